@@ -12,6 +12,7 @@ from agent_session_context.model.messages import (
     Injected,
     Opaque,
     Part,
+    Plan,
     Reply,
     Result,
     Role,
@@ -45,6 +46,9 @@ def read_part(part: Part, *, whole: bool, redact: bool) -> Reading:
             )
         case Reply():
             return Reading("assistant", "reply", part.text)
+        case Plan():
+            detail = "approved in another session" if part.handed_over else None
+            return Reading("assistant", "plan", part.text, detail)
         case Call():
             text = _arguments(part, whole, redact)
             return Reading("assistant", "call", text, "nested" if part.nested else None)

@@ -9,7 +9,16 @@ from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Session
 
 MessageKind = Literal[
-    "prompt", "reply", "call", "result", "stop", "compaction", "injected", "thinking", "attachment"
+    "prompt",
+    "reply",
+    "plan",
+    "call",
+    "result",
+    "stop",
+    "compaction",
+    "injected",
+    "thinking",
+    "attachment",
 ]
 
 

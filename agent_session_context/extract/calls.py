@@ -48,6 +48,7 @@ class Paired(msgspec.Struct, gc=False):
     duration_ms: int | None = None
     refused_by: Refuser | None = None
     truncated: bool = False
+    cancelled: bool = False
 
     @property
     def refs(self) -> tuple[SourceRef, ...]:
@@ -115,6 +116,7 @@ class CallLog:
     def _settle(self, paired: Paired, result: Result, message: Message, position: int) -> None:
         paired.status = result.status
         paired.refused_by = result.refused_by
+        paired.cancelled = result.cancelled
         if result.exit_code is not None:
             paired.exit_code = result.exit_code
         if result.duration_ms is not None:

@@ -22,6 +22,7 @@ from agent_session_context.model.messages import (
     Message,
     Opaque,
     Part,
+    Plan,
     Reply,
     Result,
     Role,
@@ -74,6 +75,8 @@ class LoopLog:
         sizes = []
         for part in message.parts:
             paired = pairs.get(id(part))
+            if type(part) is Plan and part.call_id:
+                continue  # its call or result holds the same bytes
             if paired is None:
                 sizes.append(_size(part))
             elif type(part) is Call:
@@ -210,6 +213,8 @@ def _size(part: Part) -> PartSize:
             return PartSize("thinking", None, byte_size(part.text))
         case Reply():
             return PartSize("text", None, byte_size(part.text))
+        case Plan():
+            return PartSize("plan", None, byte_size(part.text))
         case Injected():
             return PartSize("injected", part.kind, byte_size(part.text))
         case Words():

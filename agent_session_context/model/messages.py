@@ -49,6 +49,21 @@ class Reply(Value, frozen=True):
     text: str
 
 
+class Plan(Value, frozen=True):
+    """What the agent proposes to do: its own words, which the person may approve. Never a prompt.
+
+    The verdict is the result of `call_id`, or else an injected `plan_approval` after the plan.
+    """
+
+    text: str
+    call_id: str | None = None
+    """The call that put it to the person: `ok` approves it, and `rejected` declines it."""
+    handed_over: bool = False
+    """Whether it was approved in another session, and opens this one as its task."""
+    planned_in: str | None = None
+    """That session's uid, if it is recorded."""
+
+
 class Thinking(Value, frozen=True):
     """The model's reasoning. Only its size is shown, unless an export asks for it."""
 
@@ -59,7 +74,8 @@ class Injected(Value, frozen=True):
     """Text that reached the model but that nobody typed there.
 
     Kinds shared by all agents: `compaction_summary`, `delegated_task`, `instructions`,
-    `hook_output`, `shell_command` (a person's `!` line or its output), `provider_meta`.
+    `hook_output`, `shell_command` (a person's `!` line or its output), `plan_approval` (what a
+    button sends to approve the latest plan), `provider_meta`.
     """
 
     kind: str
@@ -121,6 +137,8 @@ class Result(Value, frozen=True):
     edits: tuple[str, ...] = ()
     """Files changed, where the store records them; they replace the call's."""
     plan: tuple[PlanItem, ...] | None = None
+    cancelled: bool = False
+    """With `interrupted`: the client dropped the call before it ran, as when a sibling failed."""
 
     @property
     def is_answer(self) -> bool:
@@ -154,7 +172,7 @@ class Opaque(Value, frozen=True):
     size: int | None = None
 
 
-Part = Words | Reply | Thinking | Injected | Call | Result | Compaction | Stop | Opaque
+Part = Words | Reply | Plan | Thinking | Injected | Call | Result | Compaction | Stop | Opaque
 
 
 class Message(Value, frozen=True):

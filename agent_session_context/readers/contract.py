@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
@@ -84,6 +84,13 @@ class Reader(ABC):
 
     def subagents(self, session: Session, spawned: Collection[str]) -> Iterator[Session]:
         """The session's direct subagents. `spawned` holds the ids from its `Spawned` events."""
+        return iter(())
+
+    def sequels(self, session: Session, since: datetime) -> Iterator[Session]:
+        """The sessions that a plan made in this one at `since` may have been handed to.
+
+        Only the start of each is read, so they need no more than an agent, an id and a path.
+        """
         return iter(())
 
     def ran_in(self, session: Session, folder: str) -> bool:
