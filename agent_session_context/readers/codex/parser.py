@@ -47,7 +47,7 @@ _END_EVENTS = ("exec_command_end", "patch_apply_end", "mcp_tool_call_end")
 _BOOKKEEPING = frozenset(
     {
         *("additional_tools", "agent_reasoning", "compaction", "context_compacted"),
-        *("inter_agent_communication_metadata", "thread_settings_applied", "world_state"),
+        *("inter_agent_communication_metadata", "world_state"),
     }
 )
 _BARE_CWD = lazy_pattern(r"<environment_context>\s*<cwd>([^<\n]+)</cwd>")
@@ -69,6 +69,7 @@ class CodexParser(Parser[Record]):
         self._handlers: dict[str | None, Handler] = {
             "session_meta": self._meta,
             "turn_context": self._turn_context,
+            "thread_settings_applied": self._settings_applied,
             "task_started": self._task_started,
             "task_complete": self._task_complete,
             "turn_aborted": self._turn_aborted,
@@ -130,8 +131,13 @@ class CodexParser(Parser[Record]):
             branch=meta.git.branch if meta.git else None,
             agent_version=meta.cli_version,
             entrypoint=meta.source if isinstance(meta.source, str) else meta.originator,
+            provider=meta.model_provider,
         )
         return (details,)
+
+    def _settings_applied(self, record: Record, event: Payload, at: At) -> Sequence[Event]:
+        settings = event.thread_settings
+        return (Details(provider=settings.model_provider_id),) if settings else ()
 
     def _turn_context(self, record: Record, context: Payload, at: At) -> Sequence[Event]:
         self._calls.cwd = context.cwd or self._calls.cwd

@@ -92,6 +92,10 @@ class Goal(Shape):
     objective: str | None = None
 
 
+class ThreadSettings(Shape):
+    model_provider_id: str | None = None
+
+
 class Labels(Shape):
     content_item_kinds: list[str | None] | None = None
 
@@ -127,6 +131,8 @@ class Payload(Item):
     model_context_window: Count | None = None
     approval_policy: Any = None
     sandbox_policy: Any = None
+    model_provider: str | None = None
+    thread_settings: ThreadSettings | None = None
 
     cli_version: str | None = None
     originator: str | None = None
