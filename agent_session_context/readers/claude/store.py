@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import islice
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agent_session_context.environment import Home
+from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.events import Event, Problem
 from agent_session_context.model.messages import Message
 from agent_session_context.model.session import Failure, Session
@@ -25,7 +27,8 @@ from agent_session_context.readers.claude.records import DECODER, Record
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.line_reader import Cursor, LineReader, Parser
 from agent_session_context.readers.listing.file_entries import file_entry
-from agent_session_context.readers.storage.folders import files_under, walk
+from agent_session_context.readers.storage.folder_cache import cached_by_folder
+from agent_session_context.readers.storage.folders import file_stamp, files_under, walk
 from agent_session_context.readers.storage.lines import SMALL_BUFFER, Lines, is_named_as_lines
 from agent_session_context.readers.storage.times import parse_time
 
@@ -34,6 +37,7 @@ if TYPE_CHECKING:
 
 _RECORDS_TO_RECOGNISE = 50
 _DAYS_KEPT = 30
+_MOST_JUST_BEGUN = 10
 
 
 class ClaudeReader(LineReader[Record]):
@@ -86,9 +90,9 @@ class ClaudeReader(LineReader[Record]):
         paths = {f"{session.id}:{_agent_id(path)}": path for path in own}
         if missing := [child for child in spawned if child not in paths]:
             # 2.0 keeps them beside the sessions, and 1.x inside the parent's file.
-            beside = files_under(session.path.parent, 0, is_subagent_name)
-            older = {f"{session.id}:{_agent_id(path)}": path for path in beside}
-            paths |= {child: older.get(child, session.path) for child in missing}
+            beside = _loose_subagents(session.path.parent)
+            for key in missing:
+                paths[key] = beside.get(key.removeprefix(f"{session.id}:"), session.path)
         entries = filter(None, (file_entry(self.agent, key, path) for key, path in paths.items()))
         unlisted = (item for item in found if isinstance(item, Failure))
         for child in self.describe_each([*entries, *unlisted]):
@@ -108,11 +112,12 @@ class ClaudeReader(LineReader[Record]):
     def files(self, session: Session) -> list[Path]:
         if session.subagent:
             return [session.path]
-        beside = files_under(session.path.parent, 0, is_subagent_name)
+        owned, just_begun = _loose_subagents_by_owner(session.path.parent)
         return [
             session.path,
             *files_under(side_folder(session.path), 4),
-            *(path for path in beside if _recorded_id(path) == session.id),
+            *owned.get(session.id, ()),
+            *(path for path in just_begun if _recorded_id(path) == session.id),
         ]
 
     def retention(self, home: Home) -> timedelta | None:
@@ -148,6 +153,28 @@ def _projects(home: Home) -> Path:
 
 def _agent_id(path: Path) -> str:
     return path.stem.removeprefix(SUBAGENT_PREFIX)
+
+
+@cached_by_folder
+def _loose_subagents(project: Path) -> dict[str, Path]:
+    """By agent id, the subagents' files that lie beside the sessions."""
+    return {_agent_id(path): path for path in files_under(project, 0, is_subagent_name)}
+
+
+@cached_by_folder
+def _loose_subagents_by_owner(project: Path) -> tuple[dict[str, list[Path]], list[Path]]:
+    """Those files by session id, and the newest of those that do not yet name a session."""
+    owned: dict[str, list[Path]] = {}
+    unowned = []
+    for path in _loose_subagents(project).values():
+        owner = None
+        with suppress(SessionNotFound, UnreadableStore):
+            owner = _recorded_id(path)
+        if owner:
+            owned.setdefault(owner, []).append(path)
+        elif stamp := file_stamp(path):
+            unowned.append((stamp, path))
+    return owned, [path for _, path in sorted(unowned)[-_MOST_JUST_BEGUN:]]
 
 
 def _recorded_id(path: Path) -> str | None:
