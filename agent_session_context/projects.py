@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+from agent_session_context.repository_files import read_bytes, real_path
+
 _LINK = "gitdir:"
 _BRANCH = "ref: refs/heads/"
 _REFTABLE_STAND_IN = ".invalid"
@@ -24,9 +26,9 @@ def project_of(folder: str | os.PathLike[str], home: str | os.PathLike[str] | No
     if root is None or (home is not None and root == os.path.realpath(home)):
         return real
     own = _git_folder(root)
-    if not (link := _first_line(os.path.join(own, "commondir"))):
+    if not (link := _first_line(own, "commondir")):
         return root
-    shared = os.path.realpath(os.path.join(own, link))
+    shared = real_path(os.path.join(own, link))
     is_hidden = os.path.basename(shared) in (".git", ".bare")
     return os.path.dirname(shared) if is_hidden else shared
 
@@ -47,7 +49,7 @@ def branch_of(folder: str | os.PathLike[str]) -> str | None:
     """The branch checked out at a folder. None outside git, or if HEAD is detached."""
     if (root := checkout_of(folder)) is None:
         return None
-    head = _first_line(os.path.join(_git_folder(root), "HEAD"))
+    head = _first_line(_git_folder(root), "HEAD")
     name = head.removeprefix(_BRANCH)
     return name if head.startswith(_BRANCH) and name != _REFTABLE_STAND_IN else None
 
@@ -60,15 +62,14 @@ def is_within(path: str, folder: str) -> bool:
 
 def _git_folder(root: str) -> str:
     entry = os.path.join(root, ".git")
-    link = _first_line(entry)
+    link = _first_line(root, ".git", confined=False)  # its purpose is to lead elsewhere
     return os.path.join(root, link.removeprefix(_LINK).strip()) if link.startswith(_LINK) else entry
 
 
-def _first_line(path: str) -> str:
-    if not os.path.isfile(path):  # opening a pipe would wait for ever
-        return ""
+def _first_line(folder: str, name: str, *, confined: bool = True) -> str:
+    inside = folder if confined else None
     try:
-        with open(path, "rb") as file:
-            return file.readline(_LONGEST_LINE).decode(errors="replace").replace("\0", "").strip()
+        start = read_bytes(os.path.join(folder, name), _LONGEST_LINE, inside=inside, cut=True)
     except OSError:
         return ""
+    return start.partition(b"\n")[0].decode(errors="replace").replace("\0", "").strip()

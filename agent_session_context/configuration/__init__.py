@@ -31,4 +31,4 @@ def project_settings(project: str | None) -> "ProjectSettings | None":
     from agent_session_context.configuration.loading import load
     from agent_session_context.configuration.settings import ProjectSettings
 
-    return load(Path(project, PROJECT_FILE), ProjectSettings)
+    return load(Path(project, PROJECT_FILE), ProjectSettings, inside=project)

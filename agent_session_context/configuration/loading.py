@@ -7,10 +7,13 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from agent_session_context.model.errors import ConfigurationError
+from agent_session_context.repository_files import read_bytes
 
 Settings = TypeVar("Settings", bound=BaseModel)
 
 _LARGEST_FILE = 1 << 20
+_MOST_VALUES = 1000
+_LONGEST_VALUE = 1000
 _PLAINER = {
     "extra_forbidden": "is not a known setting",
     "model_type": "should hold `key: value` lines",
@@ -38,9 +41,29 @@ class _PlainLoader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def load(path: Path, settings: type[Settings]) -> Settings:
-    """Read and check a file. Raises ConfigurationError, naming the file and the key or line."""
-    document = _parse(path, _read(path))
+class _BoundedLoader(_PlainLoader):
+    """For a repository's file. PyYAML is slow on many values, and quadratic on `1:1:1:...`."""
+
+    _values = 0
+
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> Any:
+        self._values += 1
+        if self._values > _MOST_VALUES:
+            problem = f"there are over {_MOST_VALUES:,} values"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=self.get_mark())
+        node = super().compose_node(parent, index)
+        if isinstance(node, yaml.ScalarNode) and len(node.value) > _LONGEST_VALUE:
+            problem = f"a value has over {_LONGEST_VALUE:,} characters"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
+        return node
+
+
+def load(path: Path, settings: type[Settings], *, inside: str | None = None) -> Settings:
+    """Read and check the user's file, or one `inside` a repository.
+
+    Raises ConfigurationError, naming the file and the key or line.
+    """
+    document = _parse(path, _read(path, inside), _BoundedLoader if inside else _PlainLoader)
     try:
         return settings.model_validate(document)
     except ValidationError as error:
@@ -52,22 +75,16 @@ def load(path: Path, settings: type[Settings]) -> Settings:
         raise ConfigurationError(f"{path}: {key} {reason}") from None
 
 
-def _read(path: Path) -> bytes:
+def _read(path: Path, inside: str | None) -> bytes:
     try:
-        if not path.is_file():
-            raise ConfigurationError(f"{path} is not a regular file; remove or replace it")
-        with path.open("rb") as file:
-            data = file.read(_LARGEST_FILE + 1)
+        return read_bytes(path, _LARGEST_FILE, inside=inside)
     except OSError as error:
         raise ConfigurationError(f"cannot read {path}: {error.strerror}") from None
-    if len(data) > _LARGEST_FILE:
-        raise ConfigurationError(f"{path} is over 1 MiB, which is too large for a configuration")
-    return data
 
 
-def _parse(path: Path, data: bytes) -> object:
+def _parse(path: Path, data: bytes, loader: type[_PlainLoader]) -> object:
     try:
-        return yaml.load(data, _PlainLoader)
+        return yaml.load(data, loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise ConfigurationError(f"{path}{line}: {error.problem}") from None
@@ -75,6 +92,7 @@ def _parse(path: Path, data: bytes) -> object:
         raise ConfigurationError(f"{path} is not plain UTF-8 text; save it as that") from None
     except (
         ValueError,
+        ArithmeticError,
         LookupError,
         AttributeError,
         RecursionError,
