@@ -64,7 +64,7 @@ class Details(Value, frozen=True):
     permission_mode: str | None = None
     permissions_bypassed: bool | None = None
     provider: str | None = None
-    """The name that the agent's settings give to the service that runs the model."""
+    """The agent's own name for the service that runs the model."""
 
     def __post_init__(self) -> None:
         if self.cwd and "\0" in self.cwd:  # the system refuses such a path

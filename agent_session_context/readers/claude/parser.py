@@ -39,7 +39,7 @@ _CONVERSATION = frozenset({"user", "assistant", "system", "attachment"})
 _FILLERS = ("No response requested.", "(no content)", "")
 _BOOKKEEPING = frozenset(
     {
-        *("agent-name", "api-request", "api-request-blob", "api-request-route"),
+        *("agent-name", "api-request", "api-request-blob"),
         *("api-request-shape", "atis-latch", "call-started", "cost-state", "declined-call"),
         *("file-history-delta", "file-history-snapshot", "last-prompt", "mode"),
         *("permission-mode", "progress", "summary", "tools-used"),
@@ -71,6 +71,7 @@ class ClaudeParser(Parser[Record]):
             "attachment": self._attachment,
             "system": self._system,
             "queue-operation": self._queue_operation,
+            "api-request-route": self._route,
             "ai-title": self._title,
             "custom-title": self._title,
         }
@@ -121,6 +122,9 @@ class ClaudeParser(Parser[Record]):
             permissions_bypassed=None if mode is None else mode == "bypassPermissions",
         )
         return (details,)
+
+    def _route(self, record: Record, at: At) -> Sequence[Event]:
+        return (Details(provider=record.provider),)
 
     def _title(self, record: Record, at: At) -> Sequence[Event]:
         self._has_custom_title = self._has_custom_title or bool(record.custom_title)

@@ -80,6 +80,7 @@ class Record(Shape, rename="camel"):
     permission_mode: str | None = None
     message: Body | None = None
     request_id: str | None = None
+    provider: str | None = None
 
     is_sidechain: bool | None = None
     is_meta: bool | None = None
