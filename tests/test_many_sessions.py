@@ -7,6 +7,7 @@ import pytest
 
 from agent_session_context import resolve
 from agent_session_context.readers.registry import reader_for
+from tests.support.recordings import RECORDINGS
 from tests.support.sessions import ClaudeSession
 
 SESSIONS = 30
@@ -80,3 +81,21 @@ def test_a_file_that_was_empty_when_its_folder_was_listed_is_found(claude_sessio
     assert child.path not in files_of(claude_session)
     child.user("Look")
     assert child.path in files_of(claude_session)
+
+
+@pytest.mark.parametrize("command", COMMANDS, ids=" ".join)
+@pytest.mark.parametrize("name", ["gemini-basic", "codex-fork", "codex-subagent"])
+def test_other_agents_folders(name, command, home, cli, listings):
+    source = RECORDINGS[name].home
+    files = {str(path.relative_to(source)): path for path in source.rglob("*.jsonl")}
+    short_id = RECORDINGS[name].uid.partition(":")[2][:6]
+    for number in range(SESSIONS):
+        for relative, path in files.items():
+            copy = home / relative.replace(short_id, f"{number:06}")
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(path.read_bytes().replace(short_id.encode(), b"%06d" % number))
+    assert len(cli.json("list", "--limit", 100)["sessions"]) >= SESSIONS
+    settle(home)
+    listings.clear()
+    cli(*command)
+    assert 0 < listings[str(copy.parent)] < SESSIONS / 5

@@ -17,6 +17,7 @@ from agent_session_context.readers.antigravity.layout import (
     folder_of,
 )
 from agent_session_context.readers.contract import Entry, Reader
+from agent_session_context.readers.storage.folder_cache import folders_in
 from agent_session_context.readers.storage.folders import barred, files_under, stat_file, subfolders
 
 if TYPE_CHECKING:
@@ -76,13 +77,9 @@ class AntigravityReader(Reader):
     def subagents(self, session: Session, spawned: Collection[str]) -> Iterator[Session]:
         root = _root_of(session.path)
         side_files = self._side_files.get(root) or self._look_at(root)
-        if children := side_files.children_of(session.id) - {session.id}:
-            folders = (
-                found for found in subfolders(AGENT, root / BRAIN) if isinstance(found, Path)
-            )
-            for folder in sorted(folders):
-                if folder.name in children and (entry := entry_in(folder)):
-                    yield self.describe(entry)
+        for child in sorted(side_files.children_of(session.id) - {session.id}):
+            if (folder := folders_in(root / BRAIN).get(child)) and (entry := entry_in(folder)):
+                yield self.describe(entry)
 
     def entry_at(self, path: Path) -> Entry | None:
         folder = folder_of(path) if path.name in (FULL_LOG, SHORT_LOG) else None

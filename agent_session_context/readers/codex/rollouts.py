@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from agent_session_context.model.session import Failure
 from agent_session_context.readers.codex.records import DECODER, HistoryBase, Payload
+from agent_session_context.readers.storage.folder_cache import NameIndex
 from agent_session_context.readers.storage.folders import Found, walk
 from agent_session_context.readers.storage.lines import first_record, is_compressed
 
@@ -61,6 +62,15 @@ def find(folders: list[Path], containing: str = "") -> Iterator[Found | Failure]
         yield from walk(
             "codex", folder, _DEPTH, lambda name: containing in name and _NAME.fullmatch(name)
         )
+
+
+_BY_ID = NameIndex(lambda name: parse_name(name) or ())
+
+
+def with_id(folders: list[Path], wanted: str) -> Iterator[Path]:
+    """The rollouts in these folders that have this thread id or rollout id."""
+    for folder in folders:
+        yield from _BY_ID.find(folder, _DEPTH, wanted)
 
 
 def folders_around(path: Path) -> list[Path]:
@@ -131,9 +141,8 @@ class _Relatives:
             self._look_for(rollout_id)
         return self._by_id.get(rollout_id)
 
-    def _look_for(self, text: str) -> dict[Name, Path]:
-        found = [item[0] for item in find(self._folders, text) if not isinstance(item, Failure)]
-        ordered = sorted(found, key=age_order)
+    def _look_for(self, wanted: str) -> dict[Name, Path]:
+        ordered = sorted(with_id(self._folders, wanted), key=age_order)
         named = {name: path for path in ordered if (name := parse_name(path.name))}
         self._by_id |= {name.rollout_id: path for name, path in named.items()}
         return named

@@ -79,10 +79,8 @@ class CodexReader(LineReader[Record]):
         return _read_thread(session, self.parser(session, prompts_only=True))
 
     def subagents(self, session: Session, spawned: Collection[str]) -> Iterator[Session]:
-        found = self._threads(rollouts.folders_around(session.path), "") if spawned else ()
-        return self.describe_each(
-            entry for entry in found if isinstance(entry, Entry) and entry.id in spawned
-        )
+        folders = rollouts.folders_around(session.path)
+        return self.describe_each(filter(None, (self._thread(folders, child) for child in spawned)))
 
     def entry_at(self, path: Path) -> Entry | None:
         status = stat_file(path)
@@ -107,6 +105,16 @@ class CodexReader(LineReader[Record]):
 
     def resume_command(self, session: Session) -> list[str] | None:
         return ["codex", "resume", session.id]
+
+    def _thread(self, folders: list[Path], thread_id: str) -> Entry | None:
+        files = [
+            (path, status)
+            for path in rollouts.with_id(folders, thread_id)
+            if (name := rollouts.parse_name(path.name))
+            and name.thread_id == thread_id
+            and (status := stat_file(path))
+        ]
+        return self._entry(thread_id, files) if files else None
 
     def _threads(self, folders: list[Path], prefix: str) -> Iterator[Entry | Failure]:
         threads: defaultdict[str, list[Found]] = defaultdict(list)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from agent_session_context.readers.storage.decoding import Decoder
 from agent_session_context.readers.storage.documents import read_document, read_start
+from agent_session_context.readers.storage.folder_cache import NameIndex
 from agent_session_context.readers.storage.folders import files_under
 
 CHATS = "chats"
@@ -60,6 +61,15 @@ def is_session_name(name: str) -> bool:
     return name.endswith((".json", LOG_SUFFIX)) and not name.startswith(".")
 
 
+def _short_ids(name: str) -> list[str]:
+    """The id ends the name, unless a copy was given a suffix."""
+    stem = name.rpartition(".")[0]
+    return [stem[-SHORT_ID:], *re.findall(r"[0-9a-f]{8}", stem)] if is_session_name(name) else []
+
+
+_BY_SHORT_ID = NameIndex(_short_ids)
+
+
 def pieces(path: Path, session_id: str) -> list[Path]:
     """All the files of the session that has one at `path`, oldest first.
 
@@ -71,11 +81,10 @@ def pieces(path: Path, session_id: str) -> list[Path]:
     folders = {path.parent}
     if _HASH.fullmatch(project_hash := identify(path).project_hash or ""):
         folders.add(path.parents[2] / project_hash / CHATS)
-    short_id = session_id[:SHORT_ID]
     found = {
         other
         for folder in folders
-        for other in files_under(folder, 0, lambda name: short_id in name and is_session_name(name))
+        for other in _BY_SHORT_ID.find(folder, 0, session_id[:SHORT_ID])
         if session_id_of(other) == session_id
     }
     return sorted(found | {path}, key=piece_order)

@@ -24,6 +24,7 @@ from agent_session_context.readers.grok.layout import (
 from agent_session_context.readers.line_reader import Cursor, LineReader, Parser
 from agent_session_context.readers.listing.glance import glance
 from agent_session_context.readers.storage.decoding import Decoder
+from agent_session_context.readers.storage.folder_cache import folders_in
 from agent_session_context.readers.storage.folders import barred, stat_file, subfolders
 from agent_session_context.readers.storage.lines import SMALL_BUFFER, Lines
 
@@ -123,8 +124,8 @@ class GrokReader(LineReader["Line"]):
 
         group = session.path.parent.parent
         if session.path.name == UPDATES:  # a child in a worktree is filed under another group
-            found = subfolders(AGENT, group.parent, depth=1) if spawned else ()
-            folders = [f for f in found if isinstance(f, Path) and f.name in spawned]
+            groups = map(folders_in, folders_in(group.parent).values()) if spawned else ()
+            folders = [named[child] for named in groups for child in spawned if child in named]
         else:
             folders = [f for f in subfolders(AGENT, group) if isinstance(f, Path)]
         for folder in sorted(folders):

@@ -18,6 +18,7 @@ from agent_session_context.readers.opencode.records import (
 )
 from agent_session_context.readers.storage.cells import latest_time
 from agent_session_context.readers.storage.documents import read_document
+from agent_session_context.readers.storage.folder_cache import cached_by_folder
 from agent_session_context.readers.storage.folders import Found, files_under, stat_file, walk
 from agent_session_context.readers.storage.lines import LARGEST_RECORD
 from agent_session_context.readers.storage.times import parse_time
@@ -48,8 +49,7 @@ class Files:
 
     def children(self, session_id: str) -> list[Entry]:
         """The session's subagents, oldest first, which is the reverse of their ids' order."""
-        ids = [path.stem for path in reversed(files_under(self._project, 0, is_record_name))]
-        own = (id_ for id_ in ids if (self.header(id_) or Header()).parent_id == session_id)
+        own = _children_by_parent(self._project).get(session_id, ())
         return [entry for child in own if (entry := self.entry(child))]
 
     def header(self, session_id: str) -> Header | None:
@@ -104,6 +104,16 @@ class Files:
     def _listed(self, kind: str, owner: str) -> list[Found]:
         found = walk(AGENT, self.storage / kind / owner, 0, is_record_name)
         return [item for item in found if not isinstance(item, Failure)]
+
+
+@cached_by_folder
+def _children_by_parent(project: Path) -> dict[str, list[str]]:
+    """A session's file names its parent from the start."""
+    children: dict[str, list[str]] = {}
+    for path in reversed(files_under(project, 0, is_record_name)):
+        if (header := Files(project).header(path.stem)) and header.parent_id:
+            children.setdefault(header.parent_id, []).append(path.stem)
+    return children
 
 
 def is_record_name(name: str) -> bool:

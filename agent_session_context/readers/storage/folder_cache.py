@@ -6,10 +6,12 @@ N sessions N times.
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, wraps
 from pathlib import Path
 from typing import TypeVar
+
+from agent_session_context.readers.storage.folders import files_under, subfolders
 
 T = TypeVar("T")
 
@@ -32,6 +34,33 @@ def cached_by_folder(function: Callable[[Path], T]) -> Callable[[Path], T]:
         return function(folder) if stamp is None else cached(folder, stamp)
 
     return current
+
+
+class NameIndex:
+    """Finds files by an id in their names. `ids_in` gives the ids that a name holds."""
+
+    def __init__(self, ids_in: Callable[[str], Iterable[str]]) -> None:
+        self._ids_in = ids_in
+        self._by_id = cached_by_folder(self._index)
+
+    def find(self, folder: Path, depth: int, wanted: str) -> Iterator[Path]:
+        """The files with this id, in `folder` and `depth` levels of folders under it."""
+        yield from self._by_id(folder).get(wanted, ())
+        for below in folders_in(folder).values() if depth else ():
+            yield from self.find(below, depth - 1, wanted)
+
+    def _index(self, folder: Path) -> dict[str, list[Path]]:
+        by_id: dict[str, list[Path]] = {}
+        for path in files_under(folder, 0):
+            for found in set(self._ids_in(path.name)):
+                by_id.setdefault(found, []).append(path)
+        return by_id
+
+
+@cached_by_folder
+def folders_in(folder: Path) -> dict[str, Path]:
+    """By name, the folders in a folder. There are none if it cannot be listed."""
+    return {found.name: found for found in subfolders("", folder) if isinstance(found, Path)}
 
 
 def _settled_stamp(folder: Path) -> tuple[int, int, int] | None:
