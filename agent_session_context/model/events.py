@@ -65,6 +65,8 @@ class Details(Value, frozen=True):
     permissions_bypassed: bool | None = None
     provider: str | None = None
     """The agent's own name for the service that runs the model."""
+    credential: str | None = None
+    """The kind of login that the provider was given, such as `key` or `cloud`."""
 
     def __post_init__(self) -> None:
         if self.cwd and "\0" in self.cwd:  # the system refuses such a path

@@ -124,7 +124,7 @@ class ClaudeParser(Parser[Record]):
         return (details,)
 
     def _route(self, record: Record, at: At) -> Sequence[Event]:
-        return (Details(provider=record.provider),)
+        return (Details(provider=record.provider, credential=record.credential),)
 
     def _title(self, record: Record, at: At) -> Sequence[Event]:
         self._has_custom_title = self._has_custom_title or bool(record.custom_title)

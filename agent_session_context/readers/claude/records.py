@@ -81,6 +81,7 @@ class Record(Shape, rename="camel"):
     message: Body | None = None
     request_id: str | None = None
     provider: str | None = None
+    credential: str | None = None
 
     is_sidechain: bool | None = None
     is_meta: bool | None = None
