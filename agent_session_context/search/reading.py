@@ -1,9 +1,7 @@
 """Reads a session's passages: all of them, or only the end of a long one that has grown."""
 
-import zlib
 from collections import deque
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -12,15 +10,14 @@ from agent_session_context.capture import Capture
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.readers.line_reader import LineReader, cursor_of
 from agent_session_context.readers.registry import reader_for
-from agent_session_context.readers.storage.folders import open_file
-from agent_session_context.readers.storage.lines import SMALL_BUFFER, is_compressed
+from agent_session_context.readers.storage.lines import is_compressed
+from agent_session_context.readers.storage.prefix import Prefix
 from agent_session_context.search.passages import Passage, Place, Splitter, masked_text
 from agent_session_context.selection import dependent_subagents
 
 WORTH_RESUMING = 1 << 20
 _UNSETTLED = 16  # last messages, which a parser may still revise
 _WARM_UP = 64  # messages before those, which tell a parser what calls are open
-_SEAL_SIZE = 4096
 
 
 class Bookmark(msgspec.Struct, frozen=True):
@@ -35,7 +32,11 @@ class Bookmark(msgspec.Struct, frozen=True):
     position: int
     size: int
     seal: int
-    """A checksum of both ends of the first `size` bytes, which a rewrite would change."""
+    """The checksum of the first `size` bytes."""
+
+    @property
+    def prefix(self) -> Prefix:
+        return Prefix(self.size, self.seal)
 
 
 class Notes(msgspec.Struct, omit_defaults=True):
@@ -71,6 +72,7 @@ class Reading:
 
     def __iter__(self) -> Iterator[Passage]:
         mark = self.resumed
+        prefix = self._prefix()  # before parsing, so that an edit meanwhile fails the next proof
         capture = self._from(mark) if mark else Capture(self.session)
         splitter = Splitter()
         recent: deque[_Step] = deque(maxlen=_WARM_UP + _UNSETTLED)
@@ -82,8 +84,9 @@ class Reading:
             elif mark and message.index == mark.settled:
                 warming, splitter.turn, splitter.position = False, mark.turn, mark.position
             recent.append(_Step(message.index, message.offset, splitter.turn, splitter.position))
+        bookmark = prefix and self._mark(recent, prefix.extended(self.session.path))
         self.notes = Notes(
-            capture.undone, capture.spawned, capture.partial, splitter.turn, self._mark(recent)
+            capture.undone, capture.spawned, capture.partial, splitter.turn, bookmark
         )
         if mark:
             self._add_earlier_notes()
@@ -102,20 +105,24 @@ class Reading:
         return Capture(self.session, cursor.read())
 
     def _can_resume(self, mark: Bookmark) -> bool:
-        if _seal(self.session.path, mark.size) != mark.seal:
+        if not mark.prefix.starts(self.session.path):
             return False
         return any(message.index == mark.settled for message in self._from(mark))
 
-    def _mark(self, recent: deque[_Step]) -> Bookmark | None:
+    def _prefix(self) -> Prefix | None:
+        """The file as it is now, if it is one that is worth a bookmark."""
         path, size = self.session.path, self.session.bytes
         if size < WORTH_RESUMING or is_compressed(path) or not isinstance(self._reader, LineReader):
             return None
+        return (self.resumed.prefix if self.resumed else Prefix()).extended(path)
+
+    def _mark(self, recent: deque[_Step], prefix: Prefix) -> Bookmark | None:
         for index, offset, _, _ in list(recent)[:-_UNSETTLED]:
             if offset is not None:
                 settled, _, turn, position = recent[-_UNSETTLED - 1]
                 if self.resumed and settled <= self.resumed.settled:
                     break
-                return Bookmark(index, offset, settled, turn, position, size, _seal(path, size))
+                return Bookmark(index, offset, settled, turn, position, *prefix)
         return self.resumed
 
     def _add_earlier_notes(self) -> None:
@@ -146,10 +153,3 @@ def read_family(session: Session, failures: list[Failure]) -> Iterator[Reading]:
             if child.uid not in seen:
                 seen.add(child.uid)
                 waiting.append(child)
-
-
-def _seal(path: Path, size: int) -> int:
-    with open_file(path, SMALL_BUFFER) as file:
-        head = file.read(_SEAL_SIZE)
-        file.seek(max(0, size - _SEAL_SIZE))
-        return zlib.crc32(head + file.read(_SEAL_SIZE))

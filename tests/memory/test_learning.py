@@ -305,3 +305,15 @@ def test_summary_claims_are_pending_and_need_permitted_sources(home, cli, claude
     assert "left out 2 claims" in cli("memory", "learn", "--from-summary", "summary.json").err
     (fact,) = learned().values()
     assert (fact.text, fact.origin, fact.state) == ("It must stay small.", "summary", "pending")
+
+
+def test_an_edit_far_behind_the_bookmark_is_learned(claude_session):
+    claude_session.prompt("Never edit alpha.py.")
+    for _ in range(40):
+        claude_session.shell("cat log", "x" * 100_000)
+    with open_memory(PROJECT) as memory:
+        memory.learn()
+        claude_session.path.write_text(claude_session.path.read_text().replace("alpha", "gamma"))
+        claude_session.prompt("Go on")
+        memory.learn(resolve(claude_session.uid), seconds=600)
+        assert "Never edit gamma.py." in {fact.text for fact in memory.facts()}

@@ -254,3 +254,19 @@ def test_what_a_recording_holds_is_found_both_ways(name, tmp_path):
             again = search_sessions(word, exact=exact, limit=0, env=env).hits
             assert hit.source_refs in [other.source_refs for other in again], (word, exact)
     assert fingerprint(store) == before
+
+
+@pytest.mark.parametrize("writer", [ClaudeSession, CodexSession])
+def test_an_edit_of_the_same_length_in_a_long_session_that_grows(home, monkeypatch, writer):
+    monkeypatch.setattr(reading, "WORTH_RESUMING", 0)
+    session = writer(home)
+    work(session, 50)
+    session.prompt("walrus")
+    work(session, 50)
+    build_index()
+    for old, new in ((b"walrus", b"beluga"), (b"beluga", b"dugong")):
+        work(session, 30)
+        build_index()  # the bookmark is now one that was carried on from another
+        session.path.write_bytes(session.path.read_bytes().replace(old, new))
+        session.prompt("more")
+        assert snippets("walrus beluga dugong") == [new.decode()]

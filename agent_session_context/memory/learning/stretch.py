@@ -1,7 +1,6 @@
 """Reads as much of a session as there is time for, from where the last reading stopped."""
 
 import time
-import zlib
 from collections import deque
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -12,8 +11,8 @@ from agent_session_context.model.messages import Message
 from agent_session_context.model.session import Session
 from agent_session_context.readers.line_reader import Cursor, cursor_of
 from agent_session_context.readers.registry import reader_for
-from agent_session_context.readers.storage.folders import open_file
-from agent_session_context.readers.storage.lines import SMALL_BUFFER, is_compressed
+from agent_session_context.readers.storage.lines import is_compressed
+from agent_session_context.readers.storage.prefix import Prefix
 
 WORTH_RESUMING = 1 << 20
 _OVERLAP_MESSAGES = 300  # read again, so that a fix or a rewind across the seam is seen
@@ -21,7 +20,6 @@ _OVERLAP_BYTES = 2 << 20
 _LEAST_PROGRESS = 256 << 10
 _LEAST_MESSAGES = 5000  # of a store that cannot be resumed
 _QUICK_TO_SCAN = 16 << 20
-_SEAL_SIZE = 1024
 
 
 class Bookmark(NamedTuple):
@@ -30,7 +28,12 @@ class Bookmark(NamedTuple):
     message: int
     offset: int
     seal: int
+    """The checksum of the first `reached` bytes."""
     reached: int
+
+    @property
+    def prefix(self) -> Prefix:
+        return Prefix(self.reached, self.seal)
 
 
 class Stretch:
@@ -70,7 +73,9 @@ class Stretch:
             return None
         for index, offset in self._recent:
             if reached - offset <= _OVERLAP_BYTES or index == self._recent[-1][0]:
-                return Bookmark(index, offset, self._seal(offset, reached), reached)
+                proven = self._start.prefix if self._start else Prefix()
+                prefix = proven.extended(self._session.path, reached)
+                return Bookmark(index, offset, prefix.checksum, prefix.size)
         return self._start
 
     def _events(self) -> Iterator[Event]:
@@ -105,12 +110,5 @@ class Stretch:
         return None if is_compressed(self._session.path) else cursor_of(self._reader, self._session)
 
     def _holds(self, mark: Bookmark) -> bool:
-        """Whether the file has only grown, as far as the bytes at the bookmark show."""
-        return self._cursor is not None and self._seal(mark.offset, mark.reached) == mark.seal
-
-    def _seal(self, offset: int, reached: int) -> int:
-        with open_file(self._session.path, SMALL_BUFFER) as file:
-            file.seek(offset)
-            start = file.read(min(_SEAL_SIZE, max(0, reached - offset)))
-            file.seek(max(0, reached - _SEAL_SIZE))
-            return zlib.crc32(start + file.read(min(_SEAL_SIZE, reached)))
+        """Whether the file has only grown."""
+        return self._cursor is not None and mark.prefix.starts(self._session.path)
