@@ -33,6 +33,16 @@ HOSTILE = (
     *(('password="', unit) for unit in ("\\", "a", "'")),
     *(("password=", unit) for unit in (" ", "a.", "&", ",a")),
     *(("--password a", unit) for unit in (".", "a")),
+    *(("", unit) for unit in ("\x1b[", "\x1b[m", "\x1b]", "\x1b]0;a\x07", "\\u001b]", "\\e[1")),
+    *(("\x1b[", unit) for unit in ("1", " ", "\\")),
+    *(
+        ("", unit)
+        for unit in ("*", "**a", "**a** ", "\\_", "**password**: `a1b` ", "\x1b[mpwd=a1b ")
+    ),
+    *(("", unit) for unit in ("|", "|password", "| password |\n", "| password |\n|--|\n")),
+    *(("| a | password |\n|--|--|\n", unit) for unit in ("|", "| a | a1b |\n", "| a | pwd |\n")),
+    *(("password:", unit) for unit in ("\n", "`", "*")),
+    ("", "a_" * 90 + "password="),
     ("", "-----BEGIN PRIVATE" + " KEY-----"),
     *(("- private key ", unit) for unit in ("A", "A" * 64 + "\n", "A" * 64 + "\\n")),
     *(("", unit) for unit in ("value: ", "password a", "auth=(", "key is " + "a1" * 10 + " ")),

@@ -2,6 +2,7 @@
 
 import re
 
+from agent_session_context.ansi import strip_escapes
 from agent_session_context.extract.commands import command_kind, steps, unreported_steps
 from agent_session_context.model.messages import Result, Status
 
@@ -9,7 +10,6 @@ CHECKS = ("test", "build", "lint")
 NO_MATCH = 1
 SEARCHES = ("grep", "rg")
 _SUMMARY_CHARS = 4000
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _FAILED = re.compile(
     r"\b[1-9]\d* (?:failed|failing|failures?|errors?)\b|\bBUILD FAIL|\berror TS\d"
     r"|^(?:--- )?FAIL(?:ED)?\b|^\W{1,2}fail [1-9]|^error(?:\[E\d+\])?: |^make\S*: \*\*\*",
@@ -32,7 +32,7 @@ def hidden_outcome(command: str, result: Result) -> Status | None:
     found_nothing = result.exit_code == NO_MATCH and steps(command)[-1].startswith(SEARCHES)
     if result.status == "error" and not found_nothing:
         return None
-    summary = _COLOUR.sub("", (result.text or "")[-_SUMMARY_CHARS:])
+    summary = strip_escapes((result.text or "")[-_SUMMARY_CHARS:])
     if _FAILED.search(summary):
         return "error"
     return "ok" if _PASSED.search(summary) else "unknown"

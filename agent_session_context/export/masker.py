@@ -1,14 +1,12 @@
 """Masks all the text that an export holds, and keeps count."""
 
-import re
 from typing import Any
 
+from agent_session_context.ansi import strip_escapes
 from agent_session_context.masking import mask, mask_data
 from agent_session_context.masking.secret import MARKER_START
 from agent_session_context.model.messages import Call
 from agent_session_context.readers.parsing.tools import command_line
-
-_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")
 
 
 class Masker:
@@ -26,8 +24,8 @@ class Masker:
         return masked
 
     def output(self, text: str) -> str:
-        """Masked tool output. Its colour codes go first, since one can split a secret."""
-        return self.text(_COLOUR_CODE.sub("", text))
+        """Masked tool output, without its colours and other terminal escapes."""
+        return strip_escapes(self.text(text))
 
     def data(self, value: Any) -> Any:
         """Masked JSON-like data."""

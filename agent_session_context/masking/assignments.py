@@ -11,9 +11,11 @@ from agent_session_context.masking.names import (
     SecretName,
     classify,
     is_secret_literal,
+    is_stated_secret,
 )
 from agent_session_context.masking.patterns import compiled
 from agent_session_context.masking.secret import Secret
+from agent_session_context.masking.tables import find_in_table
 from agent_session_context.masking.values import (
     JUDGED_LENGTH,
     is_placeholder,
@@ -23,8 +25,11 @@ from agent_session_context.masking.values import (
 )
 
 _SIGN = r"""(?x)
-    (?: :[ ]?&?(?:str|string|String|SecretStr)[ ]?= | :?= | : ) (?![=:]) >? [ \t]{0,40}
-    (?: [|>]-? \r?\n [ ]{1,40} )?  # a YAML block
+    (?: :[ ]?&?(?:str|string|String|SecretStr)[ ]?= | :?= | : ) (?![=:]) >?
+    (?: (?<=:) [*_]{1,2} (?=[ ]) )?  # the end of a label in italics
+    [ \t]{0,40}
+    (?: [|>]-? \r?\n [ ]{1,40}  # a YAML block
+      | (?P<below> \s{1,8} (?: ```\w{0,12} \s{1,8} (?=[^\s:]{1,200}\s{1,8}```) | [-*][ ] ) ) )?
 """
 # Quotes may be escaped, as in JSON inside JSON. A value that was cut off ends with its line.
 _QUOTED = r"""(?x)
@@ -37,9 +42,10 @@ _BARE = r"""(?:[^\s"'`\\&;,]+|\\(?![nrt"'\\\s])|[&;,](?![\s"'`\\&]|$|[\w .-]{1,4
 # As in a Kubernetes environment: `name: API_KEY`, then `value: ...`.
 _NAME_OF_VALUE = r"""name[\\"']*: ?[\\"']*([\w-]+)(?:[\s,"']|\\n?)+value$"""
 _LOGIN_PAIR = r"""\w{0,20}\(["'][^"'\n]{1,80}["'], ?["']([^"'\n]{1,200})["']\)"""
+_CODE_AFTER_STRING = r"""\s|[),;:.\]}]+(?:[\s"'\\]|$)|\.\w+\(|\+[\w.+]+(?:[\s,;()\[`]|\\n|\+$)"""
 _LONG_WORD = 12
 _HEADER_VALUES = {
-    "authorization": r"""(?:[A-Za-z-]{3,16} +)?(?P<value>[\w+/=.~:|%-]+)(?![(\[])""",
+    "authorization": r"""(?:[A-Za-z-]{3,16} +`?)?(?P<value>[\w+/=.~:|%-]+)(?![(\[])""",
     "cookie": r"""(?P<value>[\w.-]+=[^\s"'`\\;]+(?:; ?[\w.-]+=[^\s"'`\\;]*)*)""",
 }
 
@@ -49,6 +55,9 @@ def find_assigned(text: str, folded: bytes) -> Iterator[Secret]:
     position = 0
     for name_end, sign in _find_signs(folded):
         if name_end < position:
+            continue
+        if text[sign] == "|":
+            yield from find_in_table(text, sign)
             continue
         before = text[max(0, name_end - 2 * LONGEST_NAME) : name_end]
         name = _last_name(before)
@@ -60,12 +69,12 @@ def find_assigned(text: str, folded: bytes) -> Iterator[Secret]:
 
 
 def _find_signs(folded: bytes) -> list[tuple[int, int]]:
-    """Return where each likely name ends, and where its `=` or `:` stands.
+    """Return where each likely name ends, and where its `=`, `:` or `|` stands.
 
     Signs are few and words many, and a pattern that starts with one fixed character is searched
     several times faster than any other. So this reads the text backwards, from sign to name.
     """
-    backwards = folded.replace(b":", b"=")[::-1]
+    backwards = folded.replace(b":", b"=").replace(b"|", b"=")[::-1]
     if b"=" not in backwards:
         return []
     size = len(folded)
@@ -80,9 +89,9 @@ def _sign_then_name() -> re.Pattern[bytes]:
     qualified = f"(?:{qualifiers})[_-](?:{words})"
     numbered = rf"[0-9][0-9]?_?(?:{words})"
     value = "value"[::-1]
-    return re.compile(
-        rf"""=[ \t"'\\\]]{{0,40}}+({words}|{qualified}|{numbered}|{value})""".encode()
-    )
+    # Quotes, the marks of Markdown, and a remark in brackets, as in `Password (staging):`.
+    gap = r"""[ \t"'`*_\\\]]{0,60}+(?:\)[a-z ]{1,24}+\( [`*_]{0,2}+|)"""
+    return re.compile(f"={gap}({words}|{qualified}|{numbered}|{value})".encode())
 
 
 def _last_name(before: str) -> str:
@@ -105,7 +114,7 @@ def _read_value(
     if name == "auth" and (login := compiled(_LOGIN_PAIR).match(text, start)):
         return None if is_placeholder(login[1]) else Secret(*login.span(1), "password")
     if match := compiled(_QUOTED).match(text, start, limit):
-        if not _is_quoted_secret(match, holds):
+        if not _is_quoted_secret(match, holds, is_label=_is_label(text, operator)):
             return None
         whole = match.re.match(text, start) or match
         return Secret(*whole.span("value"), holds.kind)
@@ -113,6 +122,8 @@ def _read_value(
     if not match:
         return None
     value = _trim(match[0])
+    if value == f"{name}!":  # TypeScript, for a variable that is not null
+        return None
     takes_words = _takes_words(text, before, operator, value)
     if not _is_bare_secret(value, name, holds, takes_words):
         return None
@@ -138,10 +149,19 @@ def _read_header(text: str, start: int, kind: str) -> Secret | None:
     return Secret(*whole.span("value"), kind)
 
 
-def _is_quoted_secret(match: re.Match[str], holds: SecretName) -> bool:
+def _is_label(text: str, operator: re.Match[str]) -> bool:
+    """Return whether a code span follows a colon, and not JavaScript's or Go's kind of string."""
+    return operator[0].startswith(":") and "=" not in operator[0] and text[operator.end()] == "`"
+
+
+def _is_quoted_secret(match: re.Match[str], holds: SecretName, *, is_label: bool) -> bool:
     value = match["value"]
     # In `input("password: ")` the quote closes a string, and code follows it.
-    if compiled(r"\s|[),;:\]}]+(?:[\s\"'\\]|$)|\.\w+\(|\+\w+\+").match(value):
+    if compiled(_CODE_AFTER_STRING).match(value):
+        return False
+    if not match["closed"] and compiled(r"\+[\w.+]+$").match(value):
+        return False
+    if is_label and not is_stated_secret(value, holds, takes_words=True):
         return False
     was_cut = not match["closed"] and match.end() < match.endpos
     return is_secret_literal(value, holds) and (not was_cut or looks_chosen(value))
@@ -171,16 +191,18 @@ def _takes_words(text: str, before: str, operator: re.Match[str], value: str) ->
     """Return whether a plain word here is a value, as in shell and YAML, and not a variable."""
     end = operator.end() + len(value)
     after = text[end : end + 2]
+    if operator["below"]:
+        return "```" in operator["below"] and value.islower()
     if operator[0] == "=" and before.endswith(text[operator.start() - 1]):
         return not after.startswith((",", ")", "]"))
     ends_line = after[:1] in "\r\n" or after in ("\\n", " #")
-    if not ends_line or not operator[0].startswith(": ") or "=" in operator[0]:
+    if not ends_line or not compiled(r":[*_]* ").match(operator[0]) or "=" in operator[0]:
         return False
     is_type = compiled(r"(?:[A-Z][a-z]+){2,}$").match(value)
-    starts_line = compiled(r"(?:^|\n|\\n)[ \t\d→+-]{0,60}[\w.-]{1,64}$").search(before)
+    starts_line = compiled(r"(?:^|\n|\\n)[ \t\d→+>*.-]{0,60}+[\w.-]{1,64}$").search(before)
     return bool(starts_line) and not is_type
 
 
 def _trim(value: str) -> str:
     """Drop the punctuation of the sentence or expression around an unquoted value."""
-    return value.rstrip(".,:)]}>")
+    return value.rstrip(".,:)]}" if value.startswith("<") else ".,:)]}>")

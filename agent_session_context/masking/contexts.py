@@ -32,7 +32,8 @@ def _is_not_prose(value: str) -> bool:
 
 
 def _is_word_with_digits(value: str) -> bool:
-    return compiled(r"(?=.{7})[A-Za-z@$!]{2,}\d[\w!@#$%^&*]*$").match(value) is not None
+    shape = compiled(r"(?=.{7})[A-Za-z@$!]{2,}\d[\w!@#$%^&*]*$")
+    return shape.match(value) is not None and looks_chosen(value)
 
 
 def _is_not_metavar(value: str) -> bool:
@@ -45,7 +46,7 @@ _ARGUMENT = r"""
       | ([^\s"'`\\<>|;&(\[-] (?:[^\s"'`\\]*[^\s"'`\\;,.)\]])?) )
 """
 _PASSWORD_IS = rf"""
-    password (?:[ ](?:for|of|to|on)(?:[ ][\w@.-]{{1,40}}){{1,3}})?
+    password [`*_]? (?:[ ](?:for|of|to|on)(?:[ ][\w@.-]{{1,40}}){{1,3}})?
     [ ](?:is|was|to)(?:[ ]now|[ ]set[ ]to)?:?[ ]`?{_ARGUMENT}
 """
 _ARGUMENTS = r"[ \t](?:\\\r?\n|[^\n|;&]|(?<! )[|;&](?! ))*"
@@ -87,7 +88,7 @@ RULES: dict[tuple[str, ...], tuple[Rule, ...]] = {
         Rule("signature", r"&(?:sig|(?:X-Amz-|X-Goog-)?[Ss]ignature)=([\w%+/=-]{16,})"),
     ),
     ("bearer ",): (
-        Rule("token", r"bearer[ ]+([\w+/=.~-]{11,}[\w=])", looks_generated, any_case=True),
+        Rule("token", r"bearer[ ]+`?([\w+/=.~-]{11,}[\w=])", looks_generated, any_case=True),
     ),
     ("-", "--"): (
         Rule(
@@ -126,7 +127,12 @@ RULES: dict[tuple[str, ...], tuple[Rule, ...]] = {
             r"""password[ ]is:?[ ](?:"([^"\n]{1,80})"|'([^'\n]{1,80})')""",
             any_case=True,
         ),
-        Rule("password", rf"password:?[ ]`?{_ARGUMENT}", _is_word_with_digits, any_case=True),
+        Rule(
+            "password",
+            rf"password[`*_]?(?::|[ ][?-]{{1,2}}>?)?[ ]`?{_ARGUMENT}",
+            _is_word_with_digits,
+            any_case=True,
+        ),
         Rule("password", r"PASSWORD[ ]'([^'\n]{1,200})'"),
         Rule("password", r"with[ ]password[ ]'([^'\n]{1,200})'"),
         Rule("password", r"login[ ]\S{1,80}\s{1,20}password[ ](\S+)", _is_not_prose),

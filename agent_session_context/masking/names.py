@@ -4,7 +4,12 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from agent_session_context.masking.patterns import compiled
-from agent_session_context.masking.values import is_placeholder, looks_chosen, looks_generated
+from agent_session_context.masking.values import (
+    is_placeholder,
+    looks_chosen,
+    looks_generated,
+    looks_like_code,
+)
 
 
 class SecretName(NamedTuple):
@@ -42,6 +47,14 @@ NAMES = (
 )
 _UNCERTAIN_KEY = SecretName("api-key", certain=False)
 _NOT_SECRET_KEY = r"(?i)(?:pub|public|publishable|cache|primary|foreign|sort|idempotency|gpg)_key"
+# What else `pass` is given: words, a count, or the colour of a passed test.
+_NO_PASS = r".* |\d+$|#(?:[0-9a-fA-F]{3}){1,2}$"
+_BARE_PREFIX = r"(?:[a-z]{2,8}[-_]){1,2}$"
+# A path, a file's line, a flag, a version or date, or a count.
+_CITED = r"""(?x)
+    (?:[\w.-]+/)+ (?:[\w-]*\.[a-z]{1,4}|[a-z-]*)$ | [\w./-]+\.[a-z]{1,4}:[\d,-]+$ | --[a-z]
+    | v?\d+(?:[.:/-]\d+)+$ | \d{1,3}%?$
+"""
 LONGEST_NAME = 64
 
 
@@ -64,7 +77,27 @@ def is_secret_literal(value: str, holds: SecretName) -> bool:
     if is_placeholder(value):
         return False
     if holds.kind == "password":
-        return holds.certain or (looks_chosen(value) and " " not in value and not value.isdigit())
+        return holds.certain or (looks_chosen(value) and not compiled(_NO_PASS).match(value))
+    if compiled(_BARE_PREFIX).match(value):
+        return False
     if holds.kind == "token" and compiled(r"[a-z]{16,}$|(?=.*\d)[\w-]{12,}$").match(value):
         return True
     return holds.certain or looks_generated(value)
+
+
+def is_stated_secret(value: str, holds: SecretName, *, takes_words: bool) -> bool:
+    """Return whether a code span or a table's cell is a secret, and not a word about one.
+
+    With `takes_words`, it needs no digit or symbol.
+    """
+    if not is_secret_literal(value, holds) or compiled(_CITED).match(value):
+        return False
+    is_password = holds.kind == "password"
+    if is_password and looks_chosen(value):
+        return not (looks_like_code(value) and value.endswith((")", "]", ">")))
+    if " " in value and not is_password:
+        return False
+    if looks_like_code(value) and not value.isidentifier():
+        return False
+    is_name = value.endswith("Key") or classify(value[-LONGEST_NAME:]) is not None
+    return looks_generated(value) or (not is_name and (takes_words or looks_chosen(value)))

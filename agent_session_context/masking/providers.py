@@ -64,13 +64,13 @@ PROVIDERS = (
 # Every key above has an unbroken run of this many letters, digits, `_`, `-` or `+`.
 _LONG_RUN = b"x" * 20
 _RUN_CHARACTERS = b"abcdefghijklmnopqrstuvwxyz0123456789_-+"
-_LABEL = r"(?i)(?:token|secret|(?:api|access|secret)[ _]key) is [`\"']?$"
+_LABEL = r"(?i)(?:token|secret|(?:api|access|secret)[ _]key)[`*_]? (?:is|to|[—–→-]) [`\"'*]?$"
 _LABEL_LENGTH = 20
 _SHORTEST_DATA = 256
 _LONGEST_LEAD = len("u003eATATT3")
 # A prefix that also occurs inside words (ta|sk-) must start one, or follow an escape such as \n,
-# %3D or a terminal colour.
-_KEY_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%\w\w)|(?<=[\d\[]m)|(?<=\\u\w{4}))"
+# %3D or a terminal's.
+_KEY_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%\w\w)|(?<=[\d\[][A-Km])|(?<=\\u\w{4}))"
 
 
 def find_provider_keys(text: str, folded: bytes) -> Iterator[Secret]:
@@ -113,7 +113,7 @@ def _is_base64_data(word: str) -> bool:
 def _is_labelled(text: str, start: int) -> bool:
     """Return whether a sentence introduces the word at `start`, as in "my API key is"."""
     before = text[max(0, start - _LABEL_LENGTH) : start]
-    return " is " in before and compiled(_LABEL).search(before) is not None
+    return " " in before[-2:] and compiled(_LABEL).search(before) is not None
 
 
 def _read_key(text: str, start: int, prefix: str) -> tuple[Secret | None, int]:

@@ -3,8 +3,10 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, chain
 
+from agent_session_context.ansi import find_escapes
+from agent_session_context.masking import decoration
 from agent_session_context.masking.patterns import compiled, fold
 from agent_session_context.masking.secret import MARKER, MARKER_START, Secret, marker
 
@@ -59,12 +61,45 @@ def _find_between(text: str, masked: list[Secret]) -> list[Secret]:
 
 
 def _scan(text: str) -> Iterator[Secret]:
+    """Yield the candidates that hold no blank."""
+    for secret in _scan_as_drawn(text):
+        if text.find(_BLANK, secret.start, secret.end) < 0:
+            yield secret
+
+
+def _scan_as_drawn(text: str) -> Iterator[Secret]:
+    """Scan the text without its terminal escapes, and then the titles and links inside them."""
+    spans, strings = [], []
+    for escape in find_escapes(text):
+        spans.append(escape.span())
+        if escape["string"]:
+            strings.append(escape.span("string"))
+    yield from _scan_without(text, spans, _scan_markdown)
+    for offset, end in strings:
+        for secret in _scan_plain(text[offset:end]):
+            yield Secret(secret.start + offset, secret.end + offset, secret.kind)
+
+
+def _scan_markdown(text: str) -> Iterator[Secret]:
+    return _scan_without(text, decoration.markdown_marks(text), _scan_plain)
+
+
+def _scan_without(
+    text: str, spans: list[decoration.Span], scan: Callable[[str], Iterator[Secret]]
+) -> Iterator[Secret]:
+    if not spans:
+        return scan(text)
+    found = decoration.restored(scan(decoration.without(text, spans)), spans)
+    # What was taken out may be all that parts a key from the word before it.
+    find_keys = _scanners()[0]
+    return chain(find_keys(text, fold(text)), found)
+
+
+def _scan_plain(text: str) -> Iterator[Secret]:
     """Yield candidates, those with the most specific kinds first."""
     folded = fold(text)
     for scanner in _scanners():
-        for secret in scanner(text, folded):
-            if text.find(_BLANK, secret.start, secret.end) < 0:
-                yield secret
+        yield from scanner(text, folded)
 
 
 @cache

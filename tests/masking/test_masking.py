@@ -4,9 +4,10 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from agent_session_context.ansi import find_escapes, strip_escapes
 from agent_session_context.masking import Secret, find_secrets, has_secret, mask, mask_data
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
@@ -129,6 +130,64 @@ MARKED = [
     f"«{body(64)}\n{KEY_LINES}\n{END}»\ndone",
     json.dumps({"pem": f"«{BEGIN}\n{KEY_LINES}\n{END}»\n"}, ensure_ascii=False),
     json.dumps({"pem": f"«{BEGIN}\n{KEY_LINES}»"}, ensure_ascii=False),
+    # As grep, jq, git, tput and ls draw it.
+    ".env:\x1b[01;31m\x1b[KDB_PASSWORD\x1b[m\x1b[K=«hunter2»",
+    '\x1b[34;1m"password"\x1b[0m\x1b[1;39m: \x1b[0m\x1b[0;32m"«two words»"\x1b[0m',
+    "\x1b[32m+\x1b[m\x1b[32mDB_PASSWORD=«hunter2»\x1b[m\n",
+    "\x1b[1mAPI_\x1b(B\x1b[mKEY\x1b[38:5:2m=«abc\x1b[0m123»",
+    f"«ghp_\x1b[31m{body(6)}\x1b[0m{body(30)}»",
+    f"done\x1b[2;1H«sk-{body(48)}»",
+    "\x1b]8;;file:///a\x1b\\DB_PASSWORD\x1b]8;;\x1b\\=«hunter2»",
+    f"\x1b]8;;https://example.com/?token=«{RANDOM}»\x1b\\link\x1b]8;;\x1b\\",
+    "\x1b]0;mysql -p«hunter2»\x07$ ",
+    "\x1b]0;never ended DB_PASSWORD=«hunter2»",
+    r'{"out": "\u001b[31mDB_PASSWORD\u001b[m\u001b[K=«hunter2»\u001b[0m\n"}',
+    r"\\u001b[31mDB_PASSWORD\\u001b[m=«hunter2»",
+    r"b'\x1b[31mDB_PASSWORD\x1b[0m=«hunter2»'",
+    "^[[31mDB_PASSWORD^[[m=«hunter2»^[[0m",
+    # Markdown.
+    "**Password**: `«swordfish»`",
+    "**Password:** `«correct horse battery»`",
+    "- **Password**: «swordfish»\n- **User**: me",
+    "2. **Password:** «hunter2!» (change it)",
+    "* *Password:* «swordfish»",
+    "__Password__: `«correct_horse»`",
+    "Password: **«hunter2»**",
+    "Password: **`«hunter2»`**",
+    "***Password***: «hunter2»",
+    "**\x1b[1mPassword\x1b[0m**: `«swordfish»`",
+    "**Password** (staging): `«swordfish»`",
+    "**Password** — `«hunter2x»`",
+    "- `DB_PASSWORD`: `«swordfish»`",
+    "`DB_PASSWORD`=`«hunter2»`",
+    "**DB_PASSWORD=«hunter2»**",
+    "PASSWORD=«ab**cd**ef»",
+    f"**API key**: `«{RANDOM}»`",
+    f"set `API_KEY` to `«{RANDOM}»`",
+    rf"API\_KEY=«{RANDOM}»",
+    rf"«ghp\_{body(36)}»",
+    f"**«ghp_**{body(36)}»",
+    f"**Authorization**: Bearer `«{RANDOM}»`",
+    "the **password** is **«hunter2!x»**.",
+    "Password:\n```\n«swordfish»\n```",
+    "**Password:**\n- «hunter2»\n",
+    "| Password | «swordfish» |",
+    "| **Admin password** | `«hunter2»` |",
+    "|DB_PASSWORD|«hunter2»|",
+    f"| `API_KEY` | Yes | `«{RANDOM}»` |",
+    "| User | Password |\n|---|:--|\n| me | «swordfish» |\n| you | - |\n\n| a | later1 |",
+    "  7→| Password | User |\r\n  8→| --- | --- |\r\n  9→| `«hunter2»` | me1 |\r\n",
+    r'{"text": "| User | Password |\n|---|---|\n| me | «hunter2» |"}',
+    "+----+----------+\n| id | password |\n+----+----------+\n|  1 | «hunter2»  |\n+----+---+",
+    # These resemble what stays.
+    "Password: `«SwordFish»`",
+    "Password: `«Summer.fun2»`",
+    "apiKey: `«plain-words»`,",
+    f'secret = "«+ab+{body(20)}=»"',
+    f"API_KEY=«sha256{RANDOM}»",
+    "password: «myPassword!»",
+    'api_key = "«test-key-4f9a»"',
+    'password = "«!sw0rd fish»"',
 ]
 
 ORDINARY = [
@@ -180,6 +239,47 @@ ORDINARY = [
     "the password is incorrect, and the token is expired",
     "error: invalid password: authentication failed",
     f'if line == "{BEGIN}":\n    parse_the_private_key(line)',
+    "let secret_key = p256::SecretKey::from_slice(&bytes)?;",
+    "const apiKey = s3Config.read(name);",
+    "    signingKey: x25519Pair,",
+    "  encryptionKey: Uint8Array,",
+    "  accessToken: accessToken!,",
+    'dsn := "password="+given',
+    'log("secret: "+value1), 1)',
+    "f({password:!0,title:t(1)})",
+    "PASSWORD: 'passwordField',",
+    "{password:v,level:!e}",
+    "if(r.password=null,t.at(-1))",
+    "private_key = backend.P384PrivateKey",
+    "| Disk encryption key | `diskKey` |",
+    "  --pass: #22c55e;",
+    "export API_KEY=sk-...",
+    "API_KEY=SG.xxxx",
+    "API_KEY=acme_your_key",
+    "SECRET=<base64_of_32_bytes>",
+    "refreshToken: 'fake-refresh-token',",
+    '"apiKey": "!pass show -c work"',
+    "{ password: \x1b[90mundefined\x1b[39m }",
+    "API_KEY=\x1b[36m$API_KEY\x1b[0m",
+    "Password: **required**",
+    "the password is **incorrect**",
+    "- **Password**: The one that you chose",
+    "- **Password**: Argon2id, salted",
+    "- `password`: `string`",
+    "- `API_KEY`: 32-byte key",
+    "- **Password**: `user.password`",
+    "- **Password**: `db_password`",
+    "**Secret**: `JWT_SECRET`",
+    "**Secret**: `src/auth2.ts:41`",
+    "It prints `password=`. See #12.",
+    "secrets:\n  password:\n    - name: db\n",
+    "| `password` | `string` | Yes | At least 12 characters |",
+    "| password | varchar(255) | NO |",
+    "| Reset password | done | 4f9a1c2 |",
+    "| Secret | Purpose |\n|---|---|\n| `NPM_TOKEN` | Publishing |",
+    "| Token | Count |\n|---|---|\n| input | 12345678 |",
+    "env | grep password | md5sum",
+    "grep -E 'a|password|x509v3|b' file",
 ]
 
 
@@ -267,6 +367,7 @@ def test_import_compiles_no_pattern():
 FRAGMENTS = [
     *"\"'\\\n =:@&;,[]()",
     *["password", "token", "Cookie: a=", "Bearer ", "://", "curl -u ", "--password ", " is "],
+    *["\x1b[1m", "\x1b[", "\x1b]0;", "\x07", "\\u001b[m", "**", "`", "|", "\n|--|\n", "\\_"],
     *["hunter2", RANDOM, "[REDACTED:token]", "[REDACTED:", BEGIN, END, "\uffff"],
     *(key for _, key in KEYS),
     *(marked.replace("«", "").replace("»", "") for marked in MARKED),
@@ -302,3 +403,13 @@ def test_planted_key_never_survives(before, planted, gap, after):
 )
 def test_planted_password_never_survives(before, form, ending, after):
     assert "Zq7w" not in mask(f"{before}\n{form.format('Zq7w' + ending)}\n{after}")
+
+
+@seeded
+@given(st.sampled_from([text for text in MARKED if text.isprintable()]), st.data())
+def test_a_colour_code_anywhere_hides_nothing(marked, data):
+    text = marked.replace("«", "").replace("»", "")
+    assume(not any(find_escapes(text)))
+    place = data.draw(st.integers(0, len(text)))
+    coloured = f"{text[:place]}\x1b[01;31m\x1b[K{text[place:]}"
+    assert strip_escapes(mask(coloured)) == mask(text)

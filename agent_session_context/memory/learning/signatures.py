@@ -2,6 +2,7 @@
 
 import re
 
+from agent_session_context.ansi import strip_escapes
 from agent_session_context.masking import mask
 from agent_session_context.memory.storage.schema import storable
 
@@ -9,7 +10,6 @@ _LONGEST = 120
 _LONGEST_LINE = 2000
 _SEARCHED_END = 8000
 _NO_ERROR = (": (none)", ": none", ": None", ": null")
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _CLUE = re.compile("rror|RROR|xception|ERR!|fatal|panic|FAIL|not found|No such file|denied")
 # The most telling first. Group 1 is the error's name, which stands alone if the rest cannot.
 _PATTERNS = tuple(
@@ -37,7 +37,7 @@ def error_signature(output: str) -> str | None:
         head, tail = output[:_SEARCHED_END], output[-_SEARCHED_END:]
         output = head.rpartition("\n")[0] + "\n" + tail.partition("\n")[2]
     lines = [
-        _COLOUR.sub("", line).strip()
+        strip_escapes(line).strip()
         for line in output.splitlines()
         if len(line) <= _LONGEST_LINE and _CLUE.search(line) and not line.endswith(_NO_ERROR)
     ]

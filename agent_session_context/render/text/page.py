@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from agent_session_context.ansi import strip_escapes
 from agent_session_context.render.escaping import one_line, printable
 
 Style = Literal["plain", "bold", "dim", "red", "green", "yellow", "blue", "magenta", "cyan"]
@@ -20,7 +21,6 @@ STATUS_STYLES: dict[str, Style] = {
 }
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34}
 _CODES |= {"magenta": 35, "cyan": 36}
-_PAINT = re.compile("\x1b\\[\\d+m")
 _WORD = re.compile(r" *[^ ]+")
 _NARROWEST = 16
 
@@ -81,8 +81,7 @@ class Page:
 
 def width_of(text: str) -> int:
     """The columns that text takes on a terminal, colour aside."""
-    if "\x1b" in text:
-        text = _PAINT.sub("", text)
+    text = strip_escapes(text)
     return len(text) if text.isascii() else sum(map(_columns, text))
 
 

@@ -1,0 +1,50 @@
+"""A text as it reads once a terminal or a Markdown viewer has drawn it."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
+
+from agent_session_context.masking.patterns import compiled
+from agent_session_context.masking.secret import Secret
+
+Span = tuple[int, int]
+
+_BOLD = r"\*\*(?<!\*\*\*)(\*?)([^\s*][^*\n]*+)(?<! )\1\*\*(?!\*)"
+
+
+def markdown_marks(text: str) -> list[Span]:
+    """Return, in order, the stars around bold text and the backslashes that escape underscores.
+
+    Single stars, underscores and backticks mean too much in code, so the rules allow for those.
+    """
+    spans: list[Span] = []
+    if "*" in text:
+        for bold in compiled(_BOLD).finditer(text):
+            spans += (bold.start(), bold.start(2)), (bold.end(2), bold.end())
+    if "\\" in text:
+        spans += (escape.span() for escape in compiled(r"\\(?=_)").finditer(text))
+    return sorted(spans)
+
+
+def without(text: str, spans: list[Span]) -> str:
+    """Return the text less these spans, which are in order."""
+    return "".join(text[start:end] for start, end in _between(spans, len(text)))
+
+
+def restored(secrets: Iterable[Secret], spans: list[Span]) -> Iterator[Secret]:
+    """Move secrets found `without` the spans to their places in the whole text."""
+    if not (secrets := list(secrets)):
+        return
+    shifts = [0, *accumulate(end - start for start, end in spans)]
+    seams = [start - shift for (start, _), shift in zip(spans, shifts, strict=False)]
+    for start, end, kind in secrets:
+        before, within = bisect_right(seams, start), bisect_right(seams, end - 1)
+        yield Secret(start + shifts[before], end + shifts[within], kind)
+
+
+def _between(spans: list[Span], length: int) -> Iterator[Span]:
+    position = 0
+    for start, end in spans:
+        yield position, start
+        position = end
+    yield position, length
