@@ -24,6 +24,7 @@ _GIT_SUBCOMMAND_VALUED = {
     "commit": ("-m", "--message", "-F", "--file", "-C", "-c", "--author"),
     "merge": ("-m", "-s", "-X"),
     "tag": ("-m", "--message", "-F"),
+    "reflog": ("--expire", "--expire-unreachable"),
     "stash": ("-m", "--message"),
 }
 _KUBERNETES_VALUED = (

@@ -10,6 +10,7 @@ from agent_session_context.gates.shell.command import Command
 from agent_session_context.gates.shell.options import Options, all_options
 from agent_session_context.gates.writers import (
     COPIES,
+    DELETES,
     EDITS_IN_PLACE,
     OUTPUT_OPTIONS,
     WRITES_OPERANDS,
@@ -20,16 +21,17 @@ _BRACES = re.compile(r"(?<!\$)\{([^{},]*+,[^{}]*+)\}")
 
 
 class Changes(NamedTuple):
-    """Paths that are written or deleted, deleted with all they hold, and moved away."""
+    """Paths that are written or deleted, deleted with all they hold, moved away, and deleted."""
 
     written: list[str]
     removed: list[str]
     moved: list[str]
+    deleted: list[str]
 
 
 def changes_of(command: Command, places: paths.Places) -> Changes:
     """Return the resolved paths that the command changes."""
-    program, args, cwd, _, outputs = command
+    program, args, cwd, _, outputs, _ = command
     if program == "git":
         git_args, git_cwd = git_subcommand(command, places)
         if git_args[:1] in (("rm",), ("mv",)) and "--cached" not in git_args:
@@ -46,6 +48,7 @@ def changes_of(command: Command, places: paths.Places) -> Changes:
         written=resolved([*outputs, *_written(program, options)]),
         removed=resolved(options.operands if removes_folders else []),
         moved=resolved(_sources_and_target(options)[0] if program == "mv" else []),
+        deleted=resolved(options.operands if program in DELETES else []),
     )
 
 

@@ -13,9 +13,13 @@ class Deadline:
     def __init__(self, seconds: float) -> None:
         self._end = time.monotonic() + seconds
 
+    def seconds_left(self) -> float:
+        """Return how long there is to go, which is negative once the time is up."""
+        return self._end - time.monotonic()
+
     def has_passed(self) -> bool:
         """Tell whether the time is up."""
-        return time.monotonic() > self._end
+        return self.seconds_left() < 0
 
     def check(self) -> None:
         """Raise `OutOfTime` if the time is up."""

@@ -1,12 +1,13 @@
 """Verdicts on shell commands, edits and MCP calls."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from agent_session_context.gates import paths, wildcards
 from agent_session_context.gates.deadline import Deadline, OutOfTime
 from agent_session_context.gates.precheck import Precheck, loose_words
 from agent_session_context.gates.rules import ALLOW, STRONGEST_FIRST, Match, Rule, RuleSet, Verdict
+from agent_session_context.repository_files import real_path
 
 StrPath = str | os.PathLike[str]
 
@@ -15,34 +16,55 @@ SECONDS_PER_STEP = 0.7
 
 
 def judge_command(
-    command: str, rules: RuleSet, cwd: StrPath, home: StrPath, project_root: StrPath | None
+    command: str,
+    rules: RuleSet,
+    cwd: StrPath,
+    home: StrPath,
+    project_root: StrPath | None,
+    *,
+    variables: Mapping[str, str] | None = None,
+    deadline: Deadline | None = None,
 ) -> Verdict:
     """Return the strongest verdict that any rule gives to any command in the shell text.
 
     Text that cannot be parsed, or not in time, gets `ask` if it holds a stopping rule's words.
+    `variables` are those of the shell that is about to run it. Without them it is taken for a past
+    command, of which today's branches say nothing. A `deadline` holds for all steps together.
     """
     cwd, places = os.path.abspath(cwd), _places(rules, home, project_root)
-    precheck = Precheck(command, cwd, places, Deadline(SECONDS_PER_STEP))
+    precheck = Precheck(command, cwd, places, _step(deadline))
     possible = [(rule, match) for rule, match in _matches(rules) if precheck.could_meet(match)]
     if not possible:
         return ALLOW
-    return _judge_parsed(command, possible, cwd, places)
+    return _judge_parsed(command, possible, cwd, places, variables, deadline)
 
 
 def judge_edit(
-    path: StrPath, rules: RuleSet, cwd: StrPath, home: StrPath, project_root: StrPath | None
+    path: StrPath,
+    rules: RuleSet,
+    cwd: StrPath,
+    home: StrPath,
+    project_root: StrPath | None,
+    *,
+    deadline: Deadline | None = None,
 ) -> Verdict:
-    """Return the verdict on an edit tool's change to a file, by its given and its real name."""
+    """Return the verdict on an edit tool's change to a file, by its given and its real name.
+
+    Raises `OutOfTime` if a `deadline` passes.
+    """
     places = _places(rules, home, project_root)
     name = os.fspath(path).replace("\0", "")
     if name.startswith("~/"):
         name = places.home + name.removeprefix("~")
     name = paths.resolve(os.path.join(os.path.abspath(cwd), name), paths.UNKNOWN, places)
     real_places = paths.Places(os.path.realpath(places.home), *map(_real, places[1:]))
-    views = {(name, places), (os.path.realpath(name), real_places)}
+    views = {(name, places), (real_path(name), real_places)}
     for rule, match in _matches(rules):
-        if any(paths.covers(pattern, *view) for pattern in match.paths for view in views):
-            return Verdict(rule.action, rule)
+        for pattern in match.paths:
+            if deadline:
+                deadline.check()
+            if any(paths.covers(pattern, *view) for view in views):
+                return Verdict(rule.action, rule)
     return ALLOW
 
 
@@ -73,36 +95,58 @@ def _real(folder: str | None) -> str | None:
     return folder and os.path.realpath(folder)
 
 
+def _step(overall: Deadline | None) -> Deadline:
+    return overall or Deadline(SECONDS_PER_STEP)
+
+
 def _judge_parsed(
-    text: str, possible: list[tuple[Rule, Match]], cwd: str, places: paths.Places
+    text: str,
+    possible: list[tuple[Rule, Match]],
+    cwd: str,
+    places: paths.Places,
+    variables: Mapping[str, str] | None,
+    overall: Deadline | None,
 ) -> Verdict:
     from agent_session_context.gates.matching import ParsedCommand
     from agent_session_context.gates.shell.command import Script
     from agent_session_context.gates.shell.reader import read_script
 
-    commands, unparsed = read_script(Script(text, cwd), places, Deadline(SECONDS_PER_STEP))
-    deadline = Deadline(SECONDS_PER_STEP)
-    candidates = [ParsedCommand(command, places, deadline) for command in dict.fromkeys(commands)]
+    commands, unparsed = read_script(Script(text, cwd), places, _step(overall))
+    deadline = _step(overall)
+    distinct = dict.fromkeys(command._replace(chain=0) for command in commands)
+    candidates = [ParsedCommand(command, places, deadline) for command in distinct]
     unread = "\n".join(script.text for script in unparsed)
-    verdict = ALLOW
+    hits = []
     try:
         for rule, match in possible:
-            if any(candidate.meets(match) for candidate in candidates):
-                verdict = Verdict(rule.action, rule)
-                break
+            if met := {candidate.command for candidate in candidates if candidate.meets(match)}:
+                hits.append((rule, match.unless, met))
+                if not match.unless:
+                    break
     except OutOfTime:
         unread = text
+    verdict = ALLOW
+    if hits:
+        from agent_session_context.gates.exemptions import Exemptions
+
+        exemptions = Exemptions(text, commands, places, variables, overall)
+        standing = (rule for rule, unless, met in hits if not exemptions.cover(met, unless))
+        verdict = next((Verdict(rule.action, rule) for rule in standing), ALLOW)
     if not unread or verdict.verdict in ("deny", "ask"):
         return verdict
-    return _judge_unparsed(unread, possible, cwd, places) or verdict
+    return _judge_unparsed(unread, possible, cwd, places, _step(overall)) or verdict
 
 
 def _judge_unparsed(
-    text: str, possible: list[tuple[Rule, Match]], cwd: str, places: paths.Places
+    text: str,
+    possible: list[tuple[Rule, Match]],
+    cwd: str,
+    places: paths.Places,
+    deadline: Deadline,
 ) -> Verdict | None:
     from agent_session_context.gates.matching import UnparsedText
 
-    candidate = UnparsedText(loose_words(text), cwd, places, Deadline(SECONDS_PER_STEP))
+    candidate = UnparsedText(loose_words(text), cwd, places, deadline)
     for rule, match in possible:
         try:
             holds_words = candidate.meets(match)

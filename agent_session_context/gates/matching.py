@@ -9,6 +9,7 @@ from agent_session_context.gates.changes import Changes, changes_of
 from agent_session_context.gates.deadline import Deadline
 from agent_session_context.gates.rules import Match
 from agent_session_context.gates.shell.command import Command
+from agent_session_context.gates.writers import DELETES
 
 
 class _Candidate:
@@ -31,6 +32,9 @@ class _Candidate:
     def _covers(self, pattern: str, path: str) -> bool:
         return paths.covers(pattern, path, self._places)
 
+    def _deletes(self, pattern: str, path: str) -> bool:
+        return paths.overlaps(path, pattern, self._places)
+
     def _takes_away(self, pattern: str, path: str) -> bool:
         # Emptying a folder loses as much as removing it.
         while path.endswith(("/*", "/**")):
@@ -43,31 +47,33 @@ class ParsedCommand(_Candidate):
 
     def __init__(self, command: Command, places: paths.Places, deadline: Deadline) -> None:
         super().__init__(places, deadline)
-        self._command = command
+        self.command = command
 
     @cached_property
     def _arguments(self) -> Arguments:
-        return Arguments(self._command, self._places)
+        return Arguments(self.command, self._places)
 
     @cached_property
     def _changes(self) -> Changes:
-        return changes_of(self._command, self._places)
+        return changes_of(self.command, self._places)
 
     def meets(self, match: Match) -> bool:
         """Tell whether the command meets every condition. Raises `OutOfTime`."""
         if match.removes:
             return self._any_pair(self._takes_away, match.removes, self._changes.removed)
+        if match.deletes:
+            return self._any_pair(self._deletes, match.deletes, self._changes.deleted)
         if match.paths:
             return self._changes_any(match.paths)
         return (
-            self._any_pair(wildcards.matches, match.program, [self._command.program])
+            self._any_pair(wildcards.matches, match.program, [self.command.program])
             and self._meets_flags(match)
             and self._meets_operands(match)
             and self._meets_sql(match)
         )
 
     def _changes_any(self, patterns: tuple[str, ...]) -> bool:
-        written, removed, moved = self._changes
+        written, removed, moved, _ = self._changes
         return self._any_pair(self._covers, patterns, written) or self._any_pair(
             lambda pattern, path: paths.is_or_holds(path, pattern, self._places),
             patterns,
@@ -96,7 +102,7 @@ class ParsedCommand(_Candidate):
             is_excused = any(f" {word} " in f"{statement} " for word in match.unless_sql)
             return statement.startswith(words + " ") and not is_excused
 
-        return not match.sql or self._any_pair(is_opening, match.sql, sql.statements(self._command))
+        return not match.sql or self._any_pair(is_opening, match.sql, sql.statements(self.command))
 
 
 class UnparsedText(_Candidate):
@@ -123,6 +129,10 @@ class UnparsedText(_Candidate):
                 ("-r", "-R", "--recursive"), self._flags
             )
             return is_removal and self._any_pair(self._takes_away, match.removes, self._paths())
+        if match.deletes:
+            is_deletion = not self._names.isdisjoint({*DELETES, "-delete"})
+            named = (path for path in self._paths() if "*" not in path)
+            return is_deletion and self._any_pair(self._deletes, match.deletes, named)
         if match.paths:
             named = (path for path in self._paths() if "*" not in path)
             return self._any_pair(self._covers, match.paths, named)

@@ -6,6 +6,7 @@ pattern that holds at any depth, but is never mistaken for the home folder or th
 
 import posixpath
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from agent_session_context.gates import wildcards
@@ -15,6 +16,8 @@ HOME = "${HOME}"
 WORKING_DIR = "${PWD}"
 PROJECT_ROOT = "${PROJECT_ROOT}"
 UNKNOWN = "${UNKNOWN}"
+VARIABLE = "${VARIABLE}"
+TEMPORARY = "/tmp"
 
 ANY_DEPTH = "**"
 LONGEST_PATH = 4096
@@ -53,11 +56,20 @@ def covers(pattern: str, path: str, places: Places) -> bool:
 
 def is_or_holds(path: str, pattern: str, places: Places) -> bool:
     """Tell whether removing the path with all that it holds removes what the pattern names."""
+    return _takes(path, pattern, places, inside_counts=False)
+
+
+def overlaps(path: str, pattern: str, places: Places) -> bool:
+    """Tell whether the path is what the pattern names, holds it, or lies inside it."""
+    return _takes(path, pattern, places, inside_counts=True)
+
+
+def _takes(path: str, pattern: str, places: Places, *, inside_counts: bool) -> bool:
     wanted = _pattern_segments(pattern, places)
     if wanted is None:
         return False
     segments = _segments(path)
-    reached = _positions_reached(wanted, segments, inside_counts=False)
+    reached = _positions_reached(wanted, segments, inside_counts=inside_counts)
     if len(wanted) in reached:
         return True
     # Any folder might hold a `**/name`, so only the fixed start of a pattern has known parents.
@@ -69,6 +81,7 @@ def _segments(path: str) -> list[str]:
     return path.rstrip("/").split("/")
 
 
+@lru_cache(maxsize=1024)
 def _pattern_segments(pattern: str, places: Places) -> list[str] | None:
     """Anchor a pattern as `.gitignore` would. None means that its folder is not known."""
     first, *rest = _segments(_REPEATED_ANY_DEPTH.sub("**/", pattern))

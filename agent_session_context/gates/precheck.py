@@ -9,7 +9,7 @@ from agent_session_context.gates.deadline import Deadline
 from agent_session_context.gates.paths import Places
 from agent_session_context.gates.rules import Match
 from agent_session_context.gates.wildcards import longest_literal
-from agent_session_context.gates.writers import EDITS_IN_PLACE, WRITERS
+from agent_session_context.gates.writers import DELETES, EDITS_IN_PLACE, WRITERS
 
 _QUOTING = str.maketrans("", "", "'\"\\")
 _OPERATORS = str.maketrans(dict.fromkeys(";&|()<>`", " "))
@@ -47,6 +47,8 @@ class Precheck:
             return True
         if match.removes:
             return self._removes
+        if match.deletes:
+            return self._removes or self._runs(*DELETES)
         if match.paths:
             return self._removes or self._could_change(match.paths)
         return (

@@ -12,7 +12,7 @@ from agent_session_context.environment import Environment
 from agent_session_context.gates.guard import Guard
 from agent_session_context.gates.log import subject_of
 from agent_session_context.gates.rule_files import load_draft
-from agent_session_context.gates.rules import Action, RuleSet
+from agent_session_context.gates.rules import Action, Verdict
 from agent_session_context.model.errors import ConfigurationError, SessionNotFound, UnreadableStore
 from agent_session_context.model.messages import Call, Message
 from agent_session_context.model.progress import Progress, no_progress
@@ -104,14 +104,18 @@ def _replay_family(guard: Guard, trial: bool, session: Session) -> _Findings:
     project = session.project_path
     # A folder that is not on this machine is taken for the repository that it most likely was.
     root = checkout_of(project) if project and os.path.isdir(project) else project
-    rules = guard.rules if trial or root == guard.root else _without_repository(guard.rules)
+    rules = guard.rules if trial or root == guard.root else guard.rules.without_repository()
     for capture in with_subagents(session, found.failures):
         try:
             for message, position, call in _calls(capture):
                 cwd = capture.details.cwd or project or os.sep
                 ref = SourceRef(capture.session.uid, message.index, position)
                 found.calls += 1
-                if hit := _hit(Guard(rules, cwd, guard.home, root), call, message, ref):
+                tool = f"mcp__{call.mcp_server}__{call.mcp_tool}" if call.mcp_server else call.name
+                there = Guard(rules, cwd, guard.home, root)
+                verdict, faults = there.check(tool, call.command or "", call.edits)
+                found.failures += (Failure(session.agent, f"{ref}: {fault}") for fault in faults)
+                if hit := _hit(verdict, tool, call, message, ref):
                     found.hits[(call.id or ref, message.id or ref, hit.subject)] = hit
         except SessionNotFound:  # deleted since it was listed
             continue
@@ -123,10 +127,6 @@ def _replay_family(guard: Guard, trial: bool, session: Session) -> _Findings:
     return found
 
 
-def _without_repository(rules: RuleSet) -> RuleSet:
-    return rules._replace(rules=tuple(rule for rule in rules.rules if rule.origin != "project"))
-
-
 def _calls(capture: Capture) -> Iterator[tuple[Message, int, Call]]:
     for message in capture:
         for position, part in enumerate(message.parts, 1):
@@ -134,9 +134,10 @@ def _calls(capture: Capture) -> Iterator[tuple[Message, int, Call]]:
                 yield message, position, part
 
 
-def _hit(guard: Guard, call: Call, message: Message, ref: SourceRef) -> ReplayHit | None:
-    tool = f"mcp__{call.mcp_server}__{call.mcp_tool}" if call.mcp_server else call.name
-    action, rule, _ = guard.judge(tool, call.command or "", call.edits)
+def _hit(
+    verdict: Verdict, tool: str, call: Call, message: Message, ref: SourceRef
+) -> ReplayHit | None:
+    action, rule, _ = verdict
     if rule is None or action == "allow":
         return None
     subject = subject_of(tool, call.command, call.edits)

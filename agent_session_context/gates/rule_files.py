@@ -1,9 +1,7 @@
 """Loads the shipped rules, the user's and the repository's. A fault costs only its own rule."""
 
-import codecs
 import os
 import re
-import stat
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -15,6 +13,7 @@ from agent_session_context.gates.rule_format import (
 )
 from agent_session_context.gates.rules import Origin, Rule, RuleSet
 from agent_session_context.gates.shipped import shipped_rules
+from agent_session_context.repository_files import read_text
 
 USER_FILE = "gates.toml"
 PROJECT_FILE = ".agent-context-gates.toml"
@@ -24,6 +23,7 @@ MAX_FILE_BYTES = 1 << 16
 MAX_DOTS_PER_LINE = 200
 MAX_WARNINGS_PER_FILE = 10
 
+_LONGEST_CAUSE = 120
 _PASTED_FENCES = ("```", "```toml")
 _RULE_HEADING = r"[ \t]*\[\[[ \t]*rule[ \t]*\]\]"
 _ERROR_PLACE = r" \(at (?:line (\d+), column \d+|end of document)\)"
@@ -37,36 +37,53 @@ def load_rules(
     config = None if config_dir is None else os.path.abspath(config_dir)
     files = []
     if config is not None:
-        files.append(_RuleFile(os.path.join(config, USER_FILE), "user"))
+        files.append(_RuleFile(os.path.join(config, USER_FILE)))
     if project_root is not None:
-        files.append(_RuleFile(os.path.join(project_root, PROJECT_FILE), "project"))
+        files.append(_RuleFile(os.path.join(project_root, PROJECT_FILE), os.fspath(project_root)))
     rules = shipped_rules()
     for file in files:
         file.add_to(rules)
-    warnings = [warning for file in files for warning in file.warnings[:MAX_WARNINGS_PER_FILE]]
+    warnings = [warning for file in files for warning in file.warnings]
     return RuleSet(tuple(rules), tuple(warnings), config)
 
 
 def load_draft(path: str | os.PathLike[str], base: RuleSet) -> RuleSet:
     """Return the rules that a file would add to `base`, or change in it, as the user's file."""
-    file, rules = _RuleFile(os.fspath(path), "user"), list(base.rules)
+    file, rules = _RuleFile(os.fspath(path)), list(base.rules)
     file.add_to(rules)
     own = tuple(rule for rule in rules if not any(rule is earlier for earlier in base.rules))
-    return RuleSet(own, tuple(file.warnings[:MAX_WARNINGS_PER_FILE]), base.config_dir)
+    return RuleSet(own, tuple(file.warnings), base.config_dir)
 
 
 class _RuleFile:
-    def __init__(self, path: str, origin: Origin) -> None:
-        self.warnings: list[str] = []
+    """The user's file, or that of the `repository`."""
+
+    def __init__(self, path: str, repository: str | None = None) -> None:
+        self._faults: list[str] = []
         self._path = path
-        self._origin = origin
+        self._repository = repository
+        self._origin: Origin = "user" if repository is None else "project"
         self._lines: list[str] = []
+
+    @property
+    def warnings(self) -> list[str]:
+        """The first faults, and a count of the rest."""
+        if (rest := len(self._faults) - MAX_WARNINGS_PER_FILE) <= 1:
+            return self._faults
+        return [*self._faults[:MAX_WARNINGS_PER_FILE], f"{self._path}: {rest:,} more faults."]
 
     def add_to(self, rules: list[Rule]) -> None:
         """Append this file's rules. The user's replace earlier ones of the same id."""
+        try:
+            self._add_to(rules)
+        except Exception as error:  # noqa: BLE001 - no file may take the other files' rules down
+            self._warn(None, f"reading it failed with {type(error).__name__}; its rules may be off")
+
+    def _add_to(self, rules: list[Rule]) -> None:
         earlier = {rule.id: index for index, rule in enumerate(rules)}
         for table, lines in self._tables():
-            index = earlier.get(str(table.get("id")))
+            name = table.get("id")
+            index = earlier.get(name) if isinstance(name, str) else None
             try:
                 if index is not None and self._origin == "user":
                     rules[index] = rule_from_table(table, self._origin, base=rules[index])
@@ -81,7 +98,7 @@ class _RuleFile:
         """Yield each rule's table, with the lines that it stands on."""
         if not (text := self._read()):
             return
-        lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        lines = text.split("\n")
         self._lines = ["" if line.strip() in _PASTED_FENCES else line for line in lines]
         is_heading = re.compile(_RULE_HEADING).match
         starts = [index for index, line in enumerate(self._lines) if is_heading(line)]
@@ -94,26 +111,18 @@ class _RuleFile:
         if not self._has_known_version(documents[0][0], preamble):
             return
         for document, parts in documents:
-            for index, table in enumerate(self._rule_tables(document)):
+            lines_read = whole if len(documents) == 1 else parts[0]
+            for index, table in enumerate(self._rule_tables(document, lines_read)):
                 yield table, parts[min(index, len(parts) - 1)]
 
     def _read(self) -> str:
         try:
-            status = os.stat(self._path)
-            # A repository's file could be a link to a pipe or a device, which would never end.
-            if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_FILE_BYTES:
-                self._warn(None, f"not a plain file of up to {MAX_FILE_BYTES} bytes; it is ignored")
-                return ""
-            with open(self._path, "rb") as file:
-                content = file.read(status.st_size)
+            return read_text(self._path, MAX_FILE_BYTES, inside=self._repository)
         except (FileNotFoundError, NotADirectoryError):
             return ""
         except OSError as error:
             self._warn(None, f"{error.strerror}; its rules are off")
             return ""
-        if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            return content.decode("utf-16", errors="replace")
-        return content.removeprefix(codecs.BOM_UTF8).decode(errors="replace")
 
     def _decode(self, part: range) -> Table:
         import tomllib
@@ -132,7 +141,7 @@ class _RuleFile:
         except ValueError as error:
             place = re.search(_ERROR_PLACE, str(error))
             line = part.start + int(place[1]) - 1 if place and place[1] else part.start
-            cause = re.sub(_ERROR_PLACE, "", str(error))
+            cause = re.sub(_ERROR_PLACE, "", str(error))[:_LONGEST_CAUSE]
             self._warn(line, f"not valid TOML: {cause}. This entry is ignored")
         return {}
 
@@ -143,12 +152,12 @@ class _RuleFile:
         self._warn(self._line_of("version", preamble), message)
         return False
 
-    def _rule_tables(self, document: Table) -> list[Table]:
+    def _rule_tables(self, document: Table, lines: range) -> list[Table]:
         tables = document.get("rule", [])
         is_list = isinstance(tables, list) and all(isinstance(table, dict) for table in tables)
         strays = [key for key in document if key != "version" and (key != "rule" or not is_list)]
         if strays:
-            line = self._line_of(strays[0], range(len(self._lines)))
+            line = self._line_of(strays[0], lines)
             self._warn(line, f"{strays[0][:40]!r} is ignored; start each rule with [[rule]]")
         return tables if is_list else []
 
@@ -161,4 +170,4 @@ class _RuleFile:
 
     def _warn(self, line_index: int | None, message: str) -> None:
         place = "" if line_index is None else f", line {line_index + 1}"
-        self.warnings.append(f"{self._path}{place}: {message}.")
+        self._faults.append(f"{self._path}{place}: {message}.")

@@ -4,7 +4,14 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from agent_session_context.gates.rules import STRONGEST_FIRST, Match, Origin, Rule
+from agent_session_context.gates.rules import (
+    MERGED,
+    STRONGEST_FIRST,
+    THROWAWAY,
+    Match,
+    Origin,
+    Rule,
+)
 
 FORMAT_VERSION = 1
 MAX_ENTRIES = 64
@@ -14,7 +21,7 @@ Table = dict[str, Any]
 
 _TEXT_KEYS = ("id", "action", "reason", "instead", "source")
 _RULE_KEYS = (*_TEXT_KEYS, "enabled", "match", *Match._fields)
-_KINDS = ("program", "removes", "paths", "tools")
+_KINDS = ("program", "removes", "deletes", "paths", "tools")
 _CASELESS = ("program", "sql", "unless_sql")
 _ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
 
@@ -122,6 +129,8 @@ def _entries(key: str, value: object) -> tuple[str, ...]:
             raise InvalidRule(f"{key} takes text of 1 to {MAX_PATTERN_LENGTH} characters", key)
         if key.endswith("flags") and not all(flag.startswith("-") for flag in entry.split()):
             raise InvalidRule(f'write {key} with their dashes, as in "--force"', key)
+        if key == "unless" and entry not in (THROWAWAY, MERGED):
+            raise InvalidRule(f'unless takes "{THROWAWAY}" or "{MERGED}"', key)
         if key == "program" and (" " in entry or "/" in entry):
             raise InvalidRule("program is a bare name; put further words in subcommand", key)
     if key in _CASELESS:

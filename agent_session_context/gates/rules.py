@@ -7,6 +7,8 @@ Action = Literal["warn", "ask", "deny"]
 Origin = Literal["shipped", "user", "project"]
 
 STRONGEST_FIRST: tuple[Action, ...] = ("deny", "ask", "warn")
+# What `unless` can ask about the repository that a command acts on.
+THROWAWAY, MERGED = "throwaway", "merged"
 
 
 class Match(NamedTuple):
@@ -23,6 +25,8 @@ class Match(NamedTuple):
     removes: tuple[str, ...] = ()
     paths: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()
+    deletes: tuple[str, ...] = ()
+    unless: tuple[str, ...] = ()
 
     def conditions(self) -> dict[str, tuple[str, ...]]:
         """Return the fields that are set, by name."""
@@ -55,6 +59,10 @@ class RuleSet(NamedTuple):
         unknown = [f"there is no gate {name!r} to switch on" for name in names if name not in known]
         rules = (rule._replace(enabled=True) if rule.id in names else rule for rule in self.rules)
         return RuleSet(tuple(rules), (*self.warnings, *unknown), self.config_dir)
+
+    def without_repository(self) -> "RuleSet":
+        """Return the set with only the shipped rules and the user's."""
+        return self._replace(rules=tuple(rule for rule in self.rules if rule.origin != "project"))
 
 
 class Verdict(NamedTuple):

@@ -214,7 +214,7 @@ def test_a_newer_format_is_not_guessed_at(machine):
 def test_only_a_small_plain_file_is_read(machine, make):
     make(machine.project / PROJECT_FILE)
     (warning,) = machine.load()
-    assert "not a plain file" in warning
+    assert warning.endswith(("not a regular file; its rules are off.", "KiB; its rules are off."))
 
 
 def test_a_repositorys_patterns_do_not_backtrack(machine):

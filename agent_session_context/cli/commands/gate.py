@@ -60,8 +60,8 @@ def judge(
     if text == "-":
         text = sys.stdin.buffer.read().decode("utf-8-sig", "replace")
     guard = reports.guard_for(options.environment(ctx), mode)
-    verdict = guard.judge(tool or "", text or "", [path] if path else [])
-    found = reports.explained(verdict, guard.rules.warnings)
+    verdict, faults = guard.check(tool or "", text or "", [path] if path else [])
+    found = reports.explained(verdict, faults + guard.rules.warnings)
     output.show(found, views.verdict(found, output.page()), output_format)
     output.warn(found.warnings)
 

@@ -14,6 +14,7 @@ class Command(NamedTuple):
     """A program with its arguments, quotes removed.
 
     `stdin` is its input as far as the text shows it, and `outputs` are its redirection targets.
+    Commands of one `chain` are joined by `&&`, so each runs only if those before it succeeded.
     """
 
     program: str
@@ -21,6 +22,7 @@ class Command(NamedTuple):
     cwd: str
     stdin: str = ""
     outputs: tuple[str, ...] = ()
+    chain: int = 0
 
 
 class Script(NamedTuple):

@@ -45,7 +45,7 @@ def _selected(roots: list[str], tests: list[str]) -> list[str]:
             return roots
         case ["-name", name]:
             return [posixpath.join(root, name) for root in roots]
-    return [paths.UNKNOWN]
+    return [posixpath.join(root, paths.UNKNOWN) for root in roots]
 
 
 def _fill(action: list[str], found: list[str]) -> list[str]:

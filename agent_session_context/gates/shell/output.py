@@ -29,6 +29,8 @@ def printed_by(command: Command) -> str:
             return "\n".join(find.found)
         case "pwd":
             return paths.WORKING_DIR
+        case "mktemp":
+            return _mktemp(command.args)
         case "ls" if not operands:
             return "*"
         case "git" if command.args == ("rev-parse", "--show-toplevel"):
@@ -42,6 +44,16 @@ def _echo(args: list[str]) -> str:
     has_option = bool(args and _ECHO_OPTION.fullmatch(args[0]))
     text = " ".join(args[1:] if has_option else args)
     return unescape_c_style(text) if has_option and "e" in args[0] else text
+
+
+def _mktemp(args: tuple[str, ...]) -> str:
+    """A name that stands for the new one, if that lies in the temporary folder."""
+    options = all_options(args, ("-p",))
+    if options.first_of("-p", "--tmpdir") not in (None, "", paths.TEMPORARY):
+        return ""
+    if options.operands and options.first_of("-t", "-p", "--tmpdir") is None:
+        return options.operands[0] if options.operands[0].startswith(paths.TEMPORARY + "/") else ""
+    return f"{paths.TEMPORARY}/tmp.XXXXXXXXXX"
 
 
 def _printf(template: str, values: list[str]) -> str:

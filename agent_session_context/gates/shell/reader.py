@@ -21,6 +21,7 @@ from agent_session_context.gates.shell.wrappers import command_from, run_by
 _GROUP_STARTS = ("(", "{", "do")
 _GROUP_ENDS = (")", "}", "done")
 _PIPES = ("|", "|&")
+_CHAIN_ENDS = (";", "\n", "&", "||")
 
 
 def read_script(
@@ -65,6 +66,9 @@ class _Reader:
         self.unparsed: list[Script] = []
         self._places = places
         self._deadline = deadline
+        self._chain = 0
+        # The only variables that are followed are those that name a temporary folder.
+        self._temporary = {"TMPDIR": paths.TEMPORARY}
 
     def read(self, script: Script, depth: int) -> None:
         try:
@@ -79,7 +83,7 @@ class _Reader:
         printed: list[str] = []
         groups: list[tuple[_Folders, int]] = []
         output_start = 0
-        piped = ""
+        piped = previous = ""
         for simple, separator in _simple_commands(tokens):
             self._deadline.check()
             if simple:
@@ -88,7 +92,10 @@ class _Reader:
                     output_start, piped = len(printed), ""
                 printed.append(self._run(command, depth))
                 folders.follow(command, self._places)
-            if separator in _PIPES:
+            if separator in _CHAIN_ENDS and (simple or previous not in ("&&", *_PIPES)):
+                self._chain += 1
+            elif separator in _PIPES:
+                self._chain += 1  # a pipeline succeeds if its last command does
                 piped = "\n".join(printed[output_start:])
                 del printed[output_start:]
             elif separator in _GROUP_STARTS:
@@ -96,6 +103,7 @@ class _Reader:
                 folders = _Folders(folders.cwd) if separator == "(" else folders
             elif separator in _GROUP_ENDS and groups:
                 folders, output_start = groups.pop()
+            previous = separator
         return "\n".join(printed).strip()
 
     def _assemble(
@@ -108,7 +116,7 @@ class _Reader:
                 redirection = token
                 continue
             printed = [self._run_list(inner, cwd, "", depth + 1) for inner in token.substitutions]
-            text = _substituted(token.text, printed)
+            text = self._with_variables(token, printed)
             if text == STANDARD_INPUT and printed:
                 stdin = printed[0]
             if redirection is None:
@@ -121,6 +129,22 @@ class _Reader:
                 outputs.append(text)
             redirection = None
         return command_from(words, cwd, stdin)._replace(outputs=tuple(outputs))
+
+    def _with_variables(self, word: Word, printed: list[str]) -> str:
+        """Return the word's text, and note what it assigns."""
+        name, equals, value = word.text.partition("=")
+        if not (equals and name.isidentifier()):
+            name, equals, value = "", "", word.text
+        if value.startswith(paths.VARIABLE) and word.variable in self._temporary:
+            value = self._temporary[word.variable] + value.removeprefix(paths.VARIABLE)
+        value = _substituted(value, printed)
+        is_temporary = value.startswith(paths.TEMPORARY + "/") and len(value) <= paths.LONGEST_PATH
+        if name and is_temporary and self._temporary.get(name) != paths.VARIABLE:
+            self._temporary[name] = value
+        elif name or value in self._temporary:  # the latter as in `for name` and `read name`
+            # For good, since a later assignment may stand in a branch that is not taken.
+            self._temporary[name or value] = paths.VARIABLE
+        return word.text if name else value
 
     def _expand(self, heredoc: heredocs.Heredoc, cwd: str, depth: int) -> str:
         if not heredoc.expands:
@@ -136,7 +160,7 @@ class _Reader:
         if depth > MAX_NESTING:
             raise Unparsable
         self._deadline.check()
-        self.commands.append(command)
+        self.commands.append(command._replace(chain=self._chain))
         printed = printed_by(command)
         for inner in run_by(command, self._places):
             if isinstance(inner, Script):

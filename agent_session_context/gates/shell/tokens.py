@@ -31,14 +31,16 @@ _VARIABLES = {"simple_expansion", "expansion"}
 _OPAQUE = {"arithmetic_expansion", "array", "test_command"}
 _WHOLE_WORDS = {"string", *_SUBSTITUTIONS, *_VARIABLES, *_OPAQUE}
 _TILDE = re.compile(r"~(\w*)(?=/|$)")
-_KNOWN_VARIABLE = re.compile(r"\$\{?(HOME|PWD)(?::?[?-][^}]*)?\}?")
+_PLAIN_VARIABLE = re.compile(r"\$\{?(\w+)(?::?[?-][^}]*)?\}?")
+_KNOWN_VARIABLES = {"HOME": paths.HOME, "PWD": paths.WORKING_DIR}
 
 
 class Word(NamedTuple):
-    """A word without its quotes, and the commands of each substitution in it."""
+    """A word without its quotes, the commands of its substitutions, and its first variable."""
 
     text: str
     substitutions: tuple[list["Token"], ...] = ()
+    variable: str = ""
 
 
 class Redirection(NamedTuple):
@@ -115,11 +117,13 @@ class _Tokenizer:
         if node.type in _SUBSTITUTIONS:
             value = STANDARD_INPUT if text.startswith("<(") else paths.UNKNOWN
             return Word(value, (self.tokens(node, depth + 1),))
-        if node.type in _VARIABLES and (known := _KNOWN_VARIABLE.fullmatch(text)):
-            return Word(paths.HOME if known[1] == "HOME" else paths.WORKING_DIR)
+        plain = _PLAIN_VARIABLE.fullmatch(text) if node.type in _VARIABLES else None
+        name = plain[1] if plain else "?"
+        if name in _KNOWN_VARIABLES:
+            return Word(_KNOWN_VARIABLES[name])
         if node.type in _WHOLE_WORDS:
             inner = [n for n in self._leaves(node, _SUBSTITUTIONS) if n.type in _SUBSTITUTIONS]
-            return Word("${VARIABLE}", tuple(self.tokens(n, depth + 1) for n in inner))
+            return Word(paths.VARIABLE, tuple(self.tokens(n, depth + 1) for n in inner), name)
         return Word(quoting.unescape_bare(text))
 
     def _double_quoted(self, node: Node, depth: int) -> Word:
@@ -155,4 +159,5 @@ class _Tokenizer:
 
 def _join(pieces: list[Word]) -> Word:
     text = "".join(piece.text for piece in pieces)
-    return Word(text, tuple(inner for piece in pieces for inner in piece.substitutions))
+    substitutions = tuple(inner for piece in pieces for inner in piece.substitutions)
+    return Word(text, substitutions, next((p.variable for p in pieces if p.variable), ""))

@@ -30,7 +30,7 @@ def command_from(words: Sequence[str], cwd: str, stdin: str) -> Command:
 
 def run_by(command: Command, places: paths.Places) -> Iterator[Command | Script]:
     """Yield what the command starts, one level down."""
-    program, args, cwd, stdin, _ = command
+    program, args, cwd, stdin, *_ = command
     if program in _SHELLS:
         yield from _run_by_shell(command)
     elif program == "find":

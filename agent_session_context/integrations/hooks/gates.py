@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from agent_session_context.gates.guard import Guard
+from agent_session_context.gates.rules import ALLOW
 from agent_session_context.integrations.hooks import dialects
 from agent_session_context.integrations.hooks.event import Answer, Event
 from agent_session_context.integrations.hooks.tool_use import ToolUse, tool_use
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from agent_session_context.gates.rules import Rule
 
 _MOST_FAULTS = 3
+# A warning that does not fit in the hook's answer is dropped whole.
+_LONGEST_REPOSITORY_LINE = 600
 _OPENINGS = {"blocked": "Blocked by", "asked": "Held by", "warned": "Warning from"}
 _UNPARSED = "The command could not be parsed and holds this rule's words; try a simpler one."
 _WAY_OUT = (
@@ -26,8 +29,8 @@ def handle(event: Event, room: int) -> Answer | None:
     """The strongest rule's answer, with any faults in the rule files."""
     use = tool_use(event)
     guard, faults = _guard(event, use)
-    notes = [f"Fault in the gates: {fault}" for fault in faults[:_MOST_FAULTS]]
-    action, rule, unparsed = guard.judge(use.name, use.command, use.paths)
+    (action, rule, unparsed), unchecked = guard.check(use.name, use.command, use.paths)
+    notes = _notes(unchecked + faults)
     if rule is not None and action != "allow":
         outcome = _outcome(event, use, action)
         _log(event, use, rule, outcome)
@@ -36,6 +39,13 @@ def handle(event: Event, room: int) -> Answer | None:
             lines += [_WAY_OUT] if outcome == "blocked" and use.command else []
             return Answer(action, "\n".join(lines + notes))
     return Answer("warn", "\n".join(notes)) if notes else None
+
+
+def _notes(faults: tuple[str, ...]) -> list[str]:
+    notes = [f"Fault in the gates: {fault}" for fault in faults[:_MOST_FAULTS]]
+    if len(faults) > _MOST_FAULTS:
+        notes.append("There are more faults; `agent-session-context gate list` shows them.")
+    return notes
 
 
 def _guard(event: Event, use: ToolUse) -> tuple[Guard, tuple[str, ...]]:
@@ -58,7 +68,7 @@ def _mode_matters(use: ToolUse, guard: Guard) -> bool:
     """The configuration is slow to load, so it is read only if a rule that is off would match."""
     dormant = tuple(rule._replace(enabled=True) for rule in guard.rules.rules if not rule.enabled)
     trial = guard.with_rules(guard.rules._replace(rules=dormant))
-    return bool(dormant) and trial.judge(use.name, use.command, use.paths).rule is not None
+    return bool(dormant) and trial.check(use.name, use.command, use.paths) != (ALLOW, ())
 
 
 def _outcome(event: Event, use: ToolUse, action: str) -> Outcome:
@@ -74,7 +84,10 @@ def _explanation(rule: Rule, outcome: Outcome, *, unparsed: bool) -> list[str]:
     lines = [f"{_OPENINGS[outcome]} {whose} gate `{rule.id}`: {rule.reason}"]
     lines += [_UNPARSED] if unparsed else []
     lines += [f"Source: {rule.source}"] if rule.source else []
-    return [*lines, rule.instead if outcome == "warned" else f"Instead: {rule.instead}"]
+    lines += [rule.instead if outcome == "warned" else f"Instead: {rule.instead}"]
+    return (
+        [line[:_LONGEST_REPOSITORY_LINE] for line in lines] if rule.origin == "project" else lines
+    )
 
 
 def _was_allowed(event: Event, command: str) -> bool:
