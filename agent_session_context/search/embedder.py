@@ -22,6 +22,10 @@ _REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _WEIGHTS = "onnx/model_quantized.onnx"
 _TOKENIZER = "tokenizer.json"
 _PACKAGES = ("numpy", "onnxruntime", "tokenizers")
+# Each library reads these from the process's environment, once, as it is imported.
+_RUNTIME_SWITCHES = {"ORT_DISABLE_TELEMETRY": "1"}
+# Xet is an optional downloader, which keeps logs and a cache of its own in the user's home.
+_DOWNLOAD_SWITCHES = {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_XET": "1"}
 _CHUNK_TOKENS = 254  # the model was trained on 256, with its two markers
 _MOST_CHUNKS = 8
 _LONGEST_TEXT = 8 * _CHUNK_TOKENS * _MOST_CHUNKS
@@ -33,10 +37,11 @@ class Embedder:
     def __init__(self, folder: Path, name: str) -> None:
         self.name = name
         """Vectors can be compared only if they come from models of the same name."""
+        os.environ.update(_RUNTIME_SWITCHES)
         try:
             onnxruntime = import_module("onnxruntime")
             tokenizers = import_module("tokenizers")
-            onnxruntime.disable_telemetry_events()
+            onnxruntime.disable_telemetry_events()  # tracing on Windows ignores the variable
             self._tokenizer = tokenizers.Tokenizer.from_file(str(folder / _TOKENIZER)).compile()
             self._model = onnxruntime.InferenceSession(
                 str(folder / _WEIGHTS), providers=["CPUExecutionProvider"]
@@ -90,6 +95,7 @@ def load_embedder(env: Environment) -> Embedder | None:
 def download_model(env: Environment) -> None:
     """Fetch the model from Hugging Face. Raises ModelUnavailable or DataUnwritable."""
     _require(*_PACKAGES, "huggingface_hub")
+    os.environ.update(_DOWNLOAD_SWITCHES)
     from huggingface_hub import hf_hub_download
 
     folder = model_folder(env)

@@ -81,3 +81,18 @@ def test_a_bad_model_folder_costs_only_the_meaning(said, tmp_path, monkeypatch, 
     assert found.warnings[0].startswith("searched by keyword only")
     with pytest.raises(ModelUnavailable):
         build_index()
+
+
+@real_model
+def test_nothing_is_written_outside_our_folders(said, home, tmp_path):
+    """ONNX Runtime would store a device id and its events, and Hugging Face's client a cache."""
+    ours, temporary = tmp_path / "ours", tmp_path / "tmp"
+    temporary.mkdir()
+    variables = {"AGENT_CONTEXT_DATA_DIR": str(ours), "TMPDIR": str(temporary), "CI": ""}
+    variables |= {"ORT_DISABLE_TELEMETRY": "0", "CLAUDECODE": "1"}
+    before = set(home.rglob("*"))
+
+    network = {name: value for name, value in FOR_DOWNLOAD.items() if "DISABLE" not in name}
+    assert spawn("index", "--download-model", **variables, **network).code == 0
+    assert "by meaning" in spawn("search", "car engine trouble", **variables).out
+    assert {*home.rglob("*"), *temporary.iterdir()} == before
