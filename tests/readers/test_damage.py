@@ -155,3 +155,14 @@ def test_a_session_that_vanishes_is_not_found(session):
     session.path.unlink()
     with pytest.raises(asc.SessionNotFound):
         asc.show(found)
+
+
+@pytest.mark.parametrize("ending", ["", "é😀", "\\", "true"])
+def test_records_far_into_a_torn_line_are_read_whatever_their_length(claude_session, ending):
+    said = [f"{'x' * length}{ending}" for length in (*range(3600, 4100, 7), 20_000, 70_000)]
+    for text in said:
+        claude_session.prompt(text)
+    records = claude_session.path.read_bytes().splitlines()
+    claude_session.path.write_bytes(b"".join(record[:40] + record for record in records) + b"\n")
+
+    assert texts(claude_session) == said

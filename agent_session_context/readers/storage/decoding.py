@@ -22,6 +22,8 @@ _PATH_STEP = lazy_pattern(r"\.([^.\[`]+)|\[(\d+)\]")
 _POSITION = lazy_pattern(r"\[\d+\]")
 _MOST_FALSE_STARTS = 100
 _MOST_DROPPED_FIELDS = 100
+_FIRST_WINDOW = 4096
+_LONGEST_TOKEN = len("\\ud83d\\ude00")
 
 
 class Shape(msgspec.Struct, gc=False):
@@ -96,7 +98,7 @@ class Decoder(Generic[R]):
         position = skip_padding(text, 0)
         while position < len(text):
             try:
-                value, end = value_at(text, position)
+                value, end = _value_in_line(text, position)
             except ValueError:
                 value = None
             if not isinstance(value, dict):
@@ -113,7 +115,7 @@ class Decoder(Generic[R]):
         false_starts = 0
         while false_starts < _MOST_FALSE_STARTS and (start := _RECORD_START.search(text, position)):
             try:
-                value, position = value_at(text, start.start())
+                value, position = _value_in_line(text, start.start())
             except ValueError:
                 false_starts, position = false_starts + 1, start.end()
                 continue
@@ -146,6 +148,29 @@ def value_at(text: str, position: int) -> tuple[Any, int]:
     if _SURROGATE_ESCAPE.search(text, position, end):
         value = _LENIENT.decode(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
     return value, end
+
+
+def _value_in_line(text: str, position: int) -> tuple[Any, int]:
+    """Like `value_at`, at a cost that does not grow with `position`.
+
+    Python's error counts the lines before its place, which makes a line of many tears quadratic.
+    So this decodes a window, and widens it while its edge may be what is wrong.
+    """
+    if position < _FIRST_WINDOW:
+        return value_at(text, position)
+    size = _FIRST_WINDOW
+    while position + size < len(text):
+        try:
+            value, end = value_at(text[position : position + size], 0)
+        except json.JSONDecodeError as error:
+            if error.pos < size - _LONGEST_TOKEN and not error.msg.startswith("Unterminated"):
+                raise
+        else:
+            if end < size - _LONGEST_TOKEN:
+                return value, position + end
+        size *= 4
+    value, end = value_at(text[position:], 0)
+    return value, position + end
 
 
 def _drop_field(value: Any, path: str) -> bool:
