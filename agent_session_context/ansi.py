@@ -13,6 +13,7 @@ _ANY = (
 )
 # One character is found many times faster than any pattern, and a fixed start comes next.
 _SIGNS = (("\x1b", ""), ("\\", r"\\(?:u001[bB]|x1[bB]|033|e)[\[\](]"), ("^", r"\^\[[\[\](]"))
+_compiled = cache(re.compile)
 
 
 def strip_escapes(text: str) -> str:
@@ -23,7 +24,7 @@ def strip_escapes(text: str) -> str:
 def find_escapes(text: str) -> Iterator[re.Match[str]]:
     """Each sequence, real or spelled out. The group `string` is a title or a link's address."""
     for character, pattern in _SIGNS:
-        if character in text and re.search(pattern, text):
+        if character in text and _compiled(pattern).search(text):
             return _sequence(*_ANY).finditer(text)
     return iter(())
 

@@ -64,7 +64,9 @@ PROVIDERS = (
 # Every key above has an unbroken run of this many letters, digits, `_`, `-` or `+`.
 _LONG_RUN = b"x" * 20
 _RUN_CHARACTERS = b"abcdefghijklmnopqrstuvwxyz0123456789_-+"
-_LABEL = r"(?i)(?:token|secret|(?:api|access|secret)[ _]key)[`*_]? (?:is|to|[—–→-]) [`\"'*]?$"
+_LINKS = (" is ", " to ", " - ", " – ", " — ", " → ")
+_LABEL = r"(?i)(?:token|secret|(?:api|access|secret)[ _]key)[`*_]? \S\S? [`\"'*]?$"
+_MIXED_CASE = r"(?=\w{0,30}[a-z])(?=\w{0,30}[A-Z])"
 _LABEL_LENGTH = 20
 _SHORTEST_DATA = 256
 _LONGEST_LEAD = len("u003eATATT3")
@@ -85,6 +87,11 @@ def find_provider_keys(text: str, folded: bytes) -> Iterator[Secret]:
                 yield secret
         if _is_labelled(text, start) and looks_generated(text[start:end][:JUDGED_LENGTH]):
             yield Secret(start, start + len(text[start:end].rstrip(".")), "token")
+
+
+def has_key_prefix(text: str) -> bool:
+    """Return False if no key can start in `text`."""
+    return compiled(_any_prefix()).search(text) is not None
 
 
 def _long_words(folded: bytes) -> Iterator[tuple[int, int]]:
@@ -113,7 +120,8 @@ def _is_base64_data(word: str) -> bool:
 def _is_labelled(text: str, start: int) -> bool:
     """Return whether a sentence introduces the word at `start`, as in "my API key is"."""
     before = text[max(0, start - _LABEL_LENGTH) : start]
-    return " " in before[-2:] and compiled(_LABEL).search(before) is not None
+    is_likely = before.rstrip("`\"'*").endswith(_LINKS)
+    return is_likely and compiled(_LABEL).search(before) is not None
 
 
 def _read_key(text: str, start: int, prefix: str) -> tuple[Secret | None, int]:
@@ -136,6 +144,9 @@ def _rows_by_prefix() -> dict[str, list[tuple[str, str]]]:
     for kind, prefixes, pattern in PROVIDERS:
         for prefix in prefixes.split():
             rows.setdefault(prefix, []).append((kind, pattern))
+            if "_" in prefix:  # as an agent spells a project's path in the name of its folder
+                slug = prefix.replace("_", "-")
+                rows.setdefault(slug, []).append((kind, f"(?<=-{slug}){_MIXED_CASE}{pattern}"))
     return rows
 
 

@@ -1,5 +1,6 @@
 """A found secret, and the marker that replaces it."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 MARKER_START = "[REDACTED:"
@@ -17,3 +18,14 @@ class Secret(NamedTuple):
 def marker(kind: str) -> str:
     """Return the text that stands in for a secret of this kind."""
     return f"{MARKER_START}{kind}]"
+
+
+def replaced(text: str, secrets: list[Secret], stand_in: Callable[[Secret], str]) -> str:
+    """Return `text` with a stand-in for each of these secrets, which are in order."""
+    pieces = []
+    position = 0
+    for secret in secrets:
+        pieces += [text[position : secret.start], stand_in(secret)]
+        position = secret.end
+    pieces.append(text[position:])
+    return "".join(pieces)

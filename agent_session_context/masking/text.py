@@ -8,7 +8,7 @@ from itertools import accumulate, chain
 from agent_session_context.ansi import find_escapes
 from agent_session_context.masking import decoration
 from agent_session_context.masking.patterns import compiled, fold
-from agent_session_context.masking.secret import MARKER, MARKER_START, Secret, marker
+from agent_session_context.masking.secret import MARKER, MARKER_START, Secret, marker, replaced
 
 # Stands in for a secret already masked. Unicode reserves it for a program's own use.
 _BLANK = "\uffff"
@@ -20,7 +20,7 @@ _MAX_PASSES = 4
 def mask(text: str) -> str:
     """Return `text` with each secret replaced by `[REDACTED:kind]`. Idempotent."""
     secrets = find_secrets(text)
-    return _replace(text, secrets, lambda secret: marker(secret.kind)) if secrets else text
+    return replaced(text, secrets, lambda secret: marker(secret.kind)) if secrets else text
 
 
 def find_secrets(text: str) -> list[Secret]:
@@ -62,7 +62,8 @@ def _find_between(text: str, masked: list[Secret]) -> list[Secret]:
 
 def _scan(text: str) -> Iterator[Secret]:
     """Yield the candidates that hold no blank."""
-    for secret in _scan_as_drawn(text):
+    is_plain = not ("\\" in text or "*" in text or "\x1b" in text or "^" in text)
+    for secret in _scan_plain(text) if is_plain else _scan_as_drawn(text):
         if text.find(_BLANK, secret.start, secret.end) < 0:
             yield secret
 
@@ -129,14 +130,4 @@ def _find_markers(text: str) -> list[Secret]:
 
 
 def _blank(text: str, masked: list[Secret]) -> str:
-    return _replace(text, masked, lambda _: _BLANK) if masked else text
-
-
-def _replace(text: str, secrets: list[Secret], stand_in: Callable[[Secret], str]) -> str:
-    pieces = []
-    position = 0
-    for secret in secrets:
-        pieces += [text[position : secret.start], stand_in(secret)]
-        position = secret.end
-    pieces.append(text[position:])
-    return "".join(pieces)
+    return replaced(text, masked, lambda _: _BLANK) if masked else text
