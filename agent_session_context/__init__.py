@@ -100,6 +100,7 @@ if TYPE_CHECKING:
         SearchHit,
         SearchResults,
     )
+    from agent_session_context.serialization import to_json
 
 __all__ = [
     "FORMATS",
@@ -195,6 +196,7 @@ __all__ = [
     "show",
     "summarize",
     "timeline",
+    "to_json",
 ]
 
 # Where the public names are defined. They are tried in order, so the light ones come first.
@@ -212,6 +214,7 @@ _MODULES = (
     "activity.collector",
     "conversation.reading",
     "brief.making",
+    "serialization",
     "export.document",
     "export.tables.folder",
     "archive.values",

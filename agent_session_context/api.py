@@ -1,6 +1,5 @@
 """The public functions for one session."""
 
-import os
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,22 +10,19 @@ from agent_session_context.model.errors import ConfigurationError
 from agent_session_context.model.loop import Loop
 from agent_session_context.model.session import Session
 from agent_session_context.model.snapshot import Prompts, Snapshot
-from agent_session_context.resolve import resolve_session
+from agent_session_context.resolve import SessionLike, resolve_given, resolve_session
 
 if TYPE_CHECKING:
     from agent_session_context.summary.contract import Summarizer
 
 
-def resolve(
-    session: str | os.PathLike[str], agent: str | None = None, env: EnvLike = None
-) -> Session:
+def resolve(session: SessionLike, agent: str | None = None, env: EnvLike = None) -> Session:
     """Find a session by uid, id, unique prefix of six or more characters, path, or `latest`.
 
     `env` holds the variables to consult; None means `os.environ`.
     Raises SessionNotFound, AmbiguousSession, UnsupportedAgent or UnreadableStore.
     """
-    name = session if isinstance(session, str) else os.path.abspath(session)
-    return resolve_session(Environment.load(env), name, agent).session
+    return resolve_given(session, agent, env).session
 
 
 def current(
@@ -40,47 +36,60 @@ def current(
     return resolve_session(Environment.load(env), None, agent, folder).session
 
 
-def show(session: Session, include_injected: bool = False, *, redact: bool = False) -> Snapshot:
+def show(
+    session: SessionLike,
+    include_injected: bool = False,
+    *,
+    redact: bool = False,
+    agent: str | None = None,
+    env: EnvLike = None,
+) -> Snapshot:
     """The session's prompts, injected context, files and tool activity. No model is used.
 
-    Raises SessionNotFound if it has gone, or UnreadableStore.
+    Raises what `resolve` raises; SessionNotFound also if the session has gone.
     """
-    now = datetime.now(UTC)
-    taken = snapshot.take_snapshot(session, now, include_injected=include_injected)
+    now = datetime.now(UTC) if env is None else Environment.load(env).now()
+    taken = snapshot.take_snapshot(
+        resolve(session, agent, env), now, include_injected=include_injected
+    )
     return snapshot.redact_snapshot(taken) if redact else taken
 
 
-def prompts(session: Session, *, redact: bool = False) -> Prompts:
+def prompts(
+    session: SessionLike, *, redact: bool = False, agent: str | None = None, env: EnvLike = None
+) -> Prompts:
     """All that the person typed, exactly and in order. Raises as `show` does."""
-    taken = snapshot.take_prompts(session)
+    taken = snapshot.take_prompts(resolve(session, agent, env))
     return snapshot.redact_prompts(taken) if redact else taken
 
 
-def loop(session: Session) -> Loop:
+def loop(session: SessionLike, *, agent: str | None = None, env: EnvLike = None) -> Loop:
     """The round trips, calls and ending, with names and sizes only. Raises as `show` does."""
-    return snapshot.take_loop(session)
+    return snapshot.take_loop(resolve(session, agent, env))
 
 
 def summarize(
-    session: Session,
+    session: SessionLike,
     using: str = "auto",
     timeout: float | None = None,
     *,
     summarizer: "Summarizer | None" = None,
     model: str | None = None,
+    agent: str | None = None,
     env: EnvLike = None,
 ) -> Snapshot:
     """A model's summary, in which every item cites the record.
 
     `using` is `auto`, `claude` or `codex`. A `summarizer` of your own takes its place, and keeps
     its own time; whatever it raises is passed on.
-    Raises ConfigurationError, SummarizerUnavailable, SummarizerFailed or InvalidSummary.
+    Raises ConfigurationError, SummarizerUnavailable, SummarizerFailed, InvalidSummary, and what
+    `resolve` raises.
     """
     from agent_session_context.summary.job import SummaryJob
 
     if summarizer is not None and (timeout is not None or model is not None):
         raise ConfigurationError("a custom summarizer cannot be given a timeout or a model")
-    job = SummaryJob(session, Environment.load(env))
+    job = SummaryJob(resolve(session, agent, env), Environment.load(env))
     return (
         job.run_backend(using, timeout, model) if summarizer is None else job.run_with(summarizer)
     )

@@ -16,7 +16,7 @@ from agent_session_context.catalog import (
     project_filter,
     ran_in,
 )
-from agent_session_context.environment import Environment
+from agent_session_context.environment import Environment, EnvLike
 from agent_session_context.model.errors import (
     AmbiguousSession,
     CurrentSessionUnavailable,
@@ -43,6 +43,9 @@ SHORTEST_PREFIX = 6
 _MOST_LISTED = 10
 _ALWAYS_OPENED = 64  # file times can mislead, and choosing the wrong session is worse than slow
 
+SessionLike = Session | str | os.PathLike[str]
+"""A session, or any name that `resolve_session` knows it by."""
+
 
 class Resolved(NamedTuple):
     """A session, why it was chosen, and what the caller should be told about the choice."""
@@ -50,6 +53,17 @@ class Resolved(NamedTuple):
     session: Session
     reason: str
     warnings: tuple[str, ...] = ()
+
+
+def resolve_given(session: SessionLike, agent: str | None = None, env: EnvLike = None) -> Resolved:
+    """The session that a public function was given. `agent` and `env` serve to look a name up.
+
+    Raises as `resolve_session` does.
+    """
+    if isinstance(session, Session):
+        return Resolved(session, "it was given")
+    name = session if isinstance(session, str) else os.path.abspath(session)
+    return resolve_session(Environment.load(env), name, agent)
 
 
 def resolve_session(

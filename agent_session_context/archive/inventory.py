@@ -19,7 +19,7 @@ from agent_session_context.catalog import Catalog, is_archived, last_activity
 from agent_session_context.data.errors import DataUnwritable, unwritable
 from agent_session_context.environment import Environment, EnvLike, Home
 from agent_session_context.model.errors import AmbiguousSession, SessionNotFound, UnreadableStore
-from agent_session_context.model.session import Failure
+from agent_session_context.model.session import Failure, Session
 from agent_session_context.readers.archived.manifest import MANIFEST
 from agent_session_context.readers.archived.shelf import Archived, Shelf
 from agent_session_context.readers.registry import agents_named, is_agent
@@ -70,7 +70,7 @@ def list_archive(
     return ArchiveListing(loaded.archive_dir, tuple(sessions), tuple(failures))
 
 
-def remove_from_archive(session: str, *, env: EnvLike = None) -> Removed:
+def remove_from_archive(session: Session | str, *, env: EnvLike = None) -> Removed:
     """Delete every copy of a session and of its subagents. The originals are not touched.
 
     Raises SessionNotFound, AmbiguousSession, UnreadableStore or DataUnwritable.
@@ -88,8 +88,9 @@ def remove_from_archive(session: str, *, env: EnvLike = None) -> Removed:
     return Removed(tuple(held.uid for held in family))
 
 
-def find_held(env: Environment, name: str) -> Held:
+def find_held(env: Environment, session: Session | str) -> Held:
     """The archived session with this name. Raises as `resolve_session` does."""
+    name = session.uid if isinstance(session, Session) else session
     agents, session_id = _agents_and_id(env, name.strip())
     failures: list[Failure] = []
     found = list(_holdings(env, agents, failures, session_id))

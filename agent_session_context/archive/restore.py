@@ -10,6 +10,7 @@ from agent_session_context.archive.placing import place_file
 from agent_session_context.archive.values import CannotRestore, Restored
 from agent_session_context.environment import Environment, EnvLike
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
+from agent_session_context.model.session import Session
 from agent_session_context.readers.archived.manifest import Copy, Member
 from agent_session_context.readers.archived.mounts import mounted
 from agent_session_context.readers.archived.shelf import Archived, Shelf
@@ -25,7 +26,9 @@ class _Move(NamedTuple):
     target: Path
 
 
-def restore_session(session: str, *, copy: int | None = None, env: EnvLike = None) -> Restored:
+def restore_session(
+    session: Session | str, *, copy: int | None = None, env: EnvLike = None
+) -> Restored:
     """Put back the missing files of a session and its subagents, by default from the fullest copy.
 
     Their times are new, so the agent does not delete them again at once. Raises CannotRestore,

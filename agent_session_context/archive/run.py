@@ -18,12 +18,12 @@ from agent_session_context.parallel import Workers
 from agent_session_context.readers.archived.shelf import Shelf
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.storage.folders import archived_place, stat_file
-from agent_session_context.resolve import resolve_session
+from agent_session_context.resolve import SessionLike, resolve_given
 from agent_session_context.selection import Selection, Since
 
 
 def archive_sessions(
-    session: Session | str | None = None,
+    session: SessionLike | None = None,
     *,
     agents: str | Iterable[str] | None = None,
     project: str | Path | None = None,
@@ -38,12 +38,10 @@ def archive_sessions(
     UnreadableStore for an archive of a later format, or as `resolve` does.
     """
     run = _Run(Environment.load(env))
-    if isinstance(session, str):
-        session = resolve_session(run.env, session).session
     if session is None:
         run.select(Selection.of(run.env, agents, project, since))
     else:
-        run.select_family(session)
+        run.select_family(resolve_given(session, env=run.env).session)
     return run.finish(dry_run, progress or no_progress)
 
 

@@ -11,6 +11,7 @@ from agent_session_context.environment import EnvLike
 from agent_session_context.model.errors import ConfigurationError
 from agent_session_context.model.lengths import BYTES_PER_TOKEN, tokens_in, utf16_length
 from agent_session_context.model.session import Session
+from agent_session_context.resolve import SessionLike, resolve_given
 
 DEFAULT_BUDGET = 4000
 RECOVERY_LIMIT = 10_000
@@ -23,22 +24,24 @@ _RECOVERY_WORDS_SHARE = 0.8
 
 
 def handoff(
-    session: Session,
+    session: SessionLike,
     budget: int = DEFAULT_BUDGET,
     *,
     format: BriefFormat = "markdown",
+    agent: str | None = None,
     env: EnvLike = None,
 ) -> Brief:
     """A masked, cited brief from which another agent can carry on. No model is used.
 
     `render_brief(brief, format)` is at most `budget` tokens, a token being three bytes of UTF-8.
-    `env` is where to look for an earlier session whose brief this one was given.
-    Raises ConfigurationError if the budget is too small, SessionNotFound or UnreadableStore.
+    `env` is also where to look for an earlier session whose brief this one was given.
+    Raises ConfigurationError if the budget is too small, and what `resolve` raises.
     """
 
     def tokens(brief: Brief) -> int:
         return tokens_in(render_brief(brief, format))
 
+    session = resolve_given(session, agent, env).session
     fitter = Fitter(whole_brief(session, env))
     most = max(0, budget) * BYTES_PER_TOKEN
     brief = fitter.fullest(lambda brief: tokens(brief) <= budget, most, _HANDOFF_WORDS_SHARE)

@@ -16,14 +16,14 @@ from agent_session_context.model.messages import Message, Result
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Session
 from agent_session_context.render.wording import counted
-from agent_session_context.resolve import resolve_session
+from agent_session_context.resolve import SessionLike, resolve_given, resolve_session
 
 _TOOL_CHARS = 600
 _CHARS_BESIDE_A_TARGET = 2000
 
 
 def inspect(
-    session: Session | SourceRef | str,
+    session: SessionLike | SourceRef,
     reference: SourceRef | str | None = None,
     *,
     turns: int | None = None,
@@ -32,6 +32,7 @@ def inspect(
     max_chars: int | None = None,
     max_target_chars: int | None = None,
     max_messages: int | None = None,
+    agent: str | None = None,
     env: EnvLike = None,
 ) -> Conversation:
     """The conversation: whole, its last `turns` turns, or around a reference or span.
@@ -47,7 +48,7 @@ def inspect(
         max_target_chars=max_target_chars,
         max_messages=max_messages,
     )
-    found, target, warnings = _locate(session, reference, env)
+    found, target, warnings = _locate(session, reference, agent, env)
     capture = Capture(found)
     spots = window.survey(capture, target, include_injected)
     chosen = window.choose(spots, turns, max_messages)
@@ -92,16 +93,24 @@ def _check_bounds(**bounds: int | None) -> None:
 
 
 def _locate(
-    session: Session | SourceRef | str, reference: SourceRef | str | None, env: EnvLike
+    session: SessionLike | SourceRef,
+    reference: SourceRef | str | None,
+    agent: str | None,
+    env: EnvLike,
 ) -> tuple[Session, targets.Target | None, tuple[str, ...]]:
     """A reference that names its own session, as a subagent's does, wins over `session`."""
-    name, target = (None, None) if isinstance(session, Session) else targets.parse(str(session))
+    given: SessionLike | None
+    given, target = (
+        targets.parse(str(session)) if isinstance(session, str | SourceRef) else (session, None)
+    )
     if reference is not None:
-        own_name, target = targets.parse_place(str(reference))
-        name = own_name or name
-    if isinstance(session, Session) and name in (None, session.uid):
-        return session, target, ()
-    resolved = resolve_session(Environment.load(env), name)
+        name, target = targets.parse_place(str(reference))
+        if name and not (isinstance(given, Session) and given.uid == name):
+            given = name
+    if given is None:
+        resolved = resolve_session(Environment.load(env), None, agent)
+    else:
+        resolved = resolve_given(given, agent, env)
     return resolved.session, target, resolved.warnings
 
 

@@ -12,9 +12,8 @@ from agent_session_context.export.reading import Scope, read_transcript
 from agent_session_context.export.transcript import Transcript
 from agent_session_context.export.values import DocumentFormat, SessionExport
 from agent_session_context.model.errors import ConfigurationError
-from agent_session_context.model.session import Session
 from agent_session_context.readers.registry import reader_for
-from agent_session_context.resolve import resolve_session
+from agent_session_context.resolve import SessionLike, resolve_given
 
 _MODULES = {"html": "html.page", "markdown": "markdown", "atif": "atif"}
 _MAX_CHARS = {"html": 20_000, "markdown": 2000, "atif": 0}
@@ -29,7 +28,7 @@ _ENDINGS: dict[str, DocumentFormat] = {
 
 
 def export_session(
-    session: Session | str,
+    session: SessionLike,
     format: DocumentFormat | None = None,
     output: str | os.PathLike[str] | None = None,
     *,
@@ -37,6 +36,7 @@ def export_session(
     include_thinking: bool = False,
     include_injected: bool = False,
     max_chars: int | None = None,
+    agent: str | None = None,
     env: EnvLike = None,
 ) -> SessionExport:
     """A session as a document to share, written to `output` if that is given.
@@ -53,7 +53,7 @@ def export_session(
     if max_chars is not None and max_chars < 0:
         raise ConfigurationError(f"max_chars must be 0 or more, not {max_chars}")
     loaded = Environment.load(env)
-    found = session if isinstance(session, Session) else resolve_session(loaded, session).session
+    found = resolve_given(session, agent, loaded).session
     path = None
     if output is not None:
         files = [found.path, *reader_for(found.agent).files(found)]

@@ -22,6 +22,8 @@ from agent_session_context.memory.values import (
     Explanation,
     Fact,
     FactHit,
+    FactHits,
+    Facts,
     Forgotten,
     Kind,
     LearnReport,
@@ -35,6 +37,7 @@ from agent_session_context.projects import project_of
 
 if TYPE_CHECKING:
     from agent_session_context.memory.review.verdicts import Judge
+    from agent_session_context.resolve import SessionLike
     from agent_session_context.selection import Since
 
 DEFAULT_HITS = 10
@@ -105,9 +108,10 @@ class Memory:
         `agents` and `since` keep those with evidence from these agents, or from that time on.
         """
         sources = self._sources(agents, since)
+        project = None if all_projects else self.project
         with self._records() as records:
-            found = records.facts(None if all_projects else self.project, kinds, states, sources)
-            return list(islice(found, limit or None))
+            found = records.facts(project, kinds, states, sources)
+            return Facts(islice(found, limit or None), project)
 
     def search(
         self,
@@ -127,7 +131,8 @@ class Memory:
         cosines = self._cosines(query, scope) if semantic and query.strip() else {}
         with self._records() as records:
             hits = ranked(records, query, scope, cosines, limit)
-            return list(islice((hit for hit in hits if hit.fact.state in states), limit or None))
+            wanted = (hit for hit in hits if hit.fact.state in states)
+            return FactHits(islice(wanted, limit or None), query)
 
     def why(self, fact_id: str) -> Explanation:
         """A fact with all its evidence, each source checked against the agent's store."""
@@ -141,11 +146,12 @@ class Memory:
         now = self.env.now()
         due = [fact for fact in self.facts() if (fact.deferred_until or now) <= now]
         waiting = [f for f in due if f.conflicts or f.flag or f.state in ("pending", "stale")]
-        return sorted(waiting, key=lambda f: (not f.conflicts, not f.flag, f.state))
+        waiting.sort(key=lambda f: (not f.conflicts, not f.flag, f.state))
+        return Facts(waiting, self.project)
 
     def learn(
         self,
-        session: Session | None = None,
+        session: "SessionLike | None" = None,
         *,
         agents: Iterable[str] | None = None,
         project: str | Path | None = None,
@@ -159,12 +165,13 @@ class Memory:
         stops soon after that time. The next call carries on.
         """
         from agent_session_context.memory.learning.run import Learner
+        from agent_session_context.resolve import resolve_given
         from agent_session_context.selection import Selection
 
         only = project_named(self.env, project) if project else None
         learner = Learner(self.database, only, seconds, progress)
-        if session:
-            return learner.learn_one(session)
+        if session is not None:
+            return learner.learn_one(resolve_given(session, env=self.env).session)
         return learner.learn(Selection.of(self.env, agents, None, since))
 
     def add(
@@ -220,14 +227,16 @@ class Memory:
             return judge.undo(records.row(fact_id)["id"] if fact_id else None)
 
     def forget(
-        self, *fact_ids: str, session: str | None = None, project: str | Path | None = None
+        self,
+        *fact_ids: str,
+        session: Session | str | None = None,
+        project: str | Path | None = None,
     ) -> Forgotten:
         """Erase facts, a session or a project's past from the file. It cannot be undone."""
         from agent_session_context.memory.review.erasure import forget
 
-        return forget(
-            self, fact_ids, session, project_named(self.env, project) if project else None
-        )
+        name = session.uid if isinstance(session, Session) else session
+        return forget(self, fact_ids, name, project_named(self.env, project) if project else None)
 
     def _sources(self, agents: Iterable[str] | None, since: "Since") -> Sources:
         if not agents and since is None:
@@ -241,7 +250,7 @@ class Memory:
         with self._judging() as (judge, records):
             for fact_id in dict.fromkeys(fact_ids):
                 getattr(judge, verb)(records.row(fact_id), *details)
-        return list(map(self.get, dict.fromkeys(fact_ids)))
+        return Facts(map(self.get, dict.fromkeys(fact_ids)), self.project)
 
     @contextmanager
     def _records(self) -> Iterator[Records]:

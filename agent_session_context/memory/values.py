@@ -1,5 +1,6 @@
 """The values and errors of memory."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Literal, Self
@@ -141,6 +142,22 @@ class FoundFacts:
 
     query: str
     facts: tuple[ScoredFact, ...]
+
+
+class Facts(list[Fact]):
+    """A list of facts that knows the rest of its `FactList`."""
+
+    def __init__(self, facts: Iterable[Fact], project: str | None) -> None:
+        super().__init__(facts)
+        self.project = project
+
+
+class FactHits(list[FactHit]):
+    """A list of hits that knows the rest of its `FoundFacts`."""
+
+    def __init__(self, hits: Iterable[FactHit], query: str) -> None:
+        super().__init__(hits)
+        self.query = query
 
 
 @dataclass(frozen=True, slots=True)

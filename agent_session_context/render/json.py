@@ -26,9 +26,9 @@ def document(value: object) -> Iterator[str]:
         comma = "," if remaining else ""
         field = field() if callable(field) else field
         if isinstance(field, list | tuple | Iterator):
-            yield from _array(field, f'  "{key}": ', "  ", comma)
+            yield from _array(field, f"  {encode(key)}: ", "  ", comma)
         else:
-            yield f'  "{key}": {encode(field)}{comma}'
+            yield f"  {encode(key)}: {encode(field)}{comma}"
     yield "}"
 
 
