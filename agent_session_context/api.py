@@ -10,7 +10,11 @@ from agent_session_context.model.errors import ConfigurationError
 from agent_session_context.model.loop import Loop
 from agent_session_context.model.session import Session
 from agent_session_context.model.snapshot import Prompts, Snapshot
-from agent_session_context.resolve import SessionLike, resolve_given, resolve_session
+from agent_session_context.prompt_pages import PromptsFormat, latest
+from agent_session_context.render import FORMATS
+from agent_session_context.render.budget import check_bounds, check_format
+from agent_session_context.render.suggestions import Suggestion, options_for
+from agent_session_context.resolve import SessionLike, name_of, resolve_given, resolve_session
 
 if TYPE_CHECKING:
     from agent_session_context.summary.contract import Summarizer
@@ -56,11 +60,44 @@ def show(
 
 
 def prompts(
-    session: SessionLike, *, redact: bool = False, agent: str | None = None, env: EnvLike = None
+    session: SessionLike,
+    *,
+    redact: bool = False,
+    last: int | None = None,
+    before: int | None = None,
+    offset: int = 0,
+    budget: int | None = None,
+    format: PromptsFormat = "json",
+    agent: str | None = None,
+    env: EnvLike = None,
 ) -> Prompts:
-    """All that the person typed, exactly and in order. Raises as `show` does."""
-    taken = snapshot.take_prompts(resolve(session, agent, env))
-    return snapshot.redact_prompts(taken) if redact else taken
+    """All that the person typed, exactly and in order, unless a bound is given.
+
+    `last` keeps the newest, and `before` those with a lower index. `offset` keeps only the newest
+    of them, from that character on. `budget` keeps the newest that can be printed in so many tokens
+    of `format`, and cuts one that is too long by itself: see `omitted_chars` and `notes`.
+    Raises ConfigurationError for a bound that is too small, and as `show` does.
+    """
+    check_bounds(last=last, before=before, budget=budget)
+    check_bounds(0, offset=offset)
+    check_format(format, FORMATS)
+    found = resolve(session, agent, env)
+    taken = snapshot.take_prompts(found)
+    taken = snapshot.redact_prompts(taken) if redact else taken
+    if not (last or before or offset or budget):
+        return taken
+    loaded, options = Environment.load(env), options_for(format, redact=redact)
+    more = Suggestion("prompts", name_of(found, loaded), options, budget, loaded)
+    return latest(
+        found.uid,
+        taken,
+        more,
+        last=last,
+        before=before,
+        offset=offset,
+        budget=budget,
+        format=format,
+    )
 
 
 def loop(session: SessionLike, *, agent: str | None = None, env: EnvLike = None) -> Loop:

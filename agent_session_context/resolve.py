@@ -93,6 +93,18 @@ def resolve_session(
     return _by_id(Catalog(env, agents), name, allow_prefix=True)
 
 
+def name_of(session: Session, env: Environment) -> str:
+    """The name that finds a session again: its uid, or its path if it is outside the stores."""
+    stores = (folder for home in env.homes for folder in reader_for(session.agent).locations(home))
+    if (
+        session.archived
+        or session.format == "sqlite"
+        or any(map(session.path.is_relative_to, stores))
+    ):
+        return session.uid
+    return str(session.path)
+
+
 def _current(env: Environment, agents: list[str], project: Path | None) -> Resolved:
     if named := named_by_variables(env):
         if agents and agents != [named.agent]:

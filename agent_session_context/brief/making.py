@@ -11,6 +11,7 @@ from agent_session_context.environment import EnvLike
 from agent_session_context.model.errors import ConfigurationError
 from agent_session_context.model.lengths import BYTES_PER_TOKEN, tokens_in, utf16_length
 from agent_session_context.model.session import Session
+from agent_session_context.render.suggestions import Suggestion
 from agent_session_context.resolve import SessionLike, resolve_given
 
 DEFAULT_BUDGET = 4000
@@ -73,6 +74,6 @@ def recovery_note(session: Session, limit: int = RECOVERY_LIMIT, *, env: EnvLike
     fitter, most = Fitter(whole), max(0, limit)
     brief = fitter.with_all_words(fits, most) or fitter.fullest(fits, most, _RECOVERY_WORDS_SHARE)
     pointer = marker.wrap(
-        f"The person's words are left out. For them: agent-session-context prompts {session.uid}"
+        f"The person's words are left out. For them: {Suggestion('prompts', session.uid).line()}"
     )
     return next((text for text in (note(brief), pointer) if utf16_length(text) <= limit), "")

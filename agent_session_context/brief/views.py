@@ -18,6 +18,7 @@ from agent_session_context.render.escaping import (
     one_line,
     printable,
 )
+from agent_session_context.render.suggestions import Suggestion
 
 BriefFormat = Literal["text", "markdown", "json"]
 
@@ -147,11 +148,9 @@ class _Document:
             names = (f"{name.replace('_', ' ')} ({n:,})" for name, n in brief.left_out.items())
             yield f"- Left out or cut: {', '.join(names)}."
         if brief.left_out.keys() & {"prompts", "parts_of_prompts"}:
-            command = f"agent-session-context prompts {brief.session_uid}"
+            command = Suggestion("prompts", brief.session_uid).line()
             yield from self._way("All of the person's words:", command)
-        yield from self._way(
-            "The whole session; add a reference such as 12:1 to open it:", brief.more
-        )
+        yield from self._way("The session; add a reference such as 12:1 to open it:", brief.more)
 
     def _way(self, purpose: str, command: str) -> tuple[str, str]:
         return f"- {purpose}", f"  {self._code(command)}"

@@ -18,6 +18,7 @@ from agent_session_context.model.messages import Words
 from agent_session_context.model.session import Session
 from agent_session_context.readers.registry import reader_for
 from agent_session_context.readers.storage.folders import archived_place
+from agent_session_context.render.suggestions import Suggestion
 from agent_session_context.render.wording import counted, short_path
 from agent_session_context.resolve import resolve_session
 from agent_session_context.snapshot import Delegated
@@ -57,7 +58,7 @@ def whole_brief(session: Session, env: EnvLike) -> Brief:
         next_steps=tuple(work.next_steps(changed)),
         left_out={},
         warnings=(*record.capture.warnings, *delegated.warnings, *_caveats(record)),
-        more=f"agent-session-context inspect {shlex.quote(session.uid)}",
+        more=Suggestion("inspect", session.uid).line(),
         partial=record.capture.partial or delegated.partial,
     )
 

@@ -53,6 +53,14 @@ Project = Annotated[
 Limit = Annotated[
     int, typer.Option("--limit", "-n", min=0, metavar="N", help="The most to show; 0 means all.")
 ]
+Budget = Annotated[
+    int | None,
+    typer.Option(
+        min=1,
+        metavar="TOKENS",
+        help="The most to print; a token is three bytes. It says how to get what is left out.",
+    ),
+]
 Redact = Annotated[bool, typer.Option("--redact", help="Mask secrets in the text.")]
 
 

@@ -24,6 +24,9 @@ from agent_session_context.model.messages import (
 from agent_session_context.readers.storage.documents import read_spilled
 from agent_session_context.render import wording
 
+DIALOGUE = ("prompt", "reply", "plan")
+"""The kinds that are whole where calls and results are cut short."""
+
 
 class Reading(NamedTuple):
     """A part's role, kind and uncut text."""

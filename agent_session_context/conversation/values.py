@@ -8,6 +8,7 @@ from agent_session_context.model.messages import Role, Status
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Session
 
+ConversationFormat = Literal["text", "markdown", "json"]
 MessageKind = Literal[
     "prompt",
     "reply",
@@ -43,6 +44,10 @@ class ConversationMessage:
     undone: bool = False
     omitted_chars: int = 0
     """How much was cut from `text`. Inspecting its reference gives the whole."""
+    omitted_before: int = 0
+    """How many messages are left out between the one shown before it and this one."""
+    cancelled: bool = False
+    """With `interrupted`: the client dropped the call before it ran."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

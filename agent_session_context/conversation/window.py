@@ -1,12 +1,15 @@
 """A first pass, which keeps no text, to choose the parts that are shown."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
 
 from agent_session_context.capture import Capture
+from agent_session_context.conversation.plans import PlanVerdicts
 from agent_session_context.conversation.targets import Target
 from agent_session_context.extract.calls import CallLog, Paired
-from agent_session_context.model.errors import ReferenceNotFound
-from agent_session_context.model.messages import Injected, Part, Thinking, opens_turn
+from agent_session_context.model.messages import Injected, Part, Plan, Thinking, Words, opens_turn
+
+Side = Literal["before", "after"]
 
 _NEIGHBOURS = 4
 
@@ -18,48 +21,74 @@ class Spot(NamedTuple):
     part: int
     turn: int
     call: Paired | None
+    """For a plan, the call that put it to the person."""
     is_target: bool
+    is_request: bool
+    """Whether it gives its turn the task: a prompt, or a plan that was handed over."""
+    verdict: str | None = None
+    """What the person said to a plan."""
 
 
 def survey(capture: Capture, target: Target | None, include_injected: bool) -> list[Spot]:
-    """Every part that can be shown. Raises ReferenceNotFound if the target is not there."""
+    """Every part that can be shown."""
     uid = capture.session.uid
-    calls, spots, turn = CallLog(uid), [], 0
+    calls, turn = CallLog(uid, keep_text=False), 0
+    spots: list[Spot] = []
+    verdicts, plans = PlanVerdicts(calls), []
     for message in capture:
         paired = {id(part): call for part, call in calls.add(message)}
-        turn += opens_turn(message)
+        verdicts.add(message)
+        turn += (opens := opens_turn(message))
         for position, part in enumerate(message.parts, 1):
-            call = paired.get(id(part))
+            call, is_request = paired.get(id(part)), opens and type(part) is Words
             is_target = target is not None and _is_at(target, uid, message.index, position, call)
+            if type(part) is Plan:
+                call, is_request = calls.of_plan(part), part.handed_over
+                plans.append(len(spots))
             if is_target or _is_shown(part, include_injected):
-                spots.append(Spot(message.index, position, turn, call, is_target))
-    if target is not None and not any(spot.is_target for spot in spots):
-        raise ReferenceNotFound(
-            f"{uid} has nothing at {target}; `agent-session-context inspect {uid}` shows its "
-            "references" + "".join(f" ({warning})" for warning in capture.warnings)
-        )
+                spots.append(Spot(message.index, position, turn, call, is_target, is_request))
+    for place in plans:
+        spot = spots[place]
+        spots[place] = spot._replace(verdict=verdicts.of(spot.message, spot.part))
     return spots
 
 
-def choose(spots: list[Spot], turns: int | None, most: int | None) -> list[Spot]:
-    """The last `turns` turns, or those around the target, in at most `most` parts."""
+def choose(spots: list[Spot], turns: int | None, side: Side | None) -> list[int]:
+    """The places in `spots` to show, from the nearest to the target or to the end.
+
+    They are the last `turns` turns, those around the target, or those on one `side` of it.
+    """
     targets = [place for place, spot in enumerate(spots) if spot.is_target]
-    if not targets:
-        before = spots[-1].turn - turns if turns and spots else 0
-        chosen = [spot for spot in spots if spot.turn > before] if before > 0 else spots
-        return chosen[-most:] if most else chosen
+    if side == "after":
+        return _first_turns(spots, range(targets[-1] + 1, len(spots)), turns)
+    if side == "before" or not targets:
+        return _first_turns(spots, range(targets[0] if targets else len(spots))[::-1], turns)
     places = _turns_around(spots, targets[0], turns) if turns else _neighbours(spots, targets)
-    nearest = sorted({*places, *targets}, key=lambda at: min(abs(at - t) for t in targets))
-    return [spots[place] for place in sorted(nearest[:most])]
+    return sorted({*places, *targets}, key=lambda at: (min(abs(at - t) for t in targets), at))
+
+
+def requests(spots: list[Spot], places: Iterable[int]) -> list[int]:
+    """Of these places, those of the latest request and of the session's first."""
+    every = [place for place, spot in enumerate(spots) if spot.is_request]
+    return sorted({*every[:1], *every[-1:]}.intersection(places), reverse=True)
+
+
+def _first_turns(spots: list[Spot], places: range, turns: int | None) -> list[int]:
+    """What came before any prompt goes with the first turn."""
+    if not (turns and places):
+        return list(places)
+    first = max(1, spots[places[0]].turn)
+    return [place for place in places if abs(max(1, spots[place].turn) - first) < turns]
 
 
 def _neighbours(spots: list[Spot], targets: list[int]) -> list[int]:
-    """A few parts on each side, the prompt that led there, and the other half of a call."""
+    """A few parts on each side, the request that led there, and the rest of a call."""
     first = spots[targets[0]]
-    prompt = next(place for place, spot in enumerate(spots) if spot.turn == first.turn)
+    turn = [place for place, spot in enumerate(spots) if spot.turn == first.turn]
+    request = next((place for place in turn if spots[place].is_request), turn[0])
     halves = [place for place, spot in enumerate(spots) if first.call and spot.call is first.call]
     start, end = max(0, targets[0] - _NEIGHBOURS), min(len(spots), targets[0] + _NEIGHBOURS + 1)
-    return [prompt, *halves, *range(start, end)]
+    return [request, *halves, *range(start, end)]
 
 
 def _turns_around(spots: list[Spot], target: int, turns: int) -> list[int]:

@@ -10,6 +10,7 @@ from agent_session_context.extract.names import safe_name
 from agent_session_context.model.messages import (
     Call,
     Message,
+    Plan,
     PlanItem,
     Refuser,
     Result,
@@ -84,6 +85,10 @@ class CallLog:
                 self._settle(paired, part, message, position)
                 touched.append((part, paired))
         return touched
+
+    def of_plan(self, plan: Plan) -> Paired | None:
+        """The call that put a plan to the person, once the plan's message has been taken."""
+        return self._latest.get(plan.call_id) if plan.call_id else None
 
     def _open(self, call: Call, message: Message, position: int) -> Paired:
         key = call.id or f"{message.id or message.index}.{position}"

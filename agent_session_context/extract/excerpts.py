@@ -31,5 +31,11 @@ def excerpt(text: str, stretches: Iterable[Stretch]) -> tuple[str, int]:
     return "".join(pieces), omitted
 
 
+def between_cuts(start: int, piece: str, length: int) -> tuple[str, int]:
+    """A piece from `start` in a text of this length, and how many characters are not in it."""
+    after = length - start - len(piece)
+    return f"{_gap(start) if start else ''}{piece}{_gap(after) if after else ''}", start + after
+
+
 def _gap(count: int) -> str:
     return f"[… {count:,} characters cut …]"

@@ -25,6 +25,8 @@ class Prompt:
     source_refs: tuple[SourceRef, ...]
     kind: PromptKind = "message"
     undone: bool = False
+    omitted_chars: int = 0
+    """How much a budget or an offset cut from `text`, which is exact only if this is 0."""
 
 
 class Prompts(tuple[Prompt, ...]):
@@ -32,12 +34,21 @@ class Prompts(tuple[Prompt, ...]):
 
     warnings: tuple[str, ...]
     partial: bool
+    omitted_prompts: int
+    notes: tuple[str, ...]
+    """What was left out or cut, each with the command that gets it."""
 
     def __new__(
-        cls, prompts: Iterable[Prompt], warnings: tuple[str, ...] = (), partial: bool = False
+        cls,
+        prompts: Iterable[Prompt],
+        warnings: tuple[str, ...] = (),
+        partial: bool = False,
+        omitted_prompts: int = 0,
+        notes: tuple[str, ...] = (),
     ) -> Self:
         self = super().__new__(cls, prompts)
         self.warnings, self.partial = warnings, partial
+        self.omitted_prompts, self.notes = omitted_prompts, notes
         return self
 
 

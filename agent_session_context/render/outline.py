@@ -83,8 +83,12 @@ def file_marks(file: Item) -> list[str]:
 
 def prompt_marks(prompt: Prompt) -> list[str]:
     """What sets a prompt apart from the usual."""
-    kind: list[str] = [] if prompt.kind == "message" else [prompt.kind]
-    return [*kind, "undone"] if prompt.undone else kind
+    marks = {
+        prompt.kind: prompt.kind != "message",
+        "undone": prompt.undone,
+        "cut": prompt.omitted_chars,
+    }
+    return [mark for mark, holds in marks.items() if holds]
 
 
 def snapshot_totals(snapshot: Snapshot) -> list[str]:

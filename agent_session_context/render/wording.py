@@ -20,6 +20,11 @@ def tally(names: Iterable[str]) -> list[str]:
     return [f"{count:,} {name}" for name, count in Counter(names).most_common()]
 
 
+def outcome(status: str, cancelled: bool) -> str:
+    """A call's status, or `cancelled` if the client dropped it before it ran."""
+    return "cancelled" if cancelled else status
+
+
 def first_few(names: Sequence[str], most: int) -> list[str]:
     """The first names, and then such as `and 3 more` for any that are left."""
     more = len(names) - most

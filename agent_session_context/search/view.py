@@ -5,6 +5,7 @@ from itertools import groupby, pairwise
 
 from agent_session_context.render import wording
 from agent_session_context.render.escaping import one_line, printable
+from agent_session_context.render.suggestions import SHELL_BUDGET
 from agent_session_context.render.text.page import Page, Style, clip, pad, width_of
 from agent_session_context.search.values import IndexReport, SearchHit, SearchResults
 
@@ -28,7 +29,8 @@ def results(found: SearchResults, page: Page) -> Iterator[str]:
     shown = wording.counted(len(found.hits), "hit")
     order = "newest" if found.mode == "exact" else "best"
     summary = f"{shown}, {order} first; --limit shows more." if found.more else f"{shown}."
-    yield page.paint(f"{summary} `inspect REFERENCE` opens one.", "dim")
+    yield page.paint(summary, "dim")
+    yield page.paint(f"`inspect REFERENCE --budget {SHELL_BUDGET}` opens one.", "dim")
 
 
 def report(built: IndexReport, page: Page) -> Iterator[str]:

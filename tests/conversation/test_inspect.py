@@ -92,7 +92,7 @@ def test_output_is_cut_unless_it_is_the_target(cli, claude_session):
     claude_session.shell("cat log", "x" * 5000)
     document = cli.json("inspect", claude_session.uid)
     assert document["messages"][-1]["omitted_chars"] > 4000
-    assert document["notes"][0].endswith(f"inspect {claude_session.uid} 3:1")
+    assert f"inspect {claude_session.uid} 3:1 " in document["notes"][0]
     assert targets(cli.json("inspect", claude_session.uid, "3:1")) == ["x" * 5000]
     assert texts(cli.json("inspect", claude_session.uid, "--full"))[-1] == "x" * 5000
 

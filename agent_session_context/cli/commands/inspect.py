@@ -1,12 +1,11 @@
-import sys
 from typing import Annotated
 
 import typer
 
 from agent_session_context.cli import options, output
 from agent_session_context.conversation import targets, views
-from agent_session_context.conversation.reading import inspect
-from agent_session_context.render import json
+from agent_session_context.conversation.reading import UNCUT, inspect
+from agent_session_context.render.text.page import Page
 
 
 def command(
@@ -30,7 +29,25 @@ def command(
         int | None,
         typer.Option(min=1, metavar="N", help="Only the last N turns, or N around the target."),
     ] = None,
-    full: Annotated[bool, typer.Option("--full", help="Cut no text short.")] = False,
+    budget: options.Budget = None,
+    before: Annotated[
+        str | None, typer.Option(metavar="REFERENCE", help="Only what comes before this place.")
+    ] = None,
+    after: Annotated[
+        str | None, typer.Option(metavar="REFERENCE", help="Only what follows it, from there on.")
+    ] = None,
+    offset: Annotated[
+        int,
+        typer.Option(
+            min=0,
+            metavar="CHARS",
+            help="Only the target, from this character on.",
+            show_default=False,
+        ),
+    ] = 0,
+    full: Annotated[
+        bool, typer.Option("--full", help="Cut no text short, except to fit --budget.")
+    ] = False,
     current: options.Current = False,
     agent: options.Agent = None,
     project: options.Project = None,
@@ -42,7 +59,7 @@ def command(
 ) -> None:
     """Show the conversation: whole, its last turns, or around a reference or span.
 
-    The target is marked and printed in full. Thinking is never shown.
+    The target is marked and printed in full, as far as --budget allows. Thinking is never shown.
     """
     name, target = (None, None) if subject is None else targets.parse(subject)
     if target and reference:
@@ -53,15 +70,15 @@ def command(
         turns=turns,
         include_injected=include_injected,
         redact=redact,
-        max_chars=sys.maxsize if full else None,
+        max_chars=UNCUT if full else None,
+        before=before,
+        after=after,
+        offset=offset,
+        budget=budget,
+        format=output_format,
         env=options.environment(ctx),
     )
     if not redact:
         options.remind_of_secrets()
-    if output_format == "json":
-        output.write(json.document(conversation))
-    elif output_format == "markdown":
-        output.write(views.markdown(conversation))
-    else:
-        output.write(views.text(conversation, output.page()))
+    output.write(views.lines(conversation, output_format, Page() if budget else output.page()))
     output.finish(conversation.warnings, partial=conversation.partial)

@@ -1,14 +1,32 @@
+from typing import Annotated
+
 import typer
 
 from agent_session_context import api
 from agent_session_context.cli import options, output
-from agent_session_context.render import json
-from agent_session_context.render.text import prompts as text
+from agent_session_context.prompt_pages import WITHOUT_NOTES, lines
+from agent_session_context.render.text.page import Page
 
 
 def command(
     ctx: typer.Context,
     session: options.SessionName = None,
+    last: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Only the last N prompts.")
+    ] = None,
+    budget: options.Budget = None,
+    before: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Only those before prompt number N.")
+    ] = None,
+    offset: Annotated[
+        int,
+        typer.Option(
+            min=0,
+            metavar="CHARS",
+            help="Only the last one, from this character on.",
+            show_default=False,
+        ),
+    ] = 0,
     current: options.Current = False,
     agent: options.Agent = None,
     project: options.Project = None,
@@ -17,17 +35,20 @@ def command(
 ) -> None:
     """Print everything that the person typed in a session, and nothing that they did not."""
     chosen = options.chosen_session(ctx, session, current, agent, project)
-    prompts = api.prompts(chosen, redact=redact)
+    prompts = api.prompts(
+        chosen,
+        redact=redact,
+        last=last,
+        before=before,
+        offset=offset,
+        budget=budget,
+        format=output_format,
+        env=options.environment(ctx),
+    )
     if not redact:
         options.remind_of_secrets()
-    if output_format == "json":
-        output.write(json.array(prompts))
-    elif output_format == "jsonl":
-        output.write(json.lines(prompts))
-    elif output_format == "markdown":
-        from agent_session_context.render import markdown
-
-        output.write(markdown.prompts(chosen.uid, prompts))
-    else:
-        output.write(text.view(chosen.uid, prompts, output.page()))
+    output.write(lines(chosen.uid, prompts, output_format, Page() if budget else output.page()))
+    if output_format in WITHOUT_NOTES:
+        for note in prompts.notes:
+            output.note(note)
     output.finish(prompts.warnings, partial=prompts.partial)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from agent_session_context.model.session import Session
 from agent_session_context.model.snapshot import Item, Snapshot
 from agent_session_context.render import outline, wording
+from agent_session_context.render.suggestions import SHELL_BUDGET
 from agent_session_context.render.text import prompts
 from agent_session_context.render.text.page import Page, Style, clip, width_of
 
@@ -77,7 +78,8 @@ def _prompts(snapshot: Snapshot, page: Page) -> Iterator[str]:
                 prompt, snapshot.session_uid, page, len(str(total)), most_lines
             )
         elif position == hidden.start:
-            yield page.paint(f"  … {len(hidden):,} more; `prompts` prints them all", "dim")
+            command = f"prompts SESSION --before {hidden.stop + 1} --budget {SHELL_BUDGET}"
+            yield page.paint(f"  … {len(hidden):,} more; `{command}` has them", "dim")
 
 
 def _files(snapshot: Snapshot, page: Page) -> Iterator[str]:
@@ -140,4 +142,4 @@ def _injected(snapshot: Snapshot, page: Page) -> Iterator[str]:
 
 def _left_out(count: int, which: str, page: Page) -> Iterator[str]:
     if count > 0:
-        yield page.paint(f"  … {count:,} {which}; --format json lists them all", "dim")
+        yield page.paint(f"  … {count:,} {which}; `--format json > FILE` lists them all", "dim")
