@@ -9,7 +9,7 @@ from agent_session_context.capture import Capture
 from agent_session_context.extract.calls import CallLog, tool_items
 from agent_session_context.extract.files import file_items, is_document
 from agent_session_context.extract.injected import InjectedLog
-from agent_session_context.extract.names import safe_name
+from agent_session_context.extract.names import safe_name, safe_path, safe_session
 from agent_session_context.extract.prompts import PromptLog
 from agent_session_context.masking import mask
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
@@ -136,15 +136,14 @@ def redact_prompts(prompts: Prompts) -> Prompts:
 
 def redact_snapshot(snapshot: Snapshot) -> Snapshot:
     """The same snapshot with the secrets in its recorded text masked."""
-    project = snapshot.project_path and mask(snapshot.project_path)
     return replace(
         snapshot,
-        project_path=project,
-        session=replace(snapshot.session, project_path=project),
+        project_path=safe_path(snapshot.project_path),
+        session=safe_session(snapshot.session),
         tool_activity=tuple(map(_masked_keys, snapshot.tool_activity)),
         prompts=tuple(redact_prompts(Prompts(snapshot.prompts))),
         injected_context=tuple(
-            replace(context, text=context.text and mask(context.text))
+            replace(context, kind=safe_name(context.kind), text=context.text and mask(context.text))
             for context in snapshot.injected_context
         ),
         files=tuple(_masked_labels(snapshot.files)),

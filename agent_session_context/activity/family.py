@@ -38,6 +38,9 @@ class Family:
     accounts: list[SessionActivity] = field(default_factory=list)
     responses: dict[str, list[Response]] = field(default_factory=dict)
     paths: dict[str, Path] = field(default_factory=dict)
+    folders: dict[str, str | None] = field(default_factory=dict)
+    recorded_spans: dict[str, str] = field(default_factory=dict)
+    """By span. These and the project folders are not masked, so that their digests stay."""
     failures: list[Failure] = field(default_factory=list)
 
 
@@ -91,6 +94,8 @@ def _read_member(capture: Capture, extras: Extras, family: Family) -> list[Sessi
         family.accounts.append(account)
         family.responses[session.uid] = list(log.responses.values())
         family.paths[session.uid] = session.path
+        family.recorded_spans |= log.recorded_spans
+        family.folders[session.uid] = session.project_path
     return children
 
 

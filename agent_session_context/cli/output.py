@@ -11,6 +11,7 @@ from typing import TextIO
 
 import typer
 
+from agent_session_context.masking import mask
 from agent_session_context.model.errors import AgentContextError
 from agent_session_context.model.progress import Progress, no_progress
 from agent_session_context.model.session import Failure
@@ -89,7 +90,7 @@ def report(error: AgentContextError, output_format: str | None) -> None:
     """Print an error; for a program that asked for JSON, on stdout as well."""
     _say("error", "red", str(error))
     if output_format == "json":
-        write(json.document(ErrorReport(Fault(type(error).__name__, str(error)))))
+        write(json.document(ErrorReport(Fault(type(error).__name__, mask(str(error))))))
 
 
 @contextmanager
@@ -114,6 +115,6 @@ def give_up_on(stream: TextIO) -> None:
 def _say(level: str, style: Style, message: str) -> None:
     label = page(sys.stderr).paint(f"{level}:", style)
     try:
-        print(label, printable(message), file=sys.stderr, flush=True)
+        print(label, printable(mask(message)), file=sys.stderr, flush=True)
     except OSError:  # a remark is not worth losing the result for
         give_up_on(sys.stderr)

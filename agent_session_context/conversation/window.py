@@ -103,5 +103,5 @@ def _is_shown(part: Part, include_injected: bool) -> bool:
 
 def _is_at(target: Target, uid: str, index: int, position: int, call: Paired | None) -> bool:
     if target.call is not None:
-        return call is not None and call.span == f"{uid}/call:{target.call}"
+        return call is not None and f"{uid}/call:{target.call}" in (call.span, call.recorded_span)
     return index == target.message and target.part in (None, position)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from agent_session_context.capture import Capture
 from agent_session_context.extract.calls import CallLog, Paired
-from agent_session_context.extract.names import safe_name
+from agent_session_context.extract.names import safe_id, safe_name, safe_path
 from agent_session_context.model.activity import (
     ActivityCall,
     ActivityResponse,
@@ -51,6 +51,11 @@ class ActivityLog:
                 self.responses[event.id or len(self.responses)] = event
                 self._model = event.model or self._model
 
+    @property
+    def recorded_spans(self) -> dict[str, str]:
+        """What each masked span was."""
+        return {call.span: call.recorded_span for call in self._calls.calls if call.recorded_span}
+
     def account(self, provides: Set[str], subagents: int, extras: Extras) -> SessionActivity:
         """The account. `provides` is what the agent can record, which tells None from zero."""
         capture = self._capture
@@ -62,7 +67,7 @@ class ActivityLog:
             agent=session.agent,
             id=session.id,
             subagent=session.subagent,
-            parent_uid=session.parent_uid,
+            parent_uid=safe_id(session.parent_uid),
             format=session.format,
             fidelity=session.fidelity,
             started_at=session.started_at,
@@ -70,8 +75,8 @@ class ActivityLog:
             model=safe_name(self._model or details.model),
             agent_version=safe_name(details.agent_version),
             entrypoint=safe_name(details.entrypoint),
-            project_path=session.project_path if extras.local else None,
-            branch=details.branch if extras.local else None,
+            project_path=safe_path(session.project_path) if extras.local else None,
+            branch=safe_name(details.branch) if extras.local else None,
             prompt_count=self._prompts,
             turn_count=len(self._turns),
             injected_count=self._injected,
@@ -135,10 +140,10 @@ class ActivityLog:
         return tuple(
             ActivityTurn(
                 position,
-                first.id or str(first.index),
+                safe_id(first.id) or str(first.index),
                 role,
                 first.at,
-                first.response_id,
+                safe_id(first.response_id),
                 safe_name(mode),
                 first.index in self._capture.undone,
             )
@@ -217,8 +222,8 @@ def _if_recorded(count: int, can_record: bool) -> int | None:
 
 def _response(response: Response) -> ActivityResponse:
     return ActivityResponse(
-        response.id,
-        response.request_id,
+        safe_id(response.id),
+        safe_id(response.request_id),
         safe_name(response.model),
         response.at,
         response.final,

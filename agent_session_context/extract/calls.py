@@ -7,6 +7,7 @@ from datetime import datetime
 import msgspec
 
 from agent_session_context.extract.names import safe_name
+from agent_session_context.masking import mask_identifier
 from agent_session_context.model.messages import (
     Call,
     Message,
@@ -42,6 +43,8 @@ class Paired(msgspec.Struct, gc=False):
     asked_index: int
     """The message in which the model asked: the script's, for a nested call."""
     started_at: datetime | None
+    recorded_span: str | None = None
+    """The span before masking, if its id holds a secret. It is never shown."""
     status: Status = "pending"
     result_ref: SourceRef | None = None
     result_bytes: int | None = None
@@ -96,10 +99,11 @@ class CallLog:
             self._repeats[key] += 1
         repeat = self._repeats.get(key) if call.repeat is None else call.repeat
         input_keys = tuple(call.input) if isinstance(call.input, dict) else ()
+        shown, number = mask_identifier(key), f"#{repeat + 1}" if repeat else ""
         paired = Paired(
-            f"{self._uid}/call:{key}#{repeat + 1}" if repeat else f"{self._uid}/call:{key}",
+            f"{self._uid}/call:{shown}{number}",
             SourceRef(self._uid, message.index, position),
-            call.id,
+            shown if call.id else call.id,
             safe_name(call.name),
             call.tool_class,
             call.mcp_server,
@@ -113,6 +117,7 @@ class CallLog:
             call.nested,
             call.script_index or message.index,
             call.started_at or message.at,
+            recorded_span=None if shown == key else f"{self._uid}/call:{key}{number}",
         )
         self.calls.append(paired)
         self._latest[key] = self._latest[None] = paired

@@ -6,6 +6,7 @@ from datetime import datetime
 import msgspec
 
 from agent_session_context.extract.calls import CallLog, Paired
+from agent_session_context.extract.names import safe_name
 from agent_session_context.model.events import Response, Usage
 from agent_session_context.model.loop import (
     Ending,
@@ -118,7 +119,7 @@ class LoopLog:
                 trip.recorded,
                 trip.roles,
                 trip.at,
-                trip.model,
+                safe_name(trip.model),
                 trip.usage,
                 tuple(trip.parts),
                 trip.first_message in undone,
@@ -216,7 +217,7 @@ def _size(part: Part) -> PartSize:
         case Plan():
             return PartSize("plan", None, byte_size(part.text))
         case Injected():
-            return PartSize("injected", part.kind, byte_size(part.text))
+            return PartSize("injected", safe_name(part.kind), byte_size(part.text))
         case Words():
             kind = None if part.kind == "message" else part.kind
             return PartSize("text", kind, byte_size(part.text))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 from datetime import UTC, datetime
 
 from agent_session_context.capture import Capture
+from agent_session_context.extract.names import safe_path
 from agent_session_context.model.messages import Message
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Session
@@ -25,7 +26,7 @@ def make_hit(session: Session, place: Place, snippet: Snippet, *, undone: bool) 
         session_uid=session.uid,
         agent=session.agent,
         title=session.title,
-        project_path=session.project_path,
+        project_path=safe_path(session.project_path),
         at=session.updated_at if place.at is None else datetime.fromtimestamp(place.at, UTC),
         role=place.role,
         tool=place.tool,

@@ -51,10 +51,12 @@ def rows_of(machine: str, include_text: bool, job: Job) -> Rows:
     family = read_family(job, Extras(local=True), texts.capture if texts else Capture)
     rows = Rows(failures=family.failures)
     for account in family.accounts:
-        project = _project(account.project_path, job)
+        project = _project(family.folders[account.uid], job)
         shared = (SCHEMA_VERSION, machine, account.uid, account.agent, project)
         rows.sessions.append(_line(_session(shared, account, texts)))
-        rows.calls += (_line(_call(shared, account, call, texts)) for call in account.calls)
+        for call in account.calls:
+            key = _call_key(account, call, family.recorded_spans.get(call.span, call.span))
+            rows.calls.append(_line(_call(shared, key, call, texts)))
         responses = _responses(shared, account, family.responses[account.uid])
         rows.responses += ((row.response_key, _line(row)) for row in responses)
     rows.masked_secrets = texts.masker.count if texts else 0
@@ -92,19 +94,16 @@ def _session(shared: Shared, account: SessionActivity, texts: Texts | None) -> S
     )
     if texts:
         row.title = texts.titles[account.uid]
-        row.project_path = account.project_path and texts.masker.text(account.project_path)
-        row.branch = account.branch and texts.masker.text(account.branch)
+        row.project_path, row.branch = account.project_path, account.branch
         row.prompts = "\n\n".join(texts.prompts[account.uid])
     return row
 
 
-def _call(
-    shared: Shared, account: SessionActivity, call: ActivityCall, texts: Texts | None
-) -> CallRow:
+def _call(shared: Shared, key: str, call: ActivityCall, texts: Texts | None) -> CallRow:
     return CallRow(
         *shared,
         span=call.span,
-        call_key=_call_key(account, call),
+        call_key=key,
         turn=call.turn,
         name=call.name,
         tool_class=call.tool_class,
@@ -125,11 +124,11 @@ def _call(
     )
 
 
-def _call_key(account: SessionActivity, call: ActivityCall) -> str:
+def _call_key(account: SessionActivity, call: ActivityCall, span: str) -> str:
     """What a fork's copy shares. An id such as `call_1` comes again in other sessions."""
     is_random = len(call.call_id or "") >= SHORTEST_RANDOM_ID
     setting = "" if is_random else call.started_at or account.uid
-    own_part = call.span.removeprefix(account.uid)
+    own_part = span.removeprefix(account.uid)
     return digest(f"{account.agent} {own_part} {call.name} {setting}", _KEY_DIGITS)
 
 
