@@ -18,7 +18,6 @@ from agent_session_context.conversation.values import (
 from agent_session_context.conversation.window import Side, Spot
 from agent_session_context.environment import Environment, EnvLike
 from agent_session_context.extract.excerpts import between_cuts, shorten
-from agent_session_context.extract.names import safe_session
 from agent_session_context.masking import mask
 from agent_session_context.model.errors import ConfigurationError, ReferenceNotFound
 from agent_session_context.model.lengths import BYTES_PER_TOKEN, tokens_in
@@ -115,9 +114,6 @@ def inspect(
     check_offset(offset, max((each.length for each in candidates), default=0))
     empty = Conversation(
         session=found,
-    omitted = len(spots) - len(chosen)
-    return Conversation(
-        session=safe_session(found) if redact else found,
         turn_count=spots[-1].turn if spots else 0,
         messages=(),
         omitted_messages=len(spots),
