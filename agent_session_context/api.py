@@ -112,21 +112,27 @@ def summarize(
     *,
     summarizer: "Summarizer | None" = None,
     model: str | None = None,
+    profile: str | None = None,
+    default_provider: bool = False,
     agent: str | None = None,
     env: EnvLike = None,
 ) -> Snapshot:
     """A model's summary, in which every item cites the record.
 
     `using` is `auto`, `claude` or `codex`. A `summarizer` of your own takes its place, and keeps
-    its own time; whatever it raises is passed on.
+    its own time; whatever it raises is passed on. The session's own agent calls only the provider
+    that the session used, unless a Codex `profile` or `default_provider` chooses another.
     Raises ConfigurationError, SummarizerUnavailable, SummarizerFailed, InvalidSummary, and what
     `resolve` raises.
     """
     from agent_session_context.summary.job import SummaryJob
 
-    if summarizer is not None and (timeout is not None or model is not None):
-        raise ConfigurationError("a custom summarizer cannot be given a timeout or a model")
+    if summarizer is not None and (default_provider or (timeout, model, profile) != (None,) * 3):
+        raise ConfigurationError(
+            "a custom summarizer cannot be given a timeout or a model, nor a provider"
+        )
     job = SummaryJob(resolve(session, agent, env), Environment.load(env))
-    return (
-        job.run_backend(using, timeout, model) if summarizer is None else job.run_with(summarizer)
-    )
+    if summarizer is not None:
+        return job.run_with(summarizer)
+    destination = job.destination(using, profile=profile, default_provider=default_provider)
+    return job.run_backend(destination, timeout, model)

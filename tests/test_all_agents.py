@@ -201,6 +201,7 @@ def test_any_session_can_be_summarized_by_a_backend_that_was_asked_for(
     nothing = {section: [] for section in SUMMARY_SECTIONS}
     backend = make_standin(tmp_path / "bin", "claude", f"answer({nothing!r})")
     monkeypatch.setenv("PATH", str(backend.folder))
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", "https://mock.example")  # as when it was recorded
     if agent not in ("claude", "codex"):
         assert "--using claude or --using codex" in cli("summarize", UIDS[agent], code=1).err
         assert backend.calls == []

@@ -1,4 +1,4 @@
-"""Chooses the backend and its timeout, and turns its errors into ours."""
+"""Makes the backend, chooses its timeout, and turns its errors into ours."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,17 +17,24 @@ from agent_session_context.model.errors import (
     SummarizerUnavailable,
 )
 from agent_session_context.model.session import Session
-from agent_session_summarizers import BACKENDS, BackendError, NoStructuredOutput, Unavailable
+from agent_session_context.summary.routing import Destination
+from agent_session_summarizers import BACKENDS, BackendError, Codex, NoStructuredOutput, Unavailable
+from agent_session_summarizers.backend import Backend
 
 
-def backend_name(session: Session, using: str) -> str:
-    """`auto` is the session's own agent: a transcript never goes to another vendor unasked."""
-    name = session.agent if using == "auto" else using
-    if name in BACKENDS:
-        return name
-    choices = " or ".join(f"--using {backend}" for backend in BACKENDS)
-    raise SummarizerUnavailable(
-        f"{name} is not a summarizer; choose who may read this session with {choices}"
+def make_backend(
+    destination: Destination, env: Environment, timeout: float, model: str | None
+) -> Backend:
+    """The backend that calls `destination`, with `model` if the person chose one."""
+    model = model or destination.model
+    if destination.backend != Codex.name:
+        return BACKENDS[destination.backend](timeout=timeout, model=model, env=env.variables)
+    return Codex(
+        timeout=timeout,
+        model=model,
+        env=env.variables,
+        profile=destination.profile,
+        provider=destination.provider,
     )
 
 

@@ -7,15 +7,17 @@ from typing import Any
 from agent_session_context.capture import Capture
 from agent_session_context.environment import Environment
 from agent_session_context.extract.calls import CallLog
+from agent_session_context.model.events import Response
 from agent_session_context.model.progress import Progress, no_progress
 from agent_session_context.model.session import Session
 from agent_session_context.model.snapshot import SUMMARY_SECTIONS, Snapshot
 from agent_session_context.snapshot import observed
-from agent_session_context.summary.backends import backend_errors, backend_name, timeout_for
+from agent_session_context.summary.backends import backend_errors, make_backend, timeout_for
 from agent_session_context.summary.contract import Summarizer
 from agent_session_context.summary.evidence import EvidenceLog
 from agent_session_context.summary.rounds import Rounds, first_round
-from agent_session_summarizers import BACKENDS, stop_on_signals
+from agent_session_context.summary.routing import Destination, RequestLog, choose_destination
+from agent_session_summarizers import stop_on_signals
 
 
 class SummaryJob:
@@ -25,9 +27,15 @@ class SummaryJob:
         self._session, self._env = session, env
         capture = Capture(session)
         calls, evidence = CallLog(session.uid, keep_text=False), EvidenceLog(session.uid)
-        for message in capture:
-            calls.add(message)
-            evidence.add(message)
+        self._request_log = RequestLog()
+        for event in capture.with_responses():
+            if isinstance(event, Response):
+                self._request_log.add(capture.details, event)
+            else:
+                self._request_log.add(capture.details)
+                calls.add(event)
+                evidence.add(event)
+        self._request_log.add(capture.details)
         self.observed = observed(capture, calls, env.now())
         self._lines = evidence.lines(capture.undone, self.observed.files)
         self._injected_parts = evidence.injected_parts
@@ -40,25 +48,40 @@ class SummaryJob:
         """Summarize through the caller's own function."""
         return self._run("custom", summarizer, lambda: None, no_progress)
 
+    def destination(
+        self, using: str, *, profile: str | None = None, default_provider: bool = False
+    ) -> Destination:
+        """Where the session may be sent. Raises as `choose_destination` does."""
+        with backend_errors():
+            return choose_destination(
+                self._session,
+                self._request_log,
+                self._env,
+                using,
+                profile=profile,
+                default_provider=default_provider,
+            )
+
     def run_backend(
         self,
-        using: str,
+        destination: Destination,
         timeout: float | None = None,
         model: str | None = None,
         announce: Callable[[str], None] = lambda notice: None,
         progress: Progress = no_progress,
     ) -> Snapshot:
         """Summarize through an agent's CLI. `announce` is told the cost before the first call."""
-        name = backend_name(self._session, using)
         seconds = timeout_for(self._session, self._env, timeout)
-        backend = BACKENDS[name](timeout=seconds, model=model, env=self._env.variables)
+        backend = make_backend(destination, self._env, seconds, model)
         if count := len(self.requests()):
             with backend_errors():
                 backend.check()
             calls = "1 call" if count == 1 else f"{count} calls and a merge"
-            announce(f"summarizing with {name}: {calls}, with a timeout of {seconds:g} s each")
+            announce(
+                f"summarizing with {destination}: {calls}, with a timeout of {seconds:g} s each"
+            )
         with stop_on_signals(backend.cancel):
-            return self._run(name, backend, backend.cancel, progress)
+            return self._run(destination.backend, backend, backend.cancel, progress)
 
     def _run(
         self, name: str, summarizer: Summarizer, cancel: Callable[[], None], progress: Progress

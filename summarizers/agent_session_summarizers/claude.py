@@ -3,12 +3,16 @@
 import json
 import re
 from collections.abc import Mapping
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from agent_session_summarizers.backend import Backend, parse_json
-from agent_session_summarizers.environment import home_folder, minimal_environment
+from agent_session_summarizers.claude_config import (
+    ROUTE_VARIABLES,
+    SERVICES,
+    route_of,
+    settings_variables,
+)
+from agent_session_summarizers.environment import minimal_environment
 from agent_session_summarizers.pipes import Finished
 
 _SYSTEM_PROMPT = (
@@ -39,26 +43,13 @@ _VARIABLES = (
     "CLAUDE_CODE_OAUTH_TOKEN",
     "CLAUDE_CODE_PROXY_RESOLVES_HOSTS",
     "CLAUDE_CODE_SKIP_*_AUTH",
+    # Also the switches that we do not know: without its switch, the CLI would call Anthropic.
+    "CLAUDE_CODE_USE_*",
+    "CLAUDE_SECURESTORAGE_CONFIG_DIR",
     "DISABLE_AUTOUPDATER",
     "DISABLE_ERROR_REPORTING",
     "DISABLE_TELEMETRY",
     "DO_NOT_TRACK",
-)
-_CLOUD_VARIABLES = {
-    "CLAUDE_CODE_USE_BEDROCK": ("AWS_*",),
-    "CLAUDE_CODE_USE_FOUNDRY": ("AZURE_*",),
-    "CLAUDE_CODE_USE_VERTEX": (
-        "CLOUD_ML_REGION",
-        "CLOUDSDK_*",
-        "GCLOUD_PROJECT",
-        "GOOGLE_APPLICATION_CREDENTIALS",
-        "GOOGLE_CLOUD_*",
-        "VERTEX_REGION_*",
-    ),
-}
-_MANAGED_SETTINGS = (
-    Path("/etc/claude-code/managed-settings.json"),
-    Path("/Library/Application Support/ClaudeCode/managed-settings.json"),
 )
 
 
@@ -81,8 +72,11 @@ class Claude(Backend):
             self._refused |= {_SAFE_MODE}
 
     def _arguments(self, schema: Mapping[str, Any]) -> list[str]:
-        # The substitute is second best, since it also drops a login through apiKeyHelper.
-        isolation = ["--setting-sources", ""] if _SAFE_MODE in self._refused else [_SAFE_MODE]
+        # Safe mode still takes a provider from a repository above the temporary folder.
+        isolation = [_SAFE_MODE, "--setting-sources", "user"]
+        if _SAFE_MODE in self._refused:
+            # Second best, since it also drops a login through apiKeyHelper.
+            isolation = ["--setting-sources", ""]
         # The CLI refuses a schema that declares draft 2020-12.
         undeclared = {key: value for key, value in schema.items() if key != "$schema"}
         return [
@@ -101,13 +95,14 @@ class Claude(Backend):
 
     def _environment(self) -> dict[str, str]:
         """Choose what to pass on. A cloud's credentials go only if Claude Code uses that cloud."""
-        effective = {**self._env, **_variables_in_settings(self._env)}
-        wanted = [*_VARIABLES, *_CLOUD_VARIABLES]
-        for switch, names in _CLOUD_VARIABLES.items():
-            if effective.get(switch):
-                wanted += names
-        # Without its settings, the CLI would forget a custom provider and call Anthropic.
-        source = effective if _SAFE_MODE in self._refused else self._env
+        effective = {**self._env, **settings_variables(self._env)}
+        wanted = list(_VARIABLES)
+        for service in route_of(effective).services:
+            wanted += SERVICES[service].login
+        # Without its settings, the CLI would forget a custom provider and call Anthropic. It
+        # also drops a whole settings file for one bad value, so the route is always spelled out.
+        route = {name: effective[name] for name in ROUTE_VARIABLES & effective.keys()}
+        source = effective if _SAFE_MODE in self._refused else self._env | route
         return {**_RETRIES, **minimal_environment(source, wanted), **_NO_ATTACHMENTS}
 
     def _answer(self, finished: Finished) -> str:
@@ -123,18 +118,6 @@ class Claude(Backend):
         if not isinstance(answer, dict):
             raise self._not_json()
         return json.dumps(answer)
-
-
-def _variables_in_settings(env: Mapping[str, str]) -> dict[str, str]:
-    folder = Path(env.get("CLAUDE_CONFIG_DIR") or home_folder(env) / ".claude")
-    variables: dict[str, str] = {}
-    for path in (folder / "settings.json", *_MANAGED_SETTINGS):
-        with suppress(OSError):
-            text = path.read_text("utf-8-sig", errors="replace") if path.is_file() else None
-            match parse_json(text):
-                case {"env": dict(found)}:
-                    variables.update({name: str(value) for name, value in found.items()})
-    return variables
 
 
 def _result_object(stdout: str) -> dict[str, Any]:

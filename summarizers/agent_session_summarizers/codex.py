@@ -33,6 +33,7 @@ _REQUIRED = {
 # A version that refuses one of these runs without it.
 _OPTIONAL = {
     "agents.enabled": "false",  # Before this key, features.multi_agent did its job.
+    "project_root_markers": "[]",  # Or a repository above the temporary folder would count.
     "skills.include_instructions": "false",
     "developer_instructions": '""',
     "include_environment_context": "false",
@@ -61,14 +62,30 @@ _BARE_KEY = re.compile(r"[A-Za-z0-9_-]+")
 
 
 class Codex(Backend):
-    """`codex exec`, read-only, with no shell, web, hooks, MCP servers or saved session."""
+    """`codex exec`, read-only, with no shell, web, hooks, MCP servers or saved session.
+
+    `profile` and `provider` choose among the user's own settings, as Codex's `--profile` and
+    `model_provider` do.
+    """
 
     name = "codex"
     _package = "@openai/codex"
     _login = "run `codex login`, or set CODEX_API_KEY"
 
+    def __init__(
+        self,
+        *,
+        timeout: float,
+        model: str | None = None,
+        env: Mapping[str, str],
+        profile: str | None = None,
+        provider: str | None = None,
+    ) -> None:
+        super().__init__(timeout=timeout, model=model, env=env)
+        self._profile, self._provider = profile, provider
+
     def _ask(self, prompt: bytes, schema: Mapping[str, Any], deadline: float) -> str:
-        config = read_config(self._env)
+        config = read_config(self._env, self._profile, self._provider)
         env = minimal_environment(self._env, (*_VARIABLES, *config.provider_variables))
         with self._supervisor.folder({_SCHEMA_FILE: json.dumps(dict(schema))}) as folder:
             while True:
@@ -88,8 +105,11 @@ class Codex(Backend):
 
     def _arguments(self, folder: Path, settings: Mapping[str, str]) -> list[str]:
         overrides = [word for key, value in settings.items() for word in ("-c", f"{key}={value}")]
+        if self._provider is not None:
+            overrides += ["-c", f"model_provider={json.dumps(self._provider, ensure_ascii=False)}"]
         return [
             "exec",
+            *(() if self._profile is None else (f"--profile={self._profile}",)),
             "--ephemeral",
             *("--sandbox", "read-only"),
             "--ignore-rules",
@@ -137,9 +157,11 @@ def _refused_option(
 
 def _turn_failure(stdout: str) -> str:
     for line in reversed(stdout.split("\n")):
-        event = parse_json(line)
-        if isinstance(event, dict) and event.get("type") == "turn.failed":
-            return str(event.get("error"))
+        match parse_json(line):
+            case {"type": "turn.failed", "error": {"message": body}} if parse_json(body):
+                return f"status 400 {body}"  # The one status whose body Codex passes on bare.
+            case {"type": "turn.failed", **event}:
+                return str(event.get("error"))
     return ""
 
 

@@ -20,7 +20,13 @@ _ALWAYS = (
     *_NODE_MANAGERS,
 )
 # The child runs in another folder, where a relative path would mean something else.
-_PATHS = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "CODEX_SQLITE_HOME", "GOOGLE_APPLICATION_CREDENTIALS")
+_PATHS = (
+    "CLAUDE_CONFIG_DIR",
+    "CLAUDE_SECURESTORAGE_CONFIG_DIR",
+    "CODEX_HOME",
+    "CODEX_SQLITE_HOME",
+    "GOOGLE_APPLICATION_CREDENTIALS",
+)
 
 
 def minimal_environment(env: Mapping[str, str], wanted: Iterable[str]) -> dict[str, str]:

@@ -12,6 +12,12 @@ _STATUS = re.compile(r"\b(?:status|HTTP|API Error):? ([45]\d\d)\b", re.IGNORECAS
 # The first match wins: "too many tokens" is a rate limit when it comes with a 429.
 _CAUSES: tuple[tuple[str, type[BackendError], str], ...] = (
     (
+        r"request too large",  # It comes with a 429, but waiting never helps.
+        TooLong,
+        "the prompt is more than {name}'s provider takes from your account in one request; "
+        "choose a model with a higher limit",
+    ),
+    (
         r"status 429|rate.?limit|usage.?limit|too many requests|quota|credit balance|hit your",
         BackendError,
         "{name} hit a rate limit or usage limit; wait and try again, or check your plan",
@@ -28,6 +34,12 @@ _CAUSES: tuple[tuple[str, type[BackendError], str], ...] = (
         "set the one that `env_key` names in its config.toml",
     ),
     (
+        r"status 403",
+        Unavailable,
+        "{name}'s provider refused access; renew your credentials if they have expired, and check "
+        "that your account may use this model from this region",
+    ),
+    (
         r"status 401|not logged in|/login|unauthorized|invalid.{0,3}api.key|(log|sign) in again",
         Unavailable,
         "{name} is not logged in, or its key was refused; {login}",
@@ -38,9 +50,15 @@ _CAUSES: tuple[tuple[str, type[BackendError], str], ...] = (
         "{name} cannot write its own files, as happens inside a sandbox; " + ESCALATE,
     ),
     (
-        r"status 40[34]|model.not.found|issue with the selected model",
+        r"status 404|model.not.found|issue with the selected model",
         BackendError,
         "{name}'s provider does not offer this model to your account; check the model's name",
+    ),
+    (
+        r"status 400",
+        BackendError,
+        "{name}'s provider refused the request or the model (HTTP 400); "
+        "choose a model that your account has, and that takes a JSON Schema, with --model",
     ),
     (
         r"status 5\d\d|overloaded|high demand",

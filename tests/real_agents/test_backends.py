@@ -96,15 +96,23 @@ def test_no_login_is_named(agent):
     ("reply", "expected"),
     [
         (Fail(401, "PRIVATE"), "Unavailable: {} is not logged in"),
+        (Fail(400, "PRIVATE"), "BackendError: {}'s provider refused the request or the model"),
+        (Fail(403, "PRIVATE token expired"), "Unavailable: {}'s provider refused access"),
         (Fail(429, "PRIVATE"), "BackendError: {} hit a rate limit"),
         (Fail(500, "PRIVATE"), "BackendError: {}'s provider is overloaded or down"),
         (Fail(400, "prompt is too long", "context_length_exceeded"), "TooLong: "),
         (Say("PRIVATE prose"), "NoStructuredOutput: "),
     ],
-    ids=["401", "429", "500", "too-long", "prose"],
+    ids=["401", "400", "403", "429", "500", "too-long", "prose"],
 )
 def test_a_failure_is_named(agent, reply, expected):
     agent.api.summary = reply
     message = ask(agent, CLAUDE_CODE_MAX_RETRIES="0")
     assert message.startswith(expected.format(agent.name))
     assert "PRIVATE" not in message
+
+
+def test_a_request_over_the_limit_for_a_minute_is_too_long(claude):
+    # Codex drops the text of a 429.
+    claude.api.summary = Fail(429, "Request too large on tokens per min: Limit 9, Requested 20")
+    assert ask(claude, CLAUDE_CODE_MAX_RETRIES="0").startswith("TooLong: ")

@@ -32,7 +32,7 @@ def test_safe_mode_has_a_substitute_which_is_remembered(standin):
     backend = Claude(timeout=30, env=cli.env)
     assert [backend(prompt="Summarize.", schema={}) for _ in range(2)] == ["{}", "{}"]
     first, second, third = (call["argv"] for call in cli.calls)
-    assert second == third == ["--print", "--setting-sources", "", *first[2:]]
+    assert second == third == ["--print", "--setting-sources", "", *first[4:]]
 
 
 def test_the_substitute_keeps_a_provider_from_the_settings(standin, ask):
@@ -66,7 +66,13 @@ def test_the_wrong_shape_every_time_is_no_structured_output(standin, ask):
 @pytest.mark.parametrize("in_settings", [False, True])
 @pytest.mark.parametrize(
     ("switch", "needed"),
-    [("CLAUDE_CODE_USE_BEDROCK", "AWS_PROFILE"), ("CLAUDE_CODE_USE_VERTEX", "CLOUD_ML_REGION")],
+    [
+        ("CLAUDE_CODE_USE_ANTHROPIC_AWS", "AWS_PROFILE"),
+        ("CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD", "CLOUD_ML_REGION"),
+        ("CLAUDE_CODE_USE_BEDROCK", "AWS_PROFILE"),
+        ("CLAUDE_CODE_USE_MANTLE", "AWS_PROFILE"),
+        ("CLAUDE_CODE_USE_VERTEX", "CLOUD_ML_REGION"),
+    ],
 )
 def test_only_the_cloud_in_use_gets_its_variables(standin, ask, switch, needed, in_settings):
     cli = standin("answer({})")
@@ -76,3 +82,9 @@ def test_only_the_cloud_in_use_gets_its_variables(standin, ask, switch, needed, 
         (cli.folder / ".claude/settings.json").write_text(json.dumps({"env": {switch: "1"}}))
     ask(cli, env=clouds if in_settings else {**clouds, switch: "1"})
     assert clouds.keys() & cli.calls[0]["env"].keys() == {needed}
+
+
+def test_a_switch_that_we_do_not_know_is_passed_on(standin, ask):
+    cli = standin("answer({})")
+    ask(cli, env={"CLAUDE_CODE_USE_NEXT_CLOUD": "1"})
+    assert cli.calls[0]["env"]["CLAUDE_CODE_USE_NEXT_CLOUD"] == "1"

@@ -101,3 +101,9 @@ def test_a_key_is_retried_only_once(standin, ask):
 def test_an_answer_over_the_cap_is_refused(standin, ask):
     with pytest.raises(BackendError, match="more than 1 MiB"):
         ask(standin("answer({'text': 'x' * 2**20})"))
+
+
+def test_a_bare_body_is_a_refused_request(standin, ask):
+    body = json.dumps({"detail": "The model is not supported with a ChatGPT account."})
+    with pytest.raises(BackendError, match="refused the request or the model"):
+        ask(standin(f"fail({body!r})"))

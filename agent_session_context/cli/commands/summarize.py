@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import typer
@@ -6,6 +7,7 @@ import typer
 from agent_session_context.cli import options, output
 from agent_session_context.cli.commands.show import print_snapshot
 from agent_session_context.configuration.limits import LONGEST_TIMEOUT, SHORTEST_TIMEOUT
+from agent_session_context.model.errors import SummarizerUnavailable
 from agent_session_context.render import json, wording
 
 
@@ -40,6 +42,16 @@ def command(
     model: Annotated[
         str | None, typer.Option(metavar="NAME", help="A model in place of that CLI's default.")
     ] = None,
+    profile: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Use this Codex profile, wherever the session went."),
+    ] = None,
+    default_provider: Annotated[
+        bool,
+        typer.Option(
+            "--default-provider", help="Use that CLI's default provider, wherever the session went."
+        ),
+    ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print what would be sent, and send nothing.")
     ] = False,
@@ -47,24 +59,28 @@ def command(
 ) -> None:
     """Have a model list a session's goals, decisions, constraints and next actions.
 
-    This sends the dialogue and tool inputs, with secrets masked, to that agent's provider. Every
-    item is checked against the record: a false reference drops it, and a false quote is removed.
+    This sends the dialogue and tool inputs, with secrets masked, to the provider that the session
+    used, unless you choose another. Every item is checked against the record: a false reference
+    drops it, and a false quote is removed.
     """
     from agent_session_context.summary.contract import summary_schema
     from agent_session_context.summary.job import SummaryJob
 
     chosen = options.chosen_session(ctx, session, current, agent, project)
     job = SummaryJob(chosen, options.environment(ctx))
+    choose = partial(job.destination, using, profile=profile, default_provider=default_provider)
     if not dry_run:
         with output.progress("Summarizing") as progress:
-            snapshot = job.run_backend(using, timeout, model, output.note, progress)
+            snapshot = job.run_backend(choose(), timeout, model, output.note, progress)
         print_snapshot(snapshot, output_format)
         return
 
     requests = job.requests()
-    output.note(
-        f"nothing was sent; the first round would be {wording.counted(len(requests), 'call')}"
-    )
+    calls = wording.counted(len(requests), "call")
+    try:
+        output.note(f"nothing was sent; the first round would be {calls} to {choose()}")
+    except SummarizerUnavailable as error:
+        output.note(f"nothing was sent; the first round would be {calls}, but is refused: {error}")
     if output_format == "json":
         output.write(json.document(DryRun(requests, summary_schema())))
     else:
