@@ -10,6 +10,7 @@ _LINK = "gitdir:"
 _BRANCH = "ref: refs/heads/"
 _REFTABLE_STAND_IN = ".invalid"
 _LONGEST_LINE = 4096
+_LARGEST_INDEX = 1 << 26
 
 
 def project_of(folder: str | os.PathLike[str], home: str | os.PathLike[str] | None = None) -> str:
@@ -52,6 +53,20 @@ def branch_of(folder: str | os.PathLike[str]) -> str | None:
     head = _first_line(_git_folder(root), "HEAD")
     name = head.removeprefix(_BRANCH)
     return name if head.startswith(_BRANCH) and name != _REFTABLE_STAND_IN else None
+
+
+def is_tracked(path: str | os.PathLike[str]) -> bool:
+    """Whether git's index names the file, so that it may have come with a clone."""
+    real = real_path(path)
+    if (root := checkout_of(real)) is None:
+        return False
+    own = _git_folder(root)
+    try:
+        index = read_bytes(os.path.join(own, "index"), _LARGEST_INDEX, inside=own, cut=True)
+    except OSError:
+        return False
+    name = os.fsencode(os.path.relpath(real, root).replace(os.sep, "/"))
+    return name.lower() + b"\0" in index.lower()
 
 
 def is_within(path: str, folder: str) -> bool:

@@ -9,7 +9,16 @@ from __future__ import annotations
 import errno
 import os
 import stat
+import time
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+    from typing import TypeVar
+
+    T = TypeVar("T")
+
+_LEAST_CHARGE = 4096  # so that a budget bounds the number of files too
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
@@ -18,6 +27,37 @@ class RefusedFile(OSError):
 
     def __init__(self, reason: str) -> None:
         super().__init__(0, reason)
+
+
+class Budget:
+    """Limits what is spent on many files together: the text that is read, and the CPU time."""
+
+    def __init__(self, inside: str | os.PathLike[str] | None, size: int, seconds: float) -> None:
+        self.inside = inside
+        self._size = self._left = size
+        self._end = time.thread_time() + seconds
+
+    def is_out_of_time(self) -> bool:
+        """Whether work on the files should stop."""
+        return time.thread_time() > self._end
+
+    def in_time(self, items: Iterable[T]) -> Iterator[T]:
+        """The items, for as long as there is time."""
+        for item in items:
+            if self.is_out_of_time():
+                return
+            yield item
+
+    def read_text(self, path: str | os.PathLike[str], most: int) -> str:
+        """The start of a file. Raises as `read_bytes` does, and once the budget is spent."""
+        if self._left <= 0:
+            raise RefusedFile(f"other files have used up the limit of {_size(self._size)}")
+        if self.is_out_of_time():
+            raise RefusedFile("other files have used up the time")
+        self._left -= _LEAST_CHARGE
+        text = read_text(path, most, inside=self.inside, cut=True)
+        self._left -= max(0, len(text) - _LEAST_CHARGE)
+        return text
 
 
 def read_bytes(
@@ -45,8 +85,7 @@ def read_bytes(
     if not stat.S_ISREG(status.st_mode):  # a pipe or a device may never open, or never end
         raise RefusedFile("it is not a regular file")
     if status.st_size > most and not cut:
-        limit = f"{most >> 20} MiB" if most >> 20 else f"{most >> 10} KiB"
-        raise RefusedFile(f"it is over {limit}")
+        raise RefusedFile(f"it is over {_size(most)}")
     with open(path, "rb") as file:
         return file.read(min(most, status.st_size))
 
@@ -80,3 +119,7 @@ def real_path(path: str | os.PathLike[str]) -> str:
         return os.path.realpath(path)
     except (RecursionError, ValueError):  # before Python 3.13, each link of a chain takes a frame
         return os.path.abspath(path)
+
+
+def _size(count: int) -> str:
+    return f"{count >> 20} MiB" if count >> 20 else f"{count >> 10} KiB"

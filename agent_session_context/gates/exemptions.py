@@ -17,7 +17,7 @@ from agent_session_context.gates.rules import MERGED, THROWAWAY
 from agent_session_context.gates.shell.command import Command
 from agent_session_context.gates.throwaway import is_throwaway
 
-SECONDS = 1.5
+SECONDS = 3
 
 _NAMES_ANOTHER_REPOSITORY = r"GIT_(?:COMMON_)?DIR|GIT_WORK_TREE|--git-dir|--work-tree|--target"
 _PLAIN_NAME = r"(?!-$|HEAD$|@$)[^$*?\[{\s]+"

@@ -6,12 +6,7 @@ import os
 
 from agent_session_context import folders
 from agent_session_context.gates.deadline import Deadline, OutOfTime
-from agent_session_context.gates.judge import (
-    SECONDS_PER_STEP,
-    judge_command,
-    judge_edit,
-    judge_tool,
-)
+from agent_session_context.gates.judge import judge_command, judge_edit, judge_tool
 from agent_session_context.gates.rule_files import load_rules
 from agent_session_context.gates.rules import ALLOW, STRONGEST_FIRST, RuleSet, Verdict
 from agent_session_context.gates.throwaway import is_throwaway
@@ -22,6 +17,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Mapping, Sequence
 
     from agent_session_context.environment import Environment
+
+REPOSITORY_SECONDS = 2
 
 _MOVABLE_FOLDERS = {
     "~/.claude/": "CLAUDE_CONFIG_DIR",
@@ -100,7 +97,7 @@ class Guard:
         added = tuple(rule for rule in self.rules.rules if rule.origin == "project")
         if verdict.verdict == "deny" or not added:
             return verdict, ()
-        rules, deadline = self.rules._replace(rules=added), Deadline(SECONDS_PER_STEP)
+        rules, deadline = self.rules._replace(rules=added), Deadline(REPOSITORY_SECONDS)
         try:
             for found in self._verdicts(rules, tool, command, paths, deadline):
                 verdict = min(verdict, found, key=_rank)

@@ -2,21 +2,27 @@
 
 import os
 import re
+from collections import deque
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from agent_session_context import repository_files
 from agent_session_context.environment import Environment
 from agent_session_context.projects import checkout_of, is_within, project_of
+from agent_session_context.repository_files import Budget, real_path
 
 PROJECT_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md")
 LARGEST_FILE = 1 << 20
+_LONGEST_LINE = 4000
 IMPORT = re.compile(r"(?<!\S)@([~\w./-]+\.md)\b")
 
 _FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
 _LIST_MARK = re.compile(r"^\s*(?:>\s*)*(?:(?:[-*+]|\d+[.)])\s+(?:\[[ xX]\]\s+)?)?")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+")
-_UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+# The hook reads the loaded files at every prompt.
+_MOST_LOADED = 1 << 18
+_SECONDS = 0.5
 
 
 class Line(NamedTuple):
@@ -43,20 +49,16 @@ def working_tree(env: Environment, project: str) -> Path:
     return Path(checkout if checkout and os.path.exists(f"{project}/.git") else project)
 
 
-def read_text(path: Path, most: int = LARGEST_FILE) -> str:
-    """The start of a regular file, whatever its line ends and BOM. Raises OSError."""
-    if not path.is_file():  # opening a pipe would wait for ever
-        raise OSError(0, "it is not a regular file")
-    with path.open("rb") as file:
-        data = file.read(most)
-    text = data.decode("utf-16" if data.startswith(_UTF16_MARKS) else "utf-8-sig", "replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+def boundary(env: Environment, tree: Path) -> Path | None:
+    """The folder that links in a working tree must stay in. The home's files are the user's."""
+    return None if real_path(tree) == real_path(env.user_home) else tree
 
 
 def prose_lines(text: str) -> Iterator[Line]:
-    """The lines that are neither blank nor fenced."""
+    """The lines that are neither blank nor fenced, with a very long one cut after a word."""
     fence = ""
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, whole in enumerate(text.split("\n"), 1):
+        line = whole if len(whole) <= _LONGEST_LINE else whole[:_LONGEST_LINE].rpartition(" ")[0]
         found = _FENCE.match(line)
         if found and found[1].startswith(fence):
             fence = "" if fence else found[1]
@@ -64,22 +66,31 @@ def prose_lines(text: str) -> Iterator[Line]:
             yield Line(number, bare)
 
 
-def loaded_sentences(tree: Path, names: Collection[str]) -> list[str]:
-    """What the named files of a project say, with the project's files that they import."""
-    waiting = [tree / name for name in names]
+def loaded_sentences(env: Environment, tree: Path, names: Collection[str]) -> list[str]:
+    """What the named files of a project say, with the project's files that they import.
+
+    What is past the limits is left out, so at worst a session is told something twice.
+    """
+    budget = Budget(boundary(env, tree), _MOST_LOADED, _SECONDS)
+    waiting = deque(tree / name for name in names)
     seen: set[str] = set()
     sentences: list[str] = []
-    while waiting:
-        path = waiting.pop()
-        if (real := os.path.realpath(path)) in seen:
+    while waiting and not budget.is_out_of_time():
+        path = waiting.popleft()
+        if (real := real_path(path)) in seen:
             continue
         seen.add(real)
         try:
-            lines = list(prose_lines(read_text(path)))
+            text = budget.read_text(path, _MOST_LOADED)
         except OSError:
             continue
-        for line in lines:
+        for line in budget.in_time(prose_lines(text)):
             sentences += dict.fromkeys([line.text, *line.sentences])
             imported = (path.parent / name for name in IMPORT.findall(line.text))
             waiting += (file for file in imported if is_within(os.path.abspath(file), str(tree)))
     return sentences
+
+
+def read_text(path: Path, most: int) -> str:
+    """A file of the user's own; with `most` of -1, all of it. Raises OSError."""
+    return repository_files.read_text(path, most % (1 << 62), inside=None, cut=True)

@@ -68,7 +68,7 @@ def test_a_chain_of_links_hides_no_edit(before_tool, project):
 
 def test_slow_rules_cost_only_themselves_and_say_so(before_tool, cli, project, monkeypatch):
     (project / PROJECT_FILE).write_text(f'{RULE}paths = "vendor"\n')
-    monkeypatch.setattr(guard, "SECONDS_PER_STEP", -1)
+    monkeypatch.setattr(guard, "REPOSITORY_SECONDS", -1)
     assert "`edit-settings`" in before_tool(tool="Edit", file_path="~/.codex/config.toml").out
     assert "took too long" in before_tool(tool="Edit", file_path="vendor/a.c").out
     assert "took too long" in cli("gate", "test", "--path", "vendor/a.c").err

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import subprocess
 from contextlib import closing
 
 import pytest
@@ -148,6 +149,20 @@ def test_an_early_desktop_database_is_found_from_inside_its_project(home, monkey
     write_desktop(home / "shop/.freebuff/desktop-v2.db", ("user", [{"kind": "text", "text": "Go"}]))
     monkeypatch.setenv("PWD", str(home / "shop/src"))
     assert Reading("freebuff:t1").prompts == ["Go"]
+
+
+@pytest.mark.parametrize("is_linked", [False, True])
+def test_a_database_that_came_with_a_clone_is_not_the_persons(cli, home, monkeypatch, is_linked):
+    subprocess.run(["git", "init", "-q", "shop"], check=True)
+    folder = home / ("elsewhere" if is_linked else "shop/.freebuff")
+    write_desktop(folder / "desktop-v2.db", ("user", [{"kind": "text", "text": "Go"}]))
+    if is_linked:
+        (home / "shop/.freebuff").symlink_to(folder)
+    subprocess.run(["git", "-C", "shop", "add", "."], check=True)
+    monkeypatch.setenv("PWD", str(home / "shop"))
+    listing = cli.json("list", code=3)
+    assert (listing["sessions"], len(listing["failures"])) == ([], 1)
+    assert "Go" in cli("prompts", folder / "desktop-v2.db").out
 
 
 def test_a_corrupt_database_hides_no_chat(cli, home, read):

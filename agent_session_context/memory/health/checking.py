@@ -32,16 +32,18 @@ def memory_health(project: str | Path | None = None, *, env: EnvLike = None) -> 
     documents: list[Document] = []
     findings: list[HealthFinding] = []
     for path, is_global in instruction_paths(env, memory.project, tree).items():
-        name = shown_name(path, env, tree)
         try:
-            documents.append(document := read_document(path, name, is_global=is_global))
+            documents.append(document := read_document(path, env, tree, is_global=is_global))
         except OSError as error:
+            name = shown_name(path, env, tree)
             findings.append(HealthFinding("unreadable", name, None, str(error.strerror)))
             continue
         findings += [*checks.secrets(document), *checks.size(document)]
         findings += dead_references(document, tree, env.user_home)
     findings += [*checks.duplicates(documents), *checks.clashes(documents, facts)]
     findings += checks.repeated_rules(documents, facts)
+    if tree.budget.is_out_of_time():
+        warnings.append("the project's files took too long, and were checked only in part")
     ordered = sorted(dict.fromkeys(findings), key=lambda f: (not f.path, f.path, f.line or 0))
     files = tuple(InstructionFile(d.name, d.line_count, d.size) for d in documents)
     return Health(memory.project, files, tuple(ordered), tuple(warnings))

@@ -42,7 +42,7 @@ def size(document: Document) -> Iterator[HealthFinding]:
 
 def secrets(document: Document) -> Iterator[HealthFinding]:
     """The value itself is never shown."""
-    for secret in find_secrets(document.text):
+    for secret in document.in_time(find_secrets(document.text)):
         line = document.text.count("\n", 0, secret.start) + 1
         message = f"a secret ({secret.kind}) goes to the model; remove it, and rotate it"
         yield HealthFinding("secret", document.name, line, message)

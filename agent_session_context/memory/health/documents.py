@@ -2,24 +2,33 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from agent_session_context.environment import Environment
 from agent_session_context.masking import mask
-from agent_session_context.memory.instructions import Line, prose_lines, read_text
+from agent_session_context.memory.instructions import LARGEST_FILE, Line, boundary, prose_lines
 from agent_session_context.render.wording import short_path
+from agent_session_context.repository_files import Budget, read_text, real_path
+
+T = TypeVar("T")
 
 NAMES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md", "MEMORY.md")
 _NOT_OURS = frozenset({"node_modules", "vendor", "venv", "target", "dist", "build", "__pycache__"})
 _MOST_FOLDERS = 20_000
+_DEEPEST = 100
+_MOST_BYTES = 8 << 20
+SECONDS = 10
 
 
 @dataclass(frozen=True)
 class Document:
-    """An instruction file. One that `is_global` is for every project."""
+    """An instruction file. One that `is_global` is for every project.
+
+    A repository's has a `budget`, and gives no more lines once that is out of time.
+    """
 
     path: Path
     name: str
@@ -27,15 +36,20 @@ class Document:
     size: int
     modified: float
     is_global: bool
+    budget: Budget | None
 
-    @cached_property
-    def lines(self) -> list[Line]:
+    @property
+    def lines(self) -> Iterator[Line]:
         """Its prose."""
-        return list(prose_lines(self.text))
+        return self.in_time(prose_lines(self.text))
+
+    def in_time(self, items: Iterable[T]) -> Iterator[T]:
+        """The items, for as long as there is time to check this file."""
+        return self.budget.in_time(items) if self.budget else iter(items)
 
     def statements(self) -> Iterator[tuple[int, str]]:
         """Each sentence, with its line's number."""
-        return ((line.number, sentence) for line in self.lines for sentence in line.sentences)
+        return ((line.number, one) for line in self.lines for one in self.in_time(line.sentences))
 
     @property
     def line_count(self) -> int:
@@ -55,9 +69,13 @@ class Tree:
             self.folders.append(Path(folder))
             self.file_names.update(files)
             below[:] = sorted(name for name in below if _is_own(folder, name))
+            if below and folder.count(os.sep) - str(top).count(os.sep) >= _DEEPEST:
+                self.is_whole = False
+                below.clear()
             if len(self.folders) == _MOST_FOLDERS:
                 self.is_whole = False
                 break
+        self.budget = Budget(top, _MOST_BYTES, SECONDS)
 
 
 def instruction_paths(env: Environment, project: str, tree: Tree) -> dict[Path, bool]:
@@ -71,8 +89,8 @@ def instruction_paths(env: Environment, project: str, tree: Tree) -> dict[Path, 
         found[home.folder("CODEX_HOME", ".codex") / "AGENTS.md"] = True
         found[home.folder("GEMINI_CLI_HOME", "") / ".gemini" / "GEMINI.md"] = True
     present = sorted(filter(os.path.lexists, found), key=os.path.islink)
-    firsts = {os.path.realpath(path): path for path in reversed(present)}
-    return {path: found[path] for path in present if path in firsts.values()}
+    firsts = set({real_path(path): path for path in reversed(present)}.values())
+    return {path: found[path] for path in present if path in firsts}
 
 
 def shown_name(path: Path, env: Environment, tree: Tree) -> str:
@@ -81,10 +99,19 @@ def shown_name(path: Path, env: Environment, tree: Tree) -> str:
     return mask(inside if inside != str(path) or at_home == inside else f"~/{at_home}")
 
 
-def read_document(path: Path, name: str, *, is_global: bool) -> Document:
+def read_document(path: Path, env: Environment, tree: Tree, *, is_global: bool) -> Document:
     """Raises OSError."""
-    status = path.stat()
-    return Document(path, name, read_text(path), status.st_size, status.st_mtime, is_global)
+    is_the_users = (
+        is_global
+        or not path.is_relative_to(tree.top)
+        or (boundary(env, tree.top) is None and path.parent == tree.top)
+    )
+    if is_the_users:
+        budget, text = None, read_text(path, LARGEST_FILE, inside=None, cut=True)
+    else:
+        budget, text = tree.budget, tree.budget.read_text(path, LARGEST_FILE)
+    status, name = path.stat(), shown_name(path, env, tree)
+    return Document(path, name, text, status.st_size, status.st_mtime, is_global, budget)
 
 
 def _is_own(folder: str, name: str) -> bool:

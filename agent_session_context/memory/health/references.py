@@ -40,7 +40,7 @@ def dead_references(document: Document, tree: Tree, home: Path) -> Iterator[Heal
                 yield HealthFinding("dead_link", document.name, line.number, message)
         if document.is_global or _NEED_NOT_EXIST.search(prose):
             continue
-        for path in dict.fromkeys(_paths_in(line.text)):
+        for path in document.in_time(dict.fromkeys(_paths_in(line.text))):
             if path not in targets and _is_dead_path(path, document.path.parent, tree):
                 message = mask(f"{path} does not exist")
                 yield HealthFinding("dead_path", document.name, line.number, message)

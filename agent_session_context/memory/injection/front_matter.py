@@ -5,7 +5,7 @@ import re
 _HEAD = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 _KEY = re.compile(r"\s*([\w-]+):(?:\s+(.*))?")
 _BLOCK_MARK = re.compile(r"[|>][-+]?")
-_LISTED = re.compile(r"""(?:"[^"]*"|\{[^}]*\}|[^,])+""")
+_LISTED = re.compile(r"""(?:"[^"]*"|\{[^}]{0,200}+\}|[^,])+""")
 
 
 def split_front_matter(text: str) -> tuple[dict[str, list[str]], str]:

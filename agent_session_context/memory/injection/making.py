@@ -62,7 +62,8 @@ def answer(request: Request, project: str | Path | None, env: EnvLike) -> Inject
 def compose(memory: Memory, request: Request) -> Injection:
     """The injection for a request, from memory as it stands."""
     around = Surroundings(memory, request)
-    facts = FactOffers(memory, request, loaded_sentences(around.tree, request.instruction_files))
+    instructions = loaded_sentences(memory.env, around.tree, request.instruction_files)
+    facts = FactOffers(memory, request, instructions)
     news = [Offer((InjectionItem("news", line),)) for line in request.news]
     others = list(around.offers())
     pointer = [offer for offer in others if offer.items[0].section == "handoff"]

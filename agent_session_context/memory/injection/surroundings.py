@@ -64,11 +64,12 @@ class Surroundings:
         """The mode's skills, and those that suit the topic."""
         mode = chosen_mode(self._env, self._request.mode)
         named = mode.skills if mode else []
-        skills = find_skills(self._env, self.tree)
+        skills = find_skills(self._env, self.tree, self._request.warn)
         for name in sorted(set(named) - {skill.name for skill in skills}):
             self._request.warn(f'the mode names the skill "{name}", which has no SKILL.md here')
         changed = [] if self._request.task else self._changed
-        return rank_skills(skills, self.topic, changed, named)[: len(named) + _MOST_SKILLS]
+        ranked = rank_skills(skills, self.topic, changed, named, self._request.warn)
+        return ranked[: len(named) + _MOST_SKILLS]
 
     def _latest_session(self) -> Iterator[Offer]:
         with self._memory.database.reading() as connection:

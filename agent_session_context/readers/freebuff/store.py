@@ -8,6 +8,7 @@ from agent_session_context.environment import Home
 from agent_session_context.model.errors import SessionNotFound
 from agent_session_context.model.events import Event
 from agent_session_context.model.session import Failure, Session
+from agent_session_context.projects import is_tracked
 from agent_session_context.readers.contract import Entry, Reader
 from agent_session_context.readers.freebuff.layout import (
     DESKTOP_DATABASE,
@@ -17,6 +18,7 @@ from agent_session_context.readers.freebuff.layout import (
 )
 from agent_session_context.readers.listing.file_entries import file_entry, with_side_files
 from agent_session_context.readers.storage.folders import barred, stat_file, subfolders, walk
+from agent_session_context.repository_files import RefusedFile, check_inside
 
 if TYPE_CHECKING:
     from agent_session_context.readers.storage.sqlite import TableRows
@@ -124,8 +126,20 @@ class FreebuffReader(Reader):
         for found in walk(self.agent, _desktop_projects(home), 1, DESKTOP_DATABASE.__eq__):
             yield found if isinstance(found, Failure) else found[0]
         if here := home.moved("PWD"):
-            inside = (folder / ".freebuff" / DESKTOP_DATABASE for folder in (here, *here.parents))
-            yield from filter(stat_file, inside)
+            for folder in (here, *here.parents):
+                if stat_file(path := folder / ".freebuff" / DESKTOP_DATABASE):
+                    yield path if folder == home.path else self._unless_planted(path, folder)
+
+    def _unless_planted(self, path: Path, project: Path) -> Path | Failure:
+        """A cloned repository's database would pass a stranger's words off as the person's."""
+        try:
+            check_inside(path, project)
+        except RefusedFile as error:
+            return Failure(self.agent, f"{path} is not read: {error.strerror}")
+        if is_tracked(path):
+            reason = "git tracks it, so it may be a stranger's; give its path to read it"
+            return Failure(self.agent, f"{path} is not read: {reason}")
+        return path
 
     def _threads(self, path: Path, prefix: str) -> list[Entry | Failure]:
         from agent_session_context.readers.freebuff import desktop
