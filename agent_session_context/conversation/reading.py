@@ -18,6 +18,7 @@ from agent_session_context.conversation.values import (
 from agent_session_context.conversation.window import Side, Spot
 from agent_session_context.environment import Environment, EnvLike
 from agent_session_context.extract.excerpts import between_cuts, shorten
+from agent_session_context.extract.names import safe_session
 from agent_session_context.masking import mask
 from agent_session_context.model.errors import ConfigurationError, ReferenceNotFound
 from agent_session_context.model.lengths import BYTES_PER_TOKEN, tokens_in
@@ -113,7 +114,7 @@ def inspect(
     candidates = _candidates(found, {at: spots[at] for at in places}, capture.undone, form)
     check_offset(offset, max((each.length for each in candidates), default=0))
     empty = Conversation(
-        session=found,
+        session=safe_session(found) if redact else found,
         turn_count=spots[-1].turn if spots else 0,
         messages=(),
         omitted_messages=len(spots),
@@ -274,7 +275,7 @@ def _candidate(
         source_refs=(SourceRef(uid, spot.message, spot.part),),
         turn=spot.turn,
         at=message.at,
-        detail=reading.detail or spot.verdict,
+        detail=(mask(reading.detail or "") if form.redact else reading.detail) or spot.verdict,
         tool=call.name if call else None,
         status=outcome.status if outcome else None,
         exit_code=outcome.exit_code if outcome else None,

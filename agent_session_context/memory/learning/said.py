@@ -5,13 +5,17 @@ from collections import deque
 from collections.abc import Iterable
 
 from agent_session_context import marker
-from agent_session_context.masking import find_secrets, has_secret, mask
+from agent_session_context.masking import find_secrets, has_secret, mask_end, mask_start
+from agent_session_context.masking.secret import MARKER_START
 from agent_session_context.memory import language
 from agent_session_context.memory.learning.findings import Finding, Quoted, Spot
 from agent_session_context.memory.storage.schema import storable
 from agent_session_context.memory.values import Origin
 from agent_session_context.model.messages import Words
 
+LONGEST_PROMPT = 100_000
+_END_LENGTH = 20_000
+_FENCE = "```"
 _CONTEXT_LENGTH = 800
 _TEXTS_KEPT = 200
 _LENGTH_KEPT = 100_000
@@ -28,7 +32,16 @@ def own_words(words: Words) -> str:
     text = words.text
     for stretch in filter(None, words.pasted):
         text = text.replace(stretch, _LEFT_OUT)
-    return marker.strip(text)
+    text = marker.strip(text)
+    return text if len(text) <= LONGEST_PROMPT else _ends(text)
+
+
+def _ends(text: str) -> str:
+    """The whole lines at a long text's ends, masked. A fence that is open at the cut stays so."""
+    start = mask_start(text, _END_LENGTH).rpartition("\n")[0]
+    end = mask_end(text, _END_LENGTH).partition("\n")[2]
+    fences = text.count(_FENCE) - start.count(_FENCE) - end.count(_FENCE)
+    return start + _LEFT_OUT + f"{_FENCE}\n" * (fences % 2) + end
 
 
 class Dialogue:
@@ -100,8 +113,11 @@ class Dialogue:
     ) -> None:
         if not statements:
             return
-        context = "\n".join(storable(mask(said)[:_CONTEXT_LENGTH]) for said in (previous, text))
+        context = "\n".join(
+            storable(mask_start(said, _END_LENGTH)[:_CONTEXT_LENGTH]) for said in (previous, text)
+        )
         secrets = [text[secret.start : secret.end] for secret in find_secrets(text)]
+        secrets.append(MARKER_START)
         for statement in statements:
             # A secret may show itself only by what stands in the sentence beside it.
             if has_secret(statement.text) or any(secret in statement.text for secret in secrets):

@@ -1,0 +1,33 @@
+"""A huge paste is read only at its ends, and the cut shows no part of a secret."""
+
+
+import pytest
+
+from tests.support.secrets import KEY
+
+LINE = f"The job failed again with {KEY} in its header\n"
+FIRST, LAST = "Always use cents for prices.", "Never push to main."
+
+
+@pytest.fixture
+def facts(cli, claude_session):
+    def learn(prompt):
+        claude_session.prompt(prompt)
+        claude_session.reply("Done.")
+        cli("memory", "learn")
+        return {fact["text"] for fact in cli.json("memory", "list", "--all-projects")["facts"]}
+
+    return learn
+
+
+def test_memory_learns_from_both_ends(facts):
+    assert facts(f"{FIRST}\n\n{LINE * 3000}\n{LAST}") == {FIRST, LAST}
+
+
+def test_a_fence_that_opens_in_the_unread_middle_still_holds(facts):
+    pasted = f"```\n{LINE * 3000}\nNever run the tests.\n```"
+    assert facts(f"{FIRST}\n\n{LINE * 3000}{pasted}\n\n{LAST}") == {FIRST, LAST}
+
+
+def test_a_rule_with_a_secret_is_not_learned_from_a_masked_end(facts):
+    assert facts(f"Always use {KEY} for deploys.\n\n{LINE * 3000}\n{LAST}") == {LAST}
