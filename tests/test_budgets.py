@@ -230,12 +230,13 @@ def test_every_command_that_we_suggest_fits_a_shell(cli, huge, monkeypatch):
         )
     commands = {command for source in sources for command in suggested(source)}
 
-    in_short = "".join([cli("show", uid).out, cli("search", "walrus").out])
+    in_short = "".join([cli("show", uid).out, cli("loop", uid).out, cli("search", "walrus").out])
     lines = re.findall(r"`((?:prompts|inspect)\b[^`]*)`", " ".join(in_short.split()))
     lines += re.findall(r"`([^`]+)` \|$", skill_text(), re.MULTILINE)
     values = {
         "SESSION": uid,
         "REFERENCE": span,
+        "REF": span,
         "WORDS": "walrus",
         "ENTITY": "pytest",
         ".": huge.cwd,

@@ -6,7 +6,7 @@ from agent_session_context.model.activity import ActivityCall, CallUpdate, Sessi
 from agent_session_context.model.mcp import McpConnection
 from agent_session_context.render.escaping import one_line
 from agent_session_context.render.text.page import STATUS_STYLES, Page, pad
-from agent_session_context.render.wording import counted, duration, size, timestamp
+from agent_session_context.render.wording import counted, duration, outcome, size, timestamp
 
 _STATUS_WIDTH = len("interrupted")
 _NUMBER_WIDTH = 7
@@ -61,8 +61,9 @@ def _call_line(call: ActivityCall, page: Page) -> str:
         "nested": call.nested,
         "undone": call.undone,
     }
+    status = outcome(call.status, call.cancelled)
     cells = (
-        pad(page.paint(call.status, STATUS_STYLES[call.status]), _STATUS_WIDTH),
+        pad(page.paint(status, STATUS_STYLES[status]), _STATUS_WIDTH),
         result.rjust(_NUMBER_WIDTH),
         took.rjust(_NUMBER_WIDTH),
         one_line(call.label),

@@ -37,6 +37,7 @@ class Family:
 
     accounts: list[SessionActivity] = field(default_factory=list)
     responses: dict[str, list[Response]] = field(default_factory=dict)
+    identities: dict[str, dict[str, list[int]]] = field(default_factory=dict)
     paths: dict[str, Path] = field(default_factory=dict)
     folders: dict[str, str | None] = field(default_factory=dict)
     recorded_spans: dict[str, str] = field(default_factory=dict)
@@ -93,6 +94,7 @@ def _read_member(capture: Capture, extras: Extras, family: Family) -> list[Sessi
     if account.turn_count or account.calls:
         family.accounts.append(account)
         family.responses[session.uid] = list(log.responses.values())
+        family.identities[session.uid] = log.identities
         family.paths[session.uid] = session.path
         family.recorded_spans |= log.recorded_spans
         family.folders[session.uid] = session.project_path

@@ -8,7 +8,7 @@ from agent_session_context.model.activity import ActivityTotals, ServerTotal
 from agent_session_context.model.events import Usage
 from agent_session_context.model.session import Failure
 from agent_session_context.render.text.page import STATUS_STYLES, Page, clip
-from agent_session_context.render.wording import counted, duration
+from agent_session_context.render.wording import counted, duration, partial_counts
 
 _MOST_TOOLS = 12
 _MOST_SERVERS = 8
@@ -32,6 +32,9 @@ def view(
         if totals.started_at and totals.updated_at:
             span = f"From {_minute(totals.started_at)} to {_minute(totals.updated_at)} UTC"
             yield page.paint(span, "dim")
+        if totals.copied_calls:
+            copies = counted(totals.copied_calls, "call")
+            yield from page.wrap(f"Forks' copies, with {copies}, are not counted again.", 0, "dim")
         for section in (_agents, _outcomes, _tools, _servers, _tokens):
             yield from section(totals, page)
     else:
@@ -66,7 +69,11 @@ def _outcomes(totals: ActivityTotals, page: Page) -> Iterator[str]:
     if not totals.calls:
         return
     rows = []
-    for status, count in totals.statuses.items():
+    outcomes = dict(totals.statuses)
+    if totals.cancelled_calls:
+        outcomes["interrupted"] -= totals.cancelled_calls
+        outcomes["cancelled"] = totals.cancelled_calls
+    for status, count in outcomes.items():
         share = count / totals.calls
         bar = page.paint("█" * round(share * _BAR_WIDTH), STATUS_STYLES[status])
         rows.append([status, f"{count:,}", f"{share:.1%}", bar])
@@ -117,20 +124,31 @@ def _tokens(totals: ActivityTotals, page: Page) -> Iterator[str]:
     widest = _WIDEST_MODEL_WHEN_NARROW if is_narrow else _WIDEST_MODEL
     headings = ["Tokens", "responses", *_TOKEN_HEADINGS]
     rows = [
-        [clip(each.model or "unknown", widest), f"{each.responses:,}", *_usage(each.usage)]
+        [
+            clip(each.model or "unknown", widest),
+            f"{each.responses:,}",
+            *_usage(each.usage, each.partial_responses),
+        ]
         for each in totals.models[:_MOST_MODELS]
     ]
     if len(rows) > 1:
         label = f"all {len(totals.models):,} models"
-        rows.append([label, f"{totals.responses:,}", *_usage(totals.usage)])
+        rows.append(
+            [label, f"{totals.responses:,}", *_usage(totals.usage, totals.partial_responses)]
+        )
     if is_narrow:
         for row in (headings, *rows):
             del row[1]
     yield from _table(page, headings, rows)
+    if totals.partial_responses:
+        note = partial_counts(totals.partial_responses, totals.responses)
+        yield from page.wrap(f"≥ marks {note}.", 2, "dim")
 
 
-def _usage(usage: Usage | None) -> list[str]:
-    return [_rounded(count) for count in tokens_of(usage or Usage())[: len(_TOKEN_HEADINGS)]]
+def _usage(usage: Usage | None, partial_responses: int) -> list[str]:
+    """Output is the count that grows while a response is written."""
+    read, output, *cached = map(_rounded, tokens_of(usage or Usage())[: len(_TOKEN_HEADINGS)])
+    return [read, "≥" * bool(partial_responses) + output, *cached]
 
 
 def _rounded(count: int | None) -> str:

@@ -87,7 +87,7 @@ def _work(
 ) -> tuple[list[R], Tally, list[Failure]]:
     family, tally = read_family(job, extras, Capture), Tally()
     for account in family.accounts:
-        tally.add(account, family.responses[account.uid])
+        tally.add(account, family.responses[account.uid], family.identities[account.uid])
     return [render(account) for account in family.accounts], tally, family.failures
 
 

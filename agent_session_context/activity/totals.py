@@ -1,16 +1,21 @@
 """Adds accounts up. A worker tallies each family, and the caller merges the small tallies."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
-from hashlib import blake2b
-from typing import get_args
+from typing import NamedTuple, get_args
 
-import msgspec
-
-from agent_session_context.extract.activity import Tokens, sum_tokens, tokens_of, total_usage
+from agent_session_context.extract.activity import (
+    Tokens,
+    is_partial,
+    sum_tokens,
+    tokens_of,
+    total_usage,
+)
+from agent_session_context.extract.copies import identity, is_random
 from agent_session_context.extract.names import safe_name
 from agent_session_context.model.activity import (
+    ActivityCall,
     ActivityTotals,
     AgentTotal,
     ModelTotal,
@@ -21,66 +26,73 @@ from agent_session_context.model.activity import (
 from agent_session_context.model.events import Response, Usage
 from agent_session_context.model.messages import Status
 
-SHORTEST_RANDOM_ID = 20
-_DIGEST_BYTES = 8
+Counts = defaultdict[str, Counter[str]]
+"""Each count under a measure and the name that it is counted by."""
+
+_UNSETTLED = ("pending", "unknown")
+
+
+class _Call(NamedTuple):
+    """All that the totals take from a call, but its duration. Many calls share one."""
+
+    agent: str
+    label: str
+    status: Status
+    cancelled: bool
+    tool_class: str | None
+    refused_by: str | None
+    bypassed: bool
+    server: str | None
 
 
 class Tally:
-    """The counts of some accounts, each under a measure and the name that it is counted by."""
+    """The counts of some accounts. What a fork may have copied is listed, with its identity."""
 
     def __init__(self) -> None:
-        self.counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self.counts: Counts = defaultdict(Counter)
         self.times: list[datetime] = []
-        self.responses: list[list[tuple[int, str | None, Tokens | None]]] = []
-        """For each session, the identity, model and tokens of its responses."""
+        self.identities: list[tuple[str, str, list[int]]] = []
+        """For each session and measure: the measure, the agent, and an identity for each thing."""
+        self.calls: defaultdict[_Call, list[tuple[int, int | None]]] = defaultdict(list)
+        """The identity and duration of each."""
+        self.responses: list[list[tuple[int, str | None, Tokens | None, bool]]] = []
+        """By session, each response's identity, model, tokens, and whether those are partial."""
 
-    def add(self, account: SessionActivity, responses: Iterable[Response]) -> None:
-        """Count one account."""
+    def add(
+        self,
+        account: SessionActivity,
+        responses: Iterable[Response],
+        identities: Mapping[str, list[int]],
+    ) -> None:
+        """Count one account, with the `identities` of its prompts, turns, compactions and calls."""
         counts, agent = self.counts, account.agent
         counts["subagents" if account.subagent else "sessions"][agent] += 1
-        counts["prompts"][agent] += account.prompt_count
-        counts["turns"][agent] += account.turn_count
-        counts["calls"][agent] += len(account.calls)
-        counts["compactions"][agent] += account.compaction_count or 0
+        counts["calls"][agent] += 0
         if not account.subagent:
             counts["log_states"][account.mcp_log_state] += 1
         for connection in account.mcp_connections:
             outcome = "connected" if connection.connected else connection.failure or "unknown"
             counts[f"connections:{connection.server}"][outcome] += 1
             counts["server_calls"][connection.server] += 0
-        self._add_calls(account)
         self.times += filter(None, (account.started_at, account.updated_at))
+        self.identities += ((m, agent, identities[m]) for m in ("prompts", "turns", "compactions"))
+        for call, key in zip(account.calls, identities["calls"], strict=True):
+            self.calls[_counted(agent, call)].append((key, call.duration_ms))
         self.responses.append([_row(response, account) for response in responses])
-
-    def _add_calls(self, account: SessionActivity) -> None:
-        counts = self.counts
-        for call in account.calls:
-            label, failed = call.label, call.status == "error"
-            counts["statuses"][call.status] += 1
-            counts["tool_calls"][label] += 1
-            if failed:
-                counts["tool_errors"][label] += 1
-            if call.duration_ms is not None:
-                counts["tool_ms"][label] += call.duration_ms
-            if call.tool_class:
-                counts["classes"][call.tool_class] += 1
-            if call.refused_by:
-                counts["refusers"][call.refused_by] += 1
-            if call.permissions_bypassed:
-                counts["bypassed"][account.agent] += 1
-            if call.mcp_server:
-                counts["server_calls"][call.mcp_server] += 1
-                counts["server_errors"][call.mcp_server] += failed
 
 
 class Ledger:
-    """The merged tallies, in which a response counts once however many sessions hold it."""
+    """The merged tallies, in which each thing counts once however many sessions hold it."""
 
     def __init__(self) -> None:
-        self._counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self._counts: Counts = defaultdict(Counter)
         self._times: list[datetime] = []
         self._seen: set[int] = set()
+        self._kinds: dict[_Call, _Call] = {}
+        self._calls: dict[int, tuple[_Call, int | None]] = {}
+        self._copied_calls = 0
         self._responses: Counter[str | None] = Counter()
+        self._partial: Counter[str | None] = Counter()
         self._usage: dict[str | None, Usage | None] = {}
 
     def merge(self, tally: Tally) -> None:
@@ -88,20 +100,37 @@ class Ledger:
         for measure, counts in tally.counts.items():
             self._counts[measure].update(counts)
         self._times += tally.times
+        for measure, agent, identities in tally.identities:
+            known = len(self._seen)
+            self._seen.update(identities)
+            self._counts[measure][agent] += len(self._seen) - known
+        for kind, calls in tally.calls.items():
+            self._merge_calls(self._kinds.setdefault(kind, kind), calls)
         for rows in tally.responses:
             by_model: defaultdict[str | None, list[Tokens | None]] = defaultdict(list)
-            for identity, model, tokens in rows:
-                if identity not in self._seen:
+            for key, model, tokens, partial in rows:
+                if key not in self._seen:
                     by_model[model].append(tokens)
-            self._seen.update(identity for identity, _, _ in rows)
+                    self._partial[model] += partial
+            self._seen.update(key for key, *_ in rows)
             for model, unseen in by_model.items():
                 self._responses[model] += len(unseen)
                 added = sum_tokens(list(filter(None, unseen)))
                 self._usage[model] = total_usage([self._usage.get(model), added])
 
+    def _merge_calls(self, kind: _Call, calls: list[tuple[int, int | None]]) -> None:
+        """Of a call's copies, the fullest counts: a fork may lack its result or its true times."""
+        for key, duration in calls:
+            row = (kind, duration)
+            if known := self._calls.get(key):
+                self._copied_calls += 1
+                row = max(known, row, key=lambda r: (r[0].status not in _UNSETTLED, r[1] or 0))
+            self._calls[key] = row
+
     def totals(self) -> ActivityTotals:
         """The totals so far."""
-        counts = self._counts
+        counts: Counts = defaultdict(Counter, {m: c.copy() for m, c in self._counts.items()})
+        _add_calls(counts, self._calls.values())
         models = sorted(self._responses.items(), key=lambda item: (-item[1], item[0] or ""))
         return ActivityTotals(
             started_at=min(self._times, default=None),
@@ -115,47 +144,88 @@ class Ledger:
             compactions=counts["compactions"].total(),
             responses=self._responses.total(),
             usage=total_usage(self._usage.values()),
+            partial_responses=self._partial.total(),
+            copied_calls=self._copied_calls,
+            cancelled_calls=counts["cancelled"].total(),
             statuses={status: counts["statuses"][status] for status in get_args(Status)},
-            refusers=self._ranked("refusers"),
-            tool_classes=self._ranked("classes"),
-            mcp_log_states=self._ranked("log_states"),
-            agents=tuple(map(self._agent, self._ranked("calls"))),
-            tools=tuple(map(self._tool, self._ranked("tool_calls"))),
-            mcp_servers=tuple(map(self._server, self._ranked("server_calls"))),
-            models=tuple(ModelTotal(model, count, self._usage[model]) for model, count in models),
+            refusers=_ranked(counts["refusers"]),
+            tool_classes=_ranked(counts["classes"]),
+            mcp_log_states=_ranked(counts["log_states"]),
+            agents=tuple(_agent(counts, name) for name in _ranked(counts["calls"])),
+            tools=tuple(_tool(counts, name) for name in _ranked(counts["tool_calls"])),
+            mcp_servers=tuple(_server(counts, name) for name in _ranked(counts["server_calls"])),
+            models=tuple(
+                ModelTotal(model, count, self._usage[model], self._partial[model])
+                for model, count in models
+            ),
         )
 
-    def _ranked(self, measure: str) -> dict[str, int]:
-        return dict(sorted(self._counts[measure].items(), key=lambda item: (-item[1], item[0])))
 
-    def _agent(self, agent: str) -> AgentTotal:
-        measures = ("sessions", "subagents", "prompts", "turns", "calls")
-        return AgentTotal(agent, *(self._counts[measure][agent] for measure in measures))
-
-    def _tool(self, name: str) -> ToolTotal:
-        counts = self._counts
-        calls, errors = counts["tool_calls"][name], counts["tool_errors"][name]
-        return ToolTotal(name, calls, errors, counts["tool_ms"].get(name))
-
-    def _server(self, name: str) -> ServerTotal:
-        calls, errors = self._counts["server_calls"][name], self._counts["server_errors"][name]
-        return ServerTotal(name, calls, errors, self._ranked(f"connections:{name}"))
+def _counted(agent: str, call: ActivityCall) -> _Call:
+    return _Call(
+        agent,
+        call.label,
+        call.status,
+        call.cancelled,
+        call.tool_class,
+        call.refused_by,
+        bool(call.permissions_bypassed),
+        call.mcp_server,
+    )
 
 
-def _row(response: Response, account: SessionActivity) -> tuple[int, str | None, Tokens | None]:
+def _add_calls(counts: Counts, calls: Iterable[tuple[_Call, int | None]]) -> None:
+    kinds: Counter[_Call] = Counter()
+    for kind, duration in calls:
+        kinds[kind] += 1
+        if duration is not None:
+            counts["tool_ms"][kind.label] += duration
+    for kind, count in kinds.items():
+        failed = count * (kind.status == "error")
+        counts["calls"][kind.agent] += count
+        counts["statuses"][kind.status] += count
+        counts["tool_calls"][kind.label] += count
+        counts["tool_errors"][kind.label] += failed
+        counts["cancelled"][kind.agent] += count * kind.cancelled
+        counts["bypassed"][kind.agent] += count * kind.bypassed
+        if kind.tool_class:
+            counts["classes"][kind.tool_class] += count
+        if kind.refused_by:
+            counts["refusers"][kind.refused_by] += count
+        if kind.server:
+            counts["server_calls"][kind.server] += count
+            counts["server_errors"][kind.server] += failed
+
+
+def _ranked(counts: Counter[str]) -> dict[str, int]:
+    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
+
+
+def _agent(counts: Counts, agent: str) -> AgentTotal:
+    measures = ("sessions", "subagents", "prompts", "turns", "calls")
+    return AgentTotal(agent, *(counts[measure][agent] for measure in measures))
+
+
+def _tool(counts: Counts, name: str) -> ToolTotal:
+    calls, errors = counts["tool_calls"][name], counts["tool_errors"][name]
+    return ToolTotal(name, calls, errors, counts["tool_ms"].get(name))
+
+
+def _server(counts: Counts, name: str) -> ServerTotal:
+    calls, errors = counts["server_calls"][name], counts["server_errors"][name]
+    return ServerTotal(name, calls, errors, _ranked(counts[f"connections:{name}"]))
+
+
+def _row(
+    response: Response, account: SessionActivity
+) -> tuple[int, str | None, Tokens | None, bool]:
     tokens = tokens_of(response.usage) if response.usage else None
-    return response_identity(response, account), safe_name(response.model), tokens
+    key = response_identity(response, account)
+    return key, safe_name(response.model), tokens, is_partial(response)
 
 
 def response_identity(response: Response, account: SessionActivity) -> int:
-    """A digest of what a response's copy in a fork shares, and a stranger does not.
-
-    A fork may stamp its copies with a new time, so the time counts only beside an id that is too
-    short to be random: local servers number their responses `resp_1`, `resp_2` in every session.
-    """
+    """What a response's copy in a fork shares. The exported tables store a digest of it."""
     tokens = tokens_of(response.usage) if response.usage else None
-    is_random = len(response.id or "") >= SHORTEST_RANDOM_ID
-    setting = None if is_random else response.at or ascii(account.uid)
-    identity = (account.agent, response.id, response.request_id, tokens, setting)
-    digest = blake2b(msgspec.json.encode(identity), digest_size=_DIGEST_BYTES).digest()
-    return int.from_bytes(digest)
+    setting = None if is_random(response.id) else response.at or ascii(account.uid)
+    return identity(account.agent, response.id, response.request_id, tokens, setting)

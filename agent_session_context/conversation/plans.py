@@ -1,11 +1,13 @@
 """A plan is shown once, with its verdict, although its call and the result may hold it too."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
 from agent_session_context.extract.calls import CallLog, Paired
 from agent_session_context.model.messages import Call, Injected, Message, Part, Plan, Result
+
+P = TypeVar("P", bound=Part)
 
 _VERDICTS = {"ok": "approved", "rejected": "declined"}
 
@@ -24,11 +26,11 @@ class PlanRepeats:
                 pointer = f"[the plan at {message.index}:{position}]"
                 self._plans.setdefault(part.call_id, {})[text] = pointer
 
-    def without(self, part: Part) -> Part:
+    def without(self, part: P) -> P:
         """The part, less any plan that it repeats."""
-        if type(part) is Result and part.text and part.call_id in self._plans:
+        if isinstance(part, Result) and part.text and part.call_id in self._plans:
             return replace(part, text=self._replaced(part.text, part.call_id))
-        if type(part) is Call and part.id in self._plans:
+        if isinstance(part, Call) and part.id in self._plans:
             return replace(part, input=self._replaced(part.input, part.id))
         return part
 

@@ -24,6 +24,8 @@ def render(transcript: Transcript) -> str:
         for number, entries in enumerate(_grouped(transcript.entries), 1)
     ]
     totals = {f"total_{name}": count for name, count in _tokens(transcript.usage).items()}
+    if transcript.partial_responses:
+        totals["extra"] = {"partial_responses": transcript.partial_responses}
     trajectory = _stated(
         schema_version=_SCHEMA_VERSION,
         session_id=transcript.uid,
@@ -62,8 +64,12 @@ def _step(entries: list[Entry], moves: list[Move]) -> Fields:
     )
     if first.move is not None:
         fields = _agent_step(entries, moves[first.move])
+        plans = [
+            _stated(source_ref=str(e.ref), detail=e.detail) for e in entries if e.kind == "plan"
+        ]
+        extra |= _stated(plans=plans or None)
     else:
-        source = "user" if first.kind == "prompt" else "system"
+        source = {"prompt": "user", "plan": "agent"}.get(first.kind, "system")
         fields = {"source": source, "message": first.text or words.label(first)}
         extra |= _stated(kind=first.kind, detail=first.detail)
     return {"timestamp": _time(first.at), **fields, "extra": extra}
@@ -72,14 +78,16 @@ def _step(entries: list[Entry], moves: list[Move]) -> Fields:
 def _agent_step(entries: list[Entry], move: Move) -> Fields:
     uses = [entry for entry in entries if isinstance(entry, ToolUse)]
     results = [_result(use) for use in uses if use.outputs]
+    in_arguments = {use.plan_ref for use in uses}
+    said = [entry for entry in entries if entry.ref not in in_arguments]
     return _stated(
         source="agent",
         model_name=move.model,
-        message=_joined(entries, "reply"),
+        message=_joined(said, "reply", "plan"),
         reasoning_content=_joined(entries, "thinking") or None,
         tool_calls=[_tool_call(use) for use in uses] or None,
         observation={"results": results} if results else None,
-        metrics=_metrics(total_usage(move.usages)),
+        metrics=_metrics(move),
     )
 
 
@@ -99,6 +107,8 @@ def _tool_call(use: ToolUse) -> Fields:
             refused_by=outcome.refused_by,
             duration_ms=outcome.duration_ms,
             nested=outcome.nested or None,
+            cancelled=outcome.cancelled or None,
+            plan=use.plan_ref and str(use.plan_ref),
         ),
     }
 
@@ -120,10 +130,14 @@ def _call_id(use: ToolUse) -> str:
     return use.outcome.span.removeprefix(f"{use.ref.session_uid}/call:")
 
 
-def _metrics(usage: Usage | None) -> Fields | None:
-    if usage is None:
+def _metrics(move: Move) -> Fields | None:
+    if (usage := total_usage(move.usages)) is None:
         return None
-    extra = _stated(cache_creation_tokens=usage.cache_creation, reasoning_tokens=usage.reasoning)
+    extra = _stated(
+        cache_creation_tokens=usage.cache_creation,
+        reasoning_tokens=usage.reasoning,
+        partial=move.is_partial or None,
+    )
     return _stated(**_tokens(usage), extra=extra or None)
 
 
@@ -137,8 +151,8 @@ def _tokens(usage: Usage | None) -> Fields:
     )
 
 
-def _joined(entries: list[Entry], kind: str) -> str:
-    return "\n\n".join(entry.text for entry in entries if entry.kind == kind)
+def _joined(entries: list[Entry], *kinds: str) -> str:
+    return "\n\n".join(entry.text for entry in entries if entry.kind in kinds)
 
 
 def _time(moment: datetime | None) -> str | None:

@@ -42,8 +42,8 @@ def export_session(
     """A session as a document to share, written to `output` if that is given.
 
     Without `format`, the ending of `output` decides; without either, it is Markdown.
-    `max_chars` bounds each text but prompts and replies: None is the format's default, and 0 is
-    no bound. Raises ConfigurationError, DataUnwritable, and what `resolve` raises.
+    `max_chars` bounds each text but prompts, replies and plans: None is the format's default, and
+    0 is no bound. Raises ConfigurationError, DataUnwritable, and what `resolve` raises.
     """
     chosen = format or format_for(output)
     if chosen not in _MODULES:

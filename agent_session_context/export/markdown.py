@@ -61,7 +61,7 @@ def _calls(uses: list[ToolUse]) -> Iterator[str]:
     blocks = [block for use in uses for block in _call(use)]
     if len(uses) == 1:
         return iter(blocks)
-    statuses = ", ".join(wording.tally(use.outcome.status for use in uses))
+    statuses = ", ".join(wording.tally(use.status for use in uses))
     undone = " (undone)" * all(use.undone for use in uses)
     return _details(f"{wording.counted(len(uses), 'call')}: {statuses}{undone}", blocks)
 

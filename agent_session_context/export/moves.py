@@ -1,7 +1,7 @@
 """Groups what the model did into moves, and gives each response's tokens to one of them."""
 
 from agent_session_context.export.transcript import Move
-from agent_session_context.extract.activity import total_usage
+from agent_session_context.extract.activity import is_partial, total_usage
 from agent_session_context.extract.names import safe_name
 from agent_session_context.model.events import Response, Usage
 from agent_session_context.model.messages import Call, Message, Result, Words
@@ -32,6 +32,11 @@ class MoveLog:
         self._responses[response.id or len(self._responses)] = (response, self._latest)
         self._is_open = False
 
+    @property
+    def responses(self) -> list[Response]:
+        """Each response, as it was last recorded."""
+        return [response for response, _ in self._responses.values()]
+
     def finish(self) -> tuple[list[Move], Usage | None]:
         """The moves, and the session's tokens, with those that belong to no move."""
         for response, preceding in self._responses.values():
@@ -40,7 +45,8 @@ class MoveLog:
                 move = self._moves[place]
                 move.model = move.model or safe_name(response.model)
                 move.usages += [response.usage] if response.usage else []
-        return self._moves, total_usage(response.usage for response, _ in self._responses.values())
+                move.is_partial |= is_partial(response)
+        return self._moves, total_usage(response.usage for response in self.responses)
 
     def _continue(self, message: Message) -> None:
         key = message.response_id

@@ -7,18 +7,20 @@ from dataclasses import dataclass, replace
 from msgspec import structs
 
 from agent_session_context.capture import Capture
-from agent_session_context.conversation.parts import read_part
+from agent_session_context.conversation.parts import DIALOGUE, read_part
+from agent_session_context.conversation.plans import PlanRepeats, PlanVerdicts
 from agent_session_context.export.diffs import diffs_of
 from agent_session_context.export.masker import Masker
 from agent_session_context.export.moves import MoveLog
 from agent_session_context.export.transcript import Diff, Entry, Output, ToolUse, Transcript
+from agent_session_context.extract.activity import is_partial
 from agent_session_context.extract.calls import CallLog, Paired
 from agent_session_context.extract.excerpts import shorten
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.lengths import (
     bounded,
 )
-from agent_session_context.model.messages import Call, Message, Part, Result, Thinking
+from agent_session_context.model.messages import Call, Message, Part, Plan, Result, Thinking
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Session
 from agent_session_context.readers.parsing.edits import edits_of
@@ -28,13 +30,12 @@ from agent_session_context.render.wording import counted, short_path
 
 _SUBJECT_CHARS = 160
 _MOST_SUBAGENTS_NAMED = 5
-_NEVER_CUT = ("prompt", "reply")
-_OF_THE_MODEL = ("reply", "thinking")
+_OF_THE_MODEL = ("reply", "thinking", "plan")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Scope:
-    """What a transcript holds. `max_chars` bounds every text but prompts and replies."""
+    """What a transcript holds. `max_chars` bounds every text but prompts, replies and plans."""
 
     redact: bool
     thinking: bool
@@ -61,8 +62,10 @@ class _Reading:
         self._capture, self._masker = Capture(session), Masker(scope.redact)
         self._project = self._masked(session.project_path)
         self._calls, self._moves = CallLog(session.uid), MoveLog()
+        self._repeats, self._verdicts = PlanRepeats(), PlanVerdicts(self._calls)
         self._entries: list[Entry] = []
         self._uses: dict[SourceRef, ToolUse] = {}
+        self._plan_calls: set[SourceRef] = set()
         self._left_out: Counter[str] = Counter()
         self._cuts = 0
 
@@ -90,6 +93,8 @@ class _Reading:
             started_at=session.started_at,
             updated_at=session.updated_at,
             usage=usage,
+            responses=len(self._moves.responses),
+            partial_responses=sum(map(is_partial, self._moves.responses)),
             entries=self._entries,
             moves=moves,
             masked_secrets=self._masker.count if self._scope.redact else None,
@@ -101,15 +106,25 @@ class _Reading:
     def _add(self, message: Message) -> None:
         move = self._moves.add(message)
         paired = {id(part): call for part, call in self._calls.add(message)}
+        self._repeats.add(message)
+        self._verdicts.add(message)
         for position, part in enumerate(message.parts, 1):
             ref, call = SourceRef(self._session.uid, message.index, position), paired.get(id(part))
             if call and isinstance(part, Call):
                 self._uses[call.ref] = self._tool_use(part, call, move)
                 self._entries.append(self._uses[call.ref])
             elif call and isinstance(part, Result):
-                self._add_output(self._uses[call.ref], part, ref)
+                self._add_output(self._uses[call.ref], self._repeats.without(part), ref)
+            elif isinstance(part, Plan):
+                self._add_plan(part, ref, message, move)
             else:
                 self._add_text(part, ref, message, move)
+
+    def _add_plan(self, plan: Plan, ref: SourceRef, message: Message, move: int | None) -> None:
+        call = self._calls.of_plan(plan)
+        if call and call.ref.message_index == message.index and call.ref in self._plan_calls:
+            self._uses[call.ref].plan_ref = self._uses[call.ref].plan_ref or ref
+        self._add_text(plan, ref, message, None if plan.handed_over else move)
 
     def _add_text(self, part: Part, ref: SourceRef, message: Message, move: int | None) -> None:
         _, kind, text, detail = read_part(part, whole=True, redact=False)
@@ -125,7 +140,7 @@ class _Reading:
             kind=kind,
             ref=ref,
             at=message.at,
-            text=text if kind in _NEVER_CUT else self._cut(text),
+            text=text if kind in DIALOGUE else self._cut(text),
             detail=self._masked(detail),
             move=move if kind in _OF_THE_MODEL else None,
         )
@@ -138,7 +153,12 @@ class _Reading:
             use.outputs.append(Output(ref, text, reading.detail))
 
     def _tool_use(self, recorded: Call, outcome: Paired, move: int | None) -> ToolUse:
-        call = self._masker.call(recorded)
+        call = self._masker.call(bare := self._repeats.without(recorded))
+        arguments = call.input
+        if bare.input != recorded.input:
+            self._plan_calls.add(outcome.ref)
+            # The plan's own entry counts its secrets.
+            arguments = Masker(self._scope.redact).call(recorded).input
         edits, rest = edits_of(call)
         diffs = [self._shown(diff) for diff in diffs_of(edits)]
         is_bare_command = isinstance(rest, dict) and list(rest.values()) == [call.command]
@@ -155,7 +175,7 @@ class _Reading:
             move=move,
             name=call.name,
             subject=excerpt_line(subject, _SUBJECT_CHARS),
-            arguments=call.input,
+            arguments=arguments,
             diffs=diffs,
             outcome=outcome,
         )
@@ -167,6 +187,8 @@ class _Reading:
         has_results = "results" in provides and session.fidelity == "full"
         for entry in self._entries:
             entry.undone = entry.ref.message_index in undone
+            if entry.kind == "plan" and not entry.detail:
+                entry.detail = self._verdicts.of(entry.ref.message_index, entry.ref.part_index)
             if isinstance(entry, ToolUse):
                 entry.undone = entry.outcome.is_undone(undone)
                 if entry.outcome.status == "pending" and not has_results:

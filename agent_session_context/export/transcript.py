@@ -8,6 +8,7 @@ from agent_session_context.conversation.values import MessageKind
 from agent_session_context.extract.calls import Paired
 from agent_session_context.model.events import Usage
 from agent_session_context.model.references import SourceRef
+from agent_session_context.render import wording
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +56,13 @@ class ToolUse(Entry):
     outcome: Paired
     """For its status, timing and span. The text in it is not masked."""
     outputs: list[Output] = field(default_factory=list)
+    plan_ref: SourceRef | None = None
+    """The plan that `arguments` hold whole, and `text` only points to."""
+
+    @property
+    def status(self) -> str:
+        """The word for how it ended."""
+        return wording.outcome(self.outcome.status, self.outcome.cancelled)
 
 
 @dataclass(slots=True)
@@ -63,6 +71,8 @@ class Move:
 
     model: str | None = None
     usages: list[Usage] = field(default_factory=list)
+    is_partial: bool = False
+    """Whether any of them was recorded before its response had ended."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -79,6 +89,8 @@ class Transcript:
     started_at: datetime | None
     updated_at: datetime | None
     usage: Usage | None
+    responses: int
+    partial_responses: int
     entries: list[Entry]
     moves: list[Move]
     masked_secrets: int | None

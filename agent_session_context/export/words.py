@@ -11,6 +11,7 @@ from agent_session_context.render import wording
 _LABELS = {
     "prompt": "Person",
     "reply": "Agent",
+    "plan": "Agent's plan",
     "thinking": "Thinking",
     "injected": "Injected",
     "result": "Result with no call",
@@ -57,7 +58,8 @@ def totals(transcript: Transcript) -> Iterator[tuple[str, str]]:
     if usage := transcript.usage:
         for count, name in ((prompt_tokens(usage), "tokens in"), (usage.output, "tokens out")):
             if count is not None:
-                yield f"{count:,}", name
+                is_low = name == "tokens out" and transcript.partial_responses
+                yield (f"≥{count:,}", f"{name} (partial)") if is_low else (f"{count:,}", name)
 
 
 def prompt_tokens(usage: Usage) -> int | None:
@@ -69,7 +71,7 @@ def prompt_tokens(usage: Usage) -> int | None:
 def outcome(use: ToolUse) -> str:
     """How a call ended, such as `error, exit 2`."""
     ended = use.outcome
-    status = f"{ended.status} {_REFUSERS[ended.refused_by]}" if ended.refused_by else ended.status
+    status = f"{use.status} {_REFUSERS[ended.refused_by]}" if ended.refused_by else use.status
     return f"{status}, exit {ended.exit_code}" if ended.exit_code else status
 
 
@@ -94,6 +96,9 @@ def masking(count: int | None) -> str:
 def remarks(transcript: Transcript) -> list[str]:
     """Sentences on how the document differs from the record."""
     lines = [masking(transcript.masked_secrets), *transcript.notes]
+    if transcript.partial_responses:
+        why = wording.partial_counts(transcript.partial_responses, transcript.responses)
+        lines.append(f"the tokens are too low: {why}")
     lines += [f"warning: {warning}" for warning in transcript.warnings]
     return [f"{line[0].upper()}{line[1:]}." for line in lines]
 

@@ -1,11 +1,13 @@
 """Builds a session's account from its capture, keeping names and numbers and no text."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Set
 
 from msgspec.structs import replace
 
 from agent_session_context.capture import Capture
 from agent_session_context.extract.calls import CallLog, Paired
+from agent_session_context.extract.copies import Identities
 from agent_session_context.extract.names import safe_id, safe_name, safe_path
 from agent_session_context.model.activity import (
     ActivityCall,
@@ -34,6 +36,9 @@ class ActivityLog:
     def __init__(self, capture: Capture) -> None:
         self.responses: dict[str | int, Response] = {}
         """By id, or by place for one that has none."""
+        self.identities: defaultdict[str, list[int]] = defaultdict(list)
+        """Those of the `prompts`, `turns`, `compactions` and `calls`, each in their order."""
+        self._identify = Identities(capture.session)
         self._capture = capture
         self._calls = CallLog(capture.session.uid, keep_text=False)
         self._asked: list[tuple[int | None, bool | None]] = []
@@ -84,6 +89,7 @@ class ActivityLog:
             compaction_count=_if_recorded(self._compactions, "compactions" in provides),
             subagent_count=_if_recorded(subagents, "subagents" in provides),
             usage=total_usage(response.usage for response in responses),
+            partial_responses=sum(map(is_partial, responses)),
             warnings=capture.warnings,
             partial=capture.partial,
             calls=tuple(self._call(call, *asked, has_results) for call, asked in calls),
@@ -97,15 +103,18 @@ class ActivityLog:
         for part in message.parts:
             if isinstance(part, Call):
                 calls += 1
+                self.identities["calls"].append(self._identify.of_call(part, message))
                 is_nested = part.nested
             elif isinstance(part, Result):
                 results += 1
             elif isinstance(part, Words):
                 self._prompts += 1
+                self.identities["prompts"].append(self._identify.of("prompt", message))
             elif isinstance(part, Injected):
                 self._injected += 1
             elif isinstance(part, Compaction):
                 self._compactions += 1
+                self.identities["compactions"].append(self._identify.of("compaction", message))
         if self._prompts > prompts_before:
             self._start_turn("user", message)
         elif message.role == "error":
@@ -134,6 +143,7 @@ class ActivityLog:
     def _start_turn(self, role: TurnRole, message: Message) -> None:
         mode = self._capture.details.permission_mode
         self._turns.append((role, replace(message, parts=()), mode))
+        self.identities["turns"].append(self._identify.of(role, message))
         self._model_has_floor = False
 
     def _listed_turns(self) -> tuple[ActivityTurn, ...]:
@@ -171,7 +181,13 @@ class ActivityLog:
             call.nested,
             call.is_undone(self._capture.undone),
             bypassed,
+            cancelled=call.cancelled,
         )
+
+
+def is_partial(response: Response) -> bool:
+    """Whether it has token counts that were recorded before it had ended, and may be too low."""
+    return response.final is False and response.usage is not None
 
 
 def total_usage(usages: Iterable[Usage | None]) -> Usage | None:

@@ -9,6 +9,7 @@ from agent_session_context.extract.calls import CallLog, Paired
 from agent_session_context.extract.names import safe_name
 from agent_session_context.model.events import Response, Usage
 from agent_session_context.model.loop import (
+    HANDED_OVER,
     Ending,
     EndingName,
     PartSize,
@@ -34,6 +35,7 @@ from agent_session_context.model.messages import (
     byte_size,
     text_of,
 )
+from agent_session_context.model.references import SourceRef
 
 _ENDINGS: dict[EndingName, str] = {
     "answered": "The model replied, and asked for no tool.",
@@ -54,14 +56,19 @@ class _Trip(msgspec.Struct, gc=False):
     model: str | None
     roles: tuple[Role, ...]
     parts: list[PartSize] = msgspec.field(default_factory=list)
+    refs: list[SourceRef] = msgspec.field(default_factory=list)
     usage: Usage | None = None
+    final: bool | None = None
 
 
 class LoopLog:
     """Groups messages into round trips."""
 
     def __init__(self, uid: str) -> None:
+        self._uid = uid
         self._calls = CallLog(uid, keep_text=False)
+        self._plans: dict[str, SourceRef] = {}
+        """By span, the plan that a call put to the person."""
         self._trips: list[_Trip] = []
         self._trip_of_message: dict[int, int] = {}
         self._by_response: dict[str, _Trip] = {}
@@ -73,22 +80,13 @@ class LoopLog:
     def add(self, message: Message) -> None:
         """Take one message."""
         pairs = {id(part): paired for part, paired in self._calls.add(message)}
-        sizes = []
-        for part in message.parts:
-            paired = pairs.get(id(part))
-            if type(part) is Plan and part.call_id:
-                continue  # its call or result holds the same bytes
-            if paired is None:
-                sizes.append(_size(part))
-            elif type(part) is Call:
-                sizes.append(PartSize("tool_use", paired.name, paired.input_bytes))
-            elif paired.result_ref and paired.result_ref.message_index == message.index:
-                # A result that only revises an earlier one, or says "not yet", is nobody's move.
-                sizes.append(PartSize("tool_result", paired.name, paired.result_bytes))
+        sizes = self._sizes(message, pairs)
         if not sizes:
             return
         trip = self._trip_for(message)
-        trip.parts += sizes
+        for size, ref in sizes:
+            trip.parts.append(size)
+            trip.refs.append(ref)
         if pairs:
             self._trip_of_message[message.index] = trip.index
         for part in message.parts:
@@ -107,7 +105,8 @@ class LoopLog:
             if response.id:
                 self._counted[response.id] = trip
         if trip is not None:
-            trip.usage = response.usage or trip.usage
+            if response.usage:
+                trip.usage, trip.final = response.usage, response.final
             trip.model = trip.model or response.model
 
     def round_trips(self, undone: Container[int]) -> tuple[RoundTrip, ...]:
@@ -123,6 +122,8 @@ class LoopLog:
                 trip.usage,
                 tuple(trip.parts),
                 trip.first_message in undone,
+                tuple(trip.refs),
+                trip.final,
             )
             for trip in self._trips
         )
@@ -147,6 +148,27 @@ class LoopLog:
         else:
             name = "answered"
         return Ending(name, _ENDINGS[name], recorded_reason=self._stop)
+
+    def _sizes(
+        self, message: Message, pairs: dict[int, Paired]
+    ) -> list[tuple[PartSize, SourceRef]]:
+        sizes: list[tuple[PartSize, SourceRef]] = []
+        for position, part in enumerate(message.parts, 1):
+            paired = pairs.get(id(part))
+            if paired is None:
+                ref = SourceRef(self._uid, message.index, position)
+                if type(part) is Plan and (call := self._calls.of_plan(part)):
+                    self._plans[call.span] = ref
+                    # The call or result has its bytes, and stays last: it says how a move ends.
+                    sizes.insert(0, (PartSize("plan", call.name, None), ref))
+                else:
+                    sizes.append((_size(part), ref))
+            elif type(part) is Call:
+                sizes.append((PartSize("tool_use", paired.name, paired.input_bytes), paired.ref))
+            elif (answer := paired.result_ref) and answer.message_index == message.index:
+                # A result that only revises an earlier one, or says "not yet", is nobody's move.
+                sizes.append((PartSize("tool_result", paired.name, paired.result_bytes), answer))
+        return sizes
 
     def _awaits_a_result(self, trip: _Trip) -> bool:
         return any(
@@ -193,6 +215,8 @@ class LoopLog:
             paired.refs,
             paired.nested,
             paired.is_undone(undone),
+            paired.cancelled,
+            self._plans.get(paired.span),
         )
 
 
@@ -215,7 +239,7 @@ def _size(part: Part) -> PartSize:
         case Reply():
             return PartSize("text", None, byte_size(part.text))
         case Plan():
-            return PartSize("plan", None, byte_size(part.text))
+            return PartSize("plan", HANDED_OVER if part.handed_over else None, byte_size(part.text))
         case Injected():
             return PartSize("injected", safe_name(part.kind), byte_size(part.text))
         case Words():

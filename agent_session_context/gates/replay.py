@@ -9,6 +9,7 @@ from pathlib import Path
 
 from agent_session_context.capture import Capture
 from agent_session_context.environment import Environment
+from agent_session_context.extract.copies import Identities
 from agent_session_context.gates.guard import Guard
 from agent_session_context.gates.log import subject_of
 from agent_session_context.gates.rule_files import load_draft
@@ -51,7 +52,8 @@ class Replay:
 class _Findings:
     """Those of one session with its subagents. A fork's copy of a hit has the same key."""
 
-    calls: int = 0
+    calls: set[int] = field(default_factory=set)
+    """The identity of each."""
     hits: dict[object, ReplayHit] = field(default_factory=dict)
     failures: list[Failure] = field(default_factory=list)
 
@@ -90,13 +92,13 @@ def replay(
     work = partial(_replay_family, guard, trial)
     with Workers.for_reading(session.bytes for session in sessions) as workers:
         for done, found in enumerate(workers.map(work, sessions, lambda s: s.bytes), 1):
-            total.calls += found.calls
+            total.calls |= found.calls
             total.failures += found.failures
             for key, hit in found.hits.items():
                 total.hits.setdefault(key, hit)
             progress(done, len(sessions))
     hits, warnings = tuple(total.hits.values()), (*guard.rules.warnings, *selected.warnings)
-    return Replay(len(sessions), total.calls, hits, warnings, tuple(total.failures))
+    return Replay(len(sessions), len(total.calls), hits, warnings, tuple(total.failures))
 
 
 def _replay_family(guard: Guard, trial: bool, session: Session) -> _Findings:
@@ -106,11 +108,12 @@ def _replay_family(guard: Guard, trial: bool, session: Session) -> _Findings:
     root = checkout_of(project) if project and os.path.isdir(project) else project
     rules = guard.rules if trial or root == guard.root else guard.rules.without_repository()
     for capture in with_subagents(session, found.failures):
+        identities = Identities(capture.session)
         try:
             for message, position, call in _calls(capture):
                 cwd = capture.details.cwd or project or os.sep
                 ref = SourceRef(capture.session.uid, message.index, position)
-                found.calls += 1
+                found.calls.add(identities.of_call(call, message))
                 tool = f"mcp__{call.mcp_server}__{call.mcp_tool}" if call.mcp_server else call.name
                 there = Guard(rules, cwd, guard.home, root)
                 verdict, faults = there.check(tool, call.command or "", call.edits)

@@ -4,7 +4,7 @@ Their fields are its allow-list: every view is made from these values and from n
 what has no field here cannot be shared by accident. What is not recorded is None.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
@@ -50,6 +50,8 @@ class ActivityCall:
     nested: bool
     undone: bool
     permissions_bypassed: bool | None
+    cancelled: bool = field(default=False, kw_only=True)
+    """With `interrupted`: the client dropped it before it ran."""
 
     @property
     def label(self) -> str:
@@ -122,6 +124,8 @@ class SessionActivity:
     subagent_count: int | None
     usage: Usage | None
     """All that this session records, with what a fork has copied. The totals count that once."""
+    partial_responses: int = 0
+    """How many responses were recorded before they had ended, so that `usage` is too low."""
     mcp_log_state: McpLogState = "not_attempted"
     mcp_overlap_withheld: int = 0
     """Calls that took nothing from a log, because they ran at the same time."""
@@ -173,11 +177,12 @@ class ModelTotal:
     model: str | None
     responses: int
     usage: Usage | None
+    partial_responses: int = 0
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ActivityTotals:
-    """Sums over the sessions, largest first. A response counts once, even if forks copy it."""
+    """Sums over the sessions, largest first. What forks have copied counts once."""
 
     started_at: datetime | None
     updated_at: datetime | None
@@ -190,6 +195,12 @@ class ActivityTotals:
     compactions: int
     responses: int
     usage: Usage | None
+    partial_responses: int = 0
+    """How many responses were recorded before they had ended, so that `usage` is too low."""
+    copied_calls: int = 0
+    """The copies in forks, which the sessions list and `calls` leaves out."""
+    cancelled_calls: int = 0
+    """Those among the `interrupted` that the client dropped before they ran."""
     statuses: dict[str, int]
     refusers: dict[str, int]
     tool_classes: dict[str, int]

@@ -11,6 +11,9 @@ from agent_session_context.model.references import SourceRef
 Speaker = Literal["person", "model", "harness", "event", "unknown"]
 EndingName = Literal["answered", "stopped_in_the_loop", "not_a_model_record", "empty"]
 
+HANDED_OVER = "handed_over"
+"""The name of a plan that was approved in another session, and is this one's task."""
+
 
 @dataclass(frozen=True, slots=True)
 class SessionName:
@@ -43,6 +46,10 @@ class RoundTrip:
     usage: Usage | None
     parts: tuple[PartSize, ...]
     undone: bool = False
+    source_refs: tuple[SourceRef, ...] = ()
+    """One for each of `parts`, in their order. `index` is only a count, and opens nothing."""
+    final: bool | None = None
+    """False if `usage` was recorded before the response had ended, so that it may be too low."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +68,10 @@ class ToolCall:
     source_refs: tuple[SourceRef, ...]
     nested: bool
     undone: bool
+    cancelled: bool = False
+    """With `interrupted`: the client dropped it before it ran."""
+    plan_ref: SourceRef | None = None
+    """The plan that it put to the person."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -44,26 +44,25 @@ def loop(value: Loop) -> Iterator[str]:
         yield f"- **{name}:** {markdown_text(fact)}"
     trips = [
         (
-            str(trip.index),
+            trip.source_refs[0].short,
             trip.speaker,
             ", ".join(map(_part, trip.parts)) + " (undone)" * trip.undone,
         )
         for trip in value.round_trips
     ]
-    yield from _section("Round trips", table(("#", "Speaker", "Parts"), trips))
+    yield from _section("Round trips", table(("Reference", "Speaker", "Parts"), trips))
     calls = [
         (
-            markdown_text(call.name) + " (nested)" * call.nested + " (undone)" * call.undone,
-            call.status,
-            f"{call.asked_in} ({wording.size(call.input_bytes)})",
-            f"{call.answered_in} ({wording.size(call.result_bytes)})"
-            if call.result_bytes
-            else str(call.answered_in or ""),
             call.source_refs[0].short,
+            markdown_text(call.name) + " (nested)" * call.nested + " (undone)" * call.undone,
+            wording.outcome(call.status, call.cancelled),
+            wording.size(call.input_bytes),
+            call.source_refs[-1].short if call.answered else "",
+            "" if call.result_bytes is None else wording.size(call.result_bytes),
         )
         for call in value.tool_calls
     ]
-    headings = ("Tool", "Status", "Asked in", "Answered in", "Reference")
+    headings = ("Reference", "Tool", "Status", "Input", "Result", "Output")
     yield from _section("Calls", table(headings, calls))
     yield from warnings(value.warnings)
 

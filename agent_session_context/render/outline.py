@@ -103,7 +103,9 @@ def snapshot_totals(snapshot: Snapshot) -> list[str]:
 
 def loop_facts(loop: "Loop") -> list[tuple[str, str]]:
     """The totals that lead a loop, and how it ends."""
-    statuses = ", ".join(wording.tally(call.status for call in loop.tool_calls))
+    statuses = ", ".join(
+        wording.tally(wording.outcome(c.status, c.cancelled) for c in loop.tool_calls)
+    )
     usages = [trip.usage for trip in loop.round_trips if trip.usage]
     tokens = {
         "in": [usage.input for usage in usages],
@@ -112,13 +114,21 @@ def loop_facts(loop: "Loop") -> list[tuple[str, str]]:
         "cache write": [usage.cache_creation for usage in usages],
     }
     totals = {name: sum(filter(None, counts)) for name, counts in tokens.items()}
+    partial = sum(trip.final is False for trip in loop.round_trips)
+    amounts = ", ".join(
+        f"{'at least ' if partial and name == 'out' else ''}{total:,} {name}"
+        for name, total in totals.items()
+        if total
+    )
+    if amounts and partial:
+        amounts += f" ({wording.partial_counts(partial, len(usages))})"
     speakers = ", ".join(wording.tally(trip.speaker for trip in loop.round_trips))
     ending = loop.ending
     facts = {
         "Round trips": f"{len(loop.round_trips):,}" + (f" ({speakers})" if speakers else ""),
         "Calls": f"{len(loop.tool_calls):,}" + (f" ({statuses})" if statuses else ""),
         "Models": ", ".join(dict.fromkeys(trip.model for trip in loop.round_trips if trip.model)),
-        "Tokens": ", ".join(f"{total:,} {name}" for name, total in totals.items() if total),
+        "Tokens": amounts,
         "Ending": f"{ending.name}. {_REASONS.get(ending.recorded_reason or '', ending.detail)}",
     }
     return [(name, value) for name, value in facts.items() if value]

@@ -25,6 +25,14 @@ def outcome(status: str, cancelled: bool) -> str:
     return "cancelled" if cancelled else status
 
 
+def partial_counts(partial: int, responses: int) -> str:
+    """Why sums of tokens are too low."""
+    return (
+        f"partial counts for {partial:,} of {counted(responses, 'response')}, "
+        "recorded before the response had ended"
+    )
+
+
 def first_few(names: Sequence[str], most: int) -> list[str]:
     """The first names, and then such as `and 3 more` for any that are left."""
     more = len(names) - most

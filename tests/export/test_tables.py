@@ -62,7 +62,7 @@ def test_the_documented_queries_over_two_machines(export, sql, home, claude_sess
 
     failures, tokens, days = map(sql, QUERIES)
     assert failures == [("Bash", 3, 1, 33.3), ("Edit", 1, 0, 0)]
-    assert tokens == [("shop", 400, 1200, 200)]
+    assert tokens == [("shop", 400, 1200, 200, 0)]
     assert [(str(day), *rest) for day, *rest in days] == [("2026-12-01", "claude", 3)]
 
 
@@ -83,7 +83,10 @@ def test_all_recordings_agree_with_activity_and_hold_no_text(tmp_path, sql, form
     totals = asc.read_activity(since="all", env=env).totals
 
     assert rows["sessions"] == totals.sessions + totals.subagents
-    assert (rows["calls"], rows["responses"]) == (totals.calls, totals.responses)
+    assert (rows["calls"], rows["responses"]) == (
+        totals.calls + totals.copied_calls,
+        totals.responses,
+    )
     assert sql("SELECT sum(input_tokens) FROM responses") == [(totals.usage.input,)]
     for table in TABLES:
         cells = sql(f"SELECT * FROM '{table}/*.{form}'")

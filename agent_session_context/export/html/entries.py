@@ -34,7 +34,9 @@ def undone_badge(entry: Entry) -> str:
 def _open(entry: Entry, prompts: int) -> str:
     name = text(words.label(entry))
     heading = f"<h2>{prompts}. {name}</h2>" if entry.kind == "prompt" else f"<b>{name}</b>"
-    body = (prose if entry.kind == "reply" else verbatim)(entry.text) if entry.text else ""
+    body = (
+        (prose if entry.kind in ("reply", "plan") else verbatim)(entry.text) if entry.text else ""
+    )
     header = f"<header>{heading}{undone_badge(entry)}{_time(entry)}{_link(entry.ref)}</header>"
     return f"<article {_attributes(entry)}>{header}{body}</article>"
 
@@ -47,7 +49,7 @@ def _folded(entry: Entry) -> str:
 
 
 def _call(use: ToolUse) -> str:
-    status = use.outcome.status
+    status = use.status
     summary = [
         f'<b title="{status}">{text(use.name)}</b>',
         f'<code class="subject">{text(use.subject)}</code>',

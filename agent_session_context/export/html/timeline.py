@@ -13,7 +13,7 @@ _SLOT, _BAR = 10, 8
 _TALLEST, _SHORTEST = 64, 6
 _UNIT_MS = 100
 _LEAST_RANGE_MS = 1000
-_WORST_FIRST = ("error", "rejected", "interrupted", "pending", "unknown", "ok")
+_WORST_FIRST = ("error", "rejected", "interrupted", "cancelled", "pending", "unknown", "ok")
 
 
 def timeline(uses: list[ToolUse]) -> str:
@@ -24,7 +24,7 @@ def timeline(uses: list[ToolUse]) -> str:
     groups = [uses[start : start + each] for start in range(0, len(uses), each)]
     longest = max(_LEAST_RANGE_MS, *map(_milliseconds, uses))
     bars = "".join(_bar(group, place, longest) for place, group in enumerate(groups))
-    counts = Counter(use.outcome.status for use in uses)
+    counts = Counter(use.status for use in uses)
     legend = "".join(
         f'<span class="key {status}">{count:,} {status}</span>'
         for status, count in counts.most_common()
@@ -39,15 +39,13 @@ def timeline(uses: list[ToolUse]) -> str:
 
 
 def _bar(group: list[ToolUse], place: int, longest: int) -> str:
-    worst = min(
-        group, key=lambda use: (_WORST_FIRST.index(use.outcome.status), -_milliseconds(use))
-    )
+    worst = min(group, key=lambda use: (_WORST_FIRST.index(use.status), -_milliseconds(use)))
     share = log1p(max(map(_milliseconds, group)) / _UNIT_MS) / log1p(longest / _UNIT_MS)
     height = round(_SHORTEST + share * (_TALLEST - _SHORTEST))
     ending = ", ".join(filter(None, (words.outcome(worst), words.took(worst))))
     left = place * _SLOT
     return (
-        f'<a href="#{worst.ref.short}" class="{worst.outcome.status}" tabindex="-1">'
+        f'<a href="#{worst.ref.short}" class="{worst.status}" tabindex="-1">'
         f"<title>{text(f'{worst.name} {worst.subject} ({ending})')}</title>"
         f'<rect class="slot" x="{left}" width="{_SLOT}" height="{_TALLEST}"/>'
         f'<rect x="{left}" y="{_TALLEST - height}" width="{_BAR}" height="{height}"/></a>'

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 
 from agent_session_context.activity.family import Job, read_family
-from agent_session_context.activity.totals import SHORTEST_RANDOM_ID, response_identity
+from agent_session_context.activity.totals import response_identity
 from agent_session_context.capture import Capture
 from agent_session_context.export.tables.schema import (
     SCHEMA_VERSION,
@@ -19,6 +19,7 @@ from agent_session_context.export.tables.schema import (
     timestamp,
 )
 from agent_session_context.export.tables.texts import Texts
+from agent_session_context.extract.copies import is_random
 from agent_session_context.extract.names import safe_name
 from agent_session_context.model.activity import ActivityCall, Extras, SessionActivity
 from agent_session_context.model.events import Response, Usage
@@ -96,6 +97,7 @@ def _session(shared: Shared, account: SessionActivity, texts: Texts | None) -> S
         row.title = texts.titles[account.uid]
         row.project_path, row.branch = account.project_path, account.branch
         row.prompts = "\n\n".join(texts.prompts[account.uid])
+        row.plans = "\n\n".join(texts.plans[account.uid]) or None
     return row
 
 
@@ -121,13 +123,13 @@ def _call(shared: Shared, key: str, call: ActivityCall, texts: Texts | None) -> 
         permissions_bypassed=call.permissions_bypassed,
         input=texts.inputs.get(call.span) if texts else None,
         output=texts.outputs.get(call.span) if texts else None,
+        cancelled=call.cancelled,
     )
 
 
 def _call_key(account: SessionActivity, call: ActivityCall, span: str) -> str:
     """What a fork's copy shares. An id such as `call_1` comes again in other sessions."""
-    is_random = len(call.call_id or "") >= SHORTEST_RANDOM_ID
-    setting = "" if is_random else call.started_at or account.uid
+    setting = "" if is_random(call.call_id) else call.started_at or account.uid
     own_part = span.removeprefix(account.uid)
     return digest(f"{account.agent} {own_part} {call.name} {setting}", _KEY_DIGITS)
 

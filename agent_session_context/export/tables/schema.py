@@ -1,7 +1,7 @@
 """The tables' columns, from which both formats and the SQL views are made.
 
-Columns are only ever added. Any other change raises `SCHEMA_VERSION`. Those with a default hold
-text or paths, and stay null unless text is asked for.
+Columns are only ever added, at the end. Any other change raises `SCHEMA_VERSION`. The strings with
+a default hold text or paths, and stay null unless text is asked for.
 """
 
 from datetime import UTC, datetime
@@ -53,6 +53,7 @@ class SessionRow(Row):
     project_path: str | None = None
     branch: str | None = None
     prompts: str | None = None
+    plans: str | None = None
 
 
 class CallRow(Row):
@@ -77,6 +78,7 @@ class CallRow(Row):
     permissions_bypassed: bool | None
     input: str | None = None
     output: str | None = None
+    cancelled: bool | None = None
 
 
 class ResponseRow(Row):

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from agent_session_context.capture import Capture
+from agent_session_context.conversation.plans import PlanRepeats
 from agent_session_context.export.masker import Masker
 from agent_session_context.extract.calls import CallLog
 from agent_session_context.extract.excerpts import shorten
 from agent_session_context.model.events import Event
-from agent_session_context.model.messages import Call, Message, Words
+from agent_session_context.model.messages import Call, Message, Plan, Words
 from agent_session_context.model.session import Session
 from agent_session_context.readers.registry import reader_for
 from agent_session_context.render.json import encode
@@ -22,6 +23,7 @@ class Texts:
         self.masker = Masker()
         self.titles: dict[str, str | None] = {}
         self.prompts: dict[str, list[str]] = {}
+        self.plans: dict[str, list[str]] = {}
         self.inputs: dict[str, str] = {}
         """By span, as `outputs` is. The others are by uid."""
         self.outputs: dict[str, str] = {}
@@ -29,19 +31,24 @@ class Texts:
     def capture(self, session: Session) -> Capture:
         """A capture of the session, whose text is kept as it goes by."""
         self.titles[session.uid], self.prompts[session.uid] = session.title, []
+        self.plans[session.uid] = []
         return Capture(session, self._watched(session))
 
     def _watched(self, session: Session) -> Iterator[Event]:
-        calls = CallLog(session.uid)
+        calls, repeats = CallLog(session.uid), PlanRepeats()
         for event in reader_for(session.agent).read(session):
             if isinstance(event, Message):
                 typed = (part.text for part in event.parts if isinstance(part, Words))
                 self.prompts[session.uid] += map(self.masker.text, typed)
-                self._keep_calls(calls, event)
+                proposed = (part.text for part in event.parts if isinstance(part, Plan))
+                self.plans[session.uid] += map(self.masker.text, proposed)
+                repeats.add(event)
+                self._keep_calls(calls, repeats, event)
             yield event
 
-    def _keep_calls(self, calls: CallLog, message: Message) -> None:
-        for part, call in calls.add(message):
+    def _keep_calls(self, calls: CallLog, repeats: PlanRepeats, message: Message) -> None:
+        for recorded, call in calls.add(message):
+            part = repeats.without(recorded)
             if not isinstance(part, Call):
                 if part.text is not None and not self.outputs.get(call.span):
                     self.outputs[call.span] = _cut(self.masker.output(part.text))

@@ -1,17 +1,20 @@
 """A loop as text, in three lanes: YOU, HARNESS and MODEL.
 
 A call and its result share a row. Repeats are grouped, a long turn is folded into one row for
-each tool, and only the ends of a very long session are drawn.
+each tool, and only the ends of a very long session are drawn. Each row starts with the reference
+of the first thing that it stands for.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import groupby, zip_longest
+from itertools import groupby
 from typing import Literal
 
-from agent_session_context.model.loop import Loop, PartSize, RoundTrip, ToolCall
+from agent_session_context.model.loop import HANDED_OVER, Loop, PartSize, RoundTrip, ToolCall
+from agent_session_context.model.references import SourceRef
 from agent_session_context.render import outline, wording
+from agent_session_context.render.suggestions import SHELL_BUDGET
 from agent_session_context.render.text.page import STATUS_STYLES, Page, Style, clip, pad
 
 _FIRST_TURNS = 3
@@ -23,13 +26,15 @@ _LEAST_HARNESS_WIDTH = len("interrupted 52 B")
 _WIDEST = 96
 _STOPS = {"interrupted": "interrupted", "rate_limit": "rate limit"}
 
+_Kind = Literal["person", "task", "call", "reply", "context", "event"]
+
 
 @dataclass(slots=True)
 class _Row:
     """One move, or several of the same kind."""
 
-    index: int
-    kind: Literal["person", "call", "reply", "context", "event"]
+    ref: SourceRef
+    kind: _Kind
     name: str
     bytes: int
     undone: bool
@@ -38,8 +43,8 @@ class _Row:
 
     @property
     def sameness(self) -> tuple[object, ...]:
-        statuses = {call.status for call in self.calls}
-        own = self.index if self.kind == "person" else None
+        statuses = set(map(_outcome, self.calls))
+        own = self.ref if self.kind == "person" else None
         return self.kind, self.name, self.undone, statuses, own
 
 
@@ -47,10 +52,11 @@ def view(loop: Loop, page: Page) -> Iterator[str]:
     """The totals, then the lanes."""
     yield page.title(loop.session.uid)
     yield from page.facts(outline.loop_facts(loop))
-    turns = list(_turns(_rows(loop)))
+    rows = list(_rows(loop))
+    turns = list(_turns(rows))
     if not turns:
         return
-    lanes = _Lanes(page, len(str(len(loop.round_trips))))
+    lanes = _Lanes(page, max(len(row.ref.short) for row in rows))
     yield from ("", lanes.header())
     hidden = range(_FIRST_TURNS, len(turns) - _LAST_TURNS)
     for position, turn in enumerate(turns):
@@ -64,7 +70,9 @@ def view(loop: Loop, page: Page) -> Iterator[str]:
                 f"{wording.counted(len(hidden), 'turn')} with {wording.counted(calls, 'call')}"
             )
             yield lanes.rule()
-            yield from page.wrap(f"… {left_out}; --format jsonl has every round trip", 2, "dim")
+            yield from page.wrap(f"… {left_out}, from {turn[0].ref.short}", 2, "dim")
+    yield ""
+    yield from page.wrap(f"`inspect SESSION REF --budget {SHELL_BUDGET}` opens a row.", 0, "dim")
 
 
 def _rows(loop: Loop) -> Iterator[_Row]:
@@ -74,27 +82,44 @@ def _rows(loop: Loop) -> Iterator[_Row]:
     for trip in loop.round_trips:
         yield from _spoken(trip)
         for call in asked.get(trip.index, ()):
-            name = f"└ {call.name}" if call.nested else call.name
-            yield _Row(trip.index, "call", name, call.input_bytes, call.undone, [call])
+            name = f"plan ({call.name})" if call.plan_ref else "└ " * call.nested + call.name
+            yield _Row(_ref(call), "call", name, call.input_bytes, call.undone, [call])
 
 
 def _spoken(trip: RoundTrip) -> Iterator[_Row]:
     """The rows for what is not a call. Text and thinking on the way to a call get none."""
 
-    def total(*types: str) -> int:
-        return sum(part.bytes or 0 for part in trip.parts if part.type in types)
+    def row(kind: _Kind, name: str, *types: str) -> _Row:
+        own = [(part, ref) for part, ref in parts if part.type in types]
+        size = sum(part.bytes or 0 for part, _ in own)
+        return _Row(own[0][1] if own else parts[0][1], kind, name, size, trip.undone)
 
+    parts = list(zip(trip.parts, trip.source_refs, strict=True))
     types = {part.type for part in trip.parts}
+    # One that came with a call has no size, and is drawn as that call.
+    plan = next((part for part in trip.parts if part.type == "plan" and part.bytes), None)
+    if plan and plan.name == HANDED_OVER:
+        yield row("task", "agent's plan", "plan")
+    elif plan:
+        yield row("reply", "plan", "plan")
     if trip.speaker == "person":
         kind = next((part.name for part in trip.parts if part.type == "text"), None)
-        yield _Row(trip.index, "person", kind or "prompt", total("text"), trip.undone)
+        yield row("person", kind or "prompt", "text")
     elif trip.speaker == "event":
-        yield _Row(trip.index, "event", _event_name(trip.parts), 0, trip.undone)
-    elif trip.speaker == "model" and "tool_use" not in types:
+        yield row("event", _event_name(trip.parts), "stop", "compaction")
+    elif trip.speaker == "model" and not (plan or "tool_use" in types):
         name, part_type = ("reply", "text") if "text" in types else ("thinking", "thinking")
-        yield _Row(trip.index, "reply", name, total(part_type), trip.undone)
+        yield row("reply", name, part_type)
     elif "injected" in types:
-        yield _Row(trip.index, "context", "context", total("injected"), trip.undone)
+        yield row("context", "context", "injected")
+
+
+def _ref(call: ToolCall) -> SourceRef:
+    return call.plan_ref or call.source_refs[0]
+
+
+def _outcome(call: ToolCall) -> str:
+    return wording.outcome(call.status, call.cancelled)
 
 
 def _event_name(parts: Iterable[PartSize]) -> str:
@@ -103,11 +128,11 @@ def _event_name(parts: Iterable[PartSize]) -> str:
 
 
 def _turns(rows: Iterable[_Row]) -> Iterator[list[_Row]]:
-    """A turn starts at a prompt. What the harness said before the first one goes with it."""
+    """A turn starts at a prompt or a task. What the harness said before the first goes with it."""
     turn: list[_Row] = []
     has_prompt = False
     for row in rows:
-        if row.kind == "person" and row.name in ("prompt", "goal"):
+        if row.kind == "task" or (row.kind == "person" and row.name in ("prompt", "goal")):
             if has_prompt:
                 yield turn
                 turn = []
@@ -149,58 +174,58 @@ def _joined(rows: list[_Row]) -> _Row:
 class _Lanes:
     """Draws rows. Arrows lie in the gaps between the lanes."""
 
-    def __init__(self, page: Page, digits: int) -> None:
-        self._page, self._digits = page, digits
+    def __init__(self, page: Page, ref_width: int) -> None:
+        self._page, self._ref_width = page, ref_width
         self._width = min(page.width, _WIDEST)
-        room = self._width - digits - _YOU_WIDTH - 10
+        room = self._width - ref_width - _YOU_WIDTH - 10
         self._harness_width = max(_LEAST_HARNESS_WIDTH, room * 2 // 5)
         self._model_width = max(12, room - self._harness_width)
 
     def header(self) -> str:
-        return self._page.paint(self._line("#", "YOU", "", "HARNESS", "", "MODEL"), "bold")
+        return self._page.paint(self._line("REF", "YOU", "", "HARNESS", "", "MODEL"), "bold")
 
     def rule(self) -> str:
         return self._page.paint("─" * self._width, "dim")
 
     def draw(self, row: _Row) -> Iterator[str]:
-        paint, number = self._page.paint, self._page.paint(str(row.index), "dim")
+        paint, ref = self._page.paint, row.ref.short
         if row.kind == "person":
             you = paint(_label(row, _YOU_WIDTH), "cyan")
             note = paint("(undone)", "yellow") if row.undone else ""
-            yield self._line(number, you, "─▶", note, "", "")
-        elif row.kind == "context":
-            context = paint(_label(row, self._harness_width), "dim")
-            yield self._line(number, "", "", context, "─▶", "")
+            yield self._line(ref, you, "─▶", note, "", "")
+        elif row.kind in ("context", "task"):
+            style: Style = "dim" if row.kind == "context" else "magenta"
+            context = paint(_label(row, self._harness_width), style)
+            yield self._line(ref, "", "", context, "─▶", "")
         elif row.kind == "event":
             event = paint(f"! {row.name}" + (f" ×{row.count:,}" if row.count > 1 else ""), "yellow")
-            yield self._line(number, "", "", event, "", "")
+            yield self._line(ref, "", "", event, "", "")
         elif row.kind == "reply":
             through = paint("─" * self._harness_width, "dim")
             reply = paint(_label(row, self._model_width), "magenta")
-            yield self._line(number, "", "◀─", through, "──", reply)
+            yield self._line(ref, "", "◀─", through, "──", reply)
         else:
-            firsts = [
-                (number, "◀▶" if row.calls[0].answered else "◀─", _label(row, self._model_width))
-            ]
-            for outcome, first in zip_longest(self._outcomes(row.calls), firsts):
-                index, arrow, label = first or ("", "", "")
-                yield self._line(index, "", "", outcome, arrow, label)
+            arrow, label = "◀▶" if row.calls[0].answered else "◀─", _label(row, self._model_width)
+            for first, outcome in self._outcomes(row.calls):
+                yield self._line(_ref(first).short, "", "", outcome, arrow, label)
+                arrow = label = ""
 
-    def _outcomes(self, calls: list[ToolCall]) -> Iterator[str]:
-        by_status: defaultdict[str, list[int | None]] = defaultdict(list)
+    def _outcomes(self, calls: list[ToolCall]) -> Iterator[tuple[ToolCall, str]]:
+        """For each outcome, the first call that had it, and their count and size."""
+        by_status: defaultdict[str, list[ToolCall]] = defaultdict(list)
         for call in calls:
-            by_status[call.status].append(call.result_bytes)
-        for status, sizes in by_status.items():
-            known = [size for size in sizes if size is not None]
-            words = status + (f" ×{len(sizes):,}" if len(calls) > 1 else "")
+            by_status[_outcome(call)].append(call)
+        for status, alike in by_status.items():
+            known = [call.result_bytes for call in alike if call.result_bytes is not None]
+            words = status + (f" ×{len(alike):,}" if len(calls) > 1 else "")
             style: Style = STATUS_STYLES[status]
             size = f" {wording.size(sum(known))}" if known else ""
-            yield self._page.paint(words, style) + self._page.paint(size, "dim")
+            yield alike[0], self._page.paint(words, style) + self._page.paint(size, "dim")
 
-    def _line(self, index: str, you: str, left: str, harness: str, right: str, model: str) -> str:
+    def _line(self, ref: str, you: str, left: str, harness: str, right: str, model: str) -> str:
         paint = self._page.paint
         cells = [
-            pad(index, self._digits, ">") + " ",
+            pad(paint(ref, "dim"), self._ref_width, ">") + " ",
             pad(you, _YOU_WIDTH),
             pad(paint(left, "dim"), 2),
             pad(harness, self._harness_width),

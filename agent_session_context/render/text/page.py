@@ -16,6 +16,7 @@ STATUS_STYLES: dict[str, Style] = {
     "error": "red",
     "rejected": "yellow",
     "interrupted": "yellow",
+    "cancelled": "dim",
     "pending": "cyan",
     "unknown": "dim",
 }

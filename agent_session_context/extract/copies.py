@@ -1,0 +1,49 @@
+"""What a fork's copy of a call or a message shares with the original, and a stranger does not.
+
+A fork may stamp its copies with a new time, so the time counts only beside an id that is not
+random: local servers number their responses `resp_1`, `resp_2` in every session.
+"""
+
+from hashlib import blake2b
+
+import msgspec
+
+from agent_session_context.model.messages import Call, Message
+from agent_session_context.model.session import Session
+
+_SHORTEST_RANDOM_ID = 20
+_DIGEST_BYTES = 8
+
+
+def is_random(key: str | None) -> bool:
+    """Whether an id can be taken to be unique. Some models count theirs: `functions.NAME:3`."""
+    return key is not None and len(key) >= _SHORTEST_RANDOM_ID and not key.startswith("functions.")
+
+
+def identity(*facts: object) -> int:
+    """A digest that is the same in every process."""
+    return int.from_bytes(blake2b(msgspec.json.encode(facts), digest_size=_DIGEST_BYTES).digest())
+
+
+class Identities:
+    """Gives each thing in one session an identity. Those that look alike go by their order."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._counts: dict[int, int] = {}
+
+    def of(self, kind: str, message: Message) -> int:
+        """That of the next thing of this kind, such as a prompt, which the message holds."""
+        key = message.id or message.turn_id
+        return self._next(kind, key, None if is_random(key) else message.at or self._session.uid)
+
+    def of_call(self, call: Call, message: Message) -> int:
+        """That of the next call."""
+        if is_random(call.id):
+            return self._next("call", call.id, call.name)
+        return self.of(f"call {call.id} {call.name}", message)
+
+    def _next(self, *facts: object) -> int:
+        first = identity(self._session.agent, ascii(facts))
+        earlier = self._counts[first] = self._counts.get(first, -1) + 1
+        return first + earlier
