@@ -1,5 +1,6 @@
 """Reads a YAML file that may come from a stranger's repository."""
 
+import re
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,6 +15,8 @@ Settings = TypeVar("Settings", bound=BaseModel)
 _LARGEST_FILE = 1 << 20
 _MOST_VALUES = 1000
 _LONGEST_VALUE = 1000
+# What text picks up when it is copied from a page: a fence, and no-break spaces around a key.
+_PASTED = re.compile(rb"(?m)^```(?:ya?ml)?(?=\r?$)|^(?: |\xc2\xa0)*+(?:[\w-]++:\xc2\xa0)?")
 _PLAINER = {
     "extra_forbidden": "is not a known setting",
     "model_type": "should hold `key: value` lines",
@@ -70,7 +73,9 @@ def load(path: Path, settings: type[Settings], *, inside: str | None = None) -> 
         fault = error.errors()[0]
         key = ".".join(map(str, fault["loc"])) or "the file"
         reason = _PLAINER.get(fault["type"]) or fault["msg"].removeprefix("Input ")
-        if key == "version":
+        if key == "version" and isinstance(fault["input"], str):
+            reason += ", without quotes"
+        elif key == "version":
             reason += "; a file of a later version needs a later release"
         raise ConfigurationError(f"{path}: {key} {reason}") from None
 
@@ -82,9 +87,13 @@ def _read(path: Path, inside: str | None) -> bytes:
         raise ConfigurationError(f"cannot read {path}: {error.strerror}") from None
 
 
+def _as_typed(pasted: re.Match[bytes]) -> bytes:
+    return b"" if pasted[0].startswith(b"`") else pasted[0].replace(b"\xc2\xa0", b" ")
+
+
 def _parse(path: Path, data: bytes, loader: type[_PlainLoader]) -> object:
     try:
-        return yaml.load(data, loader)
+        return yaml.load(_PASTED.sub(_as_typed, data), loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise ConfigurationError(f"{path}{line}: {error.problem}") from None

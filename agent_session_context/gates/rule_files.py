@@ -55,6 +55,14 @@ def load_draft(path: str | os.PathLike[str], base: RuleSet) -> RuleSet:
     return RuleSet(own, tuple(file.warnings), base.config_dir)
 
 
+def _as_typed(line: str) -> str:
+    """Take out what a line picks up on a page: a fence, and no-break spaces before its value."""
+    if line.strip() in _PASTED_FENCES:
+        return ""
+    start = line.partition('"')[0].partition("'")[0]
+    return start.replace("\xa0", " ") + line.removeprefix(start)
+
+
 class _RuleFile:
     """The user's file, or that of the `repository`."""
 
@@ -99,7 +107,7 @@ class _RuleFile:
         if not (text := self._read()):
             return
         lines = text.split("\n")
-        self._lines = ["" if line.strip() in _PASTED_FENCES else line for line in lines]
+        self._lines = [_as_typed(line) for line in lines]
         is_heading = re.compile(_RULE_HEADING).match
         starts = [index for index, line in enumerate(self._lines) if is_heading(line)]
         preamble, *sections = (range(*ends) for ends in pairwise([0, *starts, len(self._lines)]))

@@ -49,6 +49,7 @@ def test_the_example_loads(project_file):
         (b"summarize:\n  # timeout_seconds: 5\n", 300),
         (b"\xef\xbb\xbfsummarize:\r\n\r\n  timeout_seconds: 5\r\n", 5),
         ("summarize: {timeout_seconds: 5}".encode("utf-16"), 5),
+        ("```yaml\r\nsummarize:\r\n\xa0\xa0timeout_seconds:\xa05\r\n```".encode(), 5),
     ],
 )
 def test_ordinary_files_work(project_file, content, seconds):
@@ -69,6 +70,7 @@ def test_ordinary_files_work(project_file, content, seconds):
         ("summarize:\n\ttimeout_seconds: 5", "line 2"),
         ("- summarize", "key: value"),
         ("version: 2", "later release"),
+        ('version: "1"', "without quotes"),
         ("a: !!python/name:os.system", "line 1"),
         ("a: 2026-13-45", "cannot be read"),
         pytest.param("[" * 5000, "cannot be read", id="deep"),

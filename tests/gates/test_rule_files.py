@@ -170,6 +170,11 @@ def test_files_from_any_editor_load(machine, encoding, newline):
     assert machine.command("npm i") == "deny"
 
 
+def test_no_break_spaces_are_spaces_outside_a_value(machine):
+    assert machine.load(user=rule('paths = "a\xa0b"').replace(" = ", "\xa0=\xa0")) == ()
+    assert (machine.edit("a\xa0b"), machine.edit("a b")) == ("deny", "allow")
+
+
 @pytest.mark.parametrize(
     ("broken", "line", "cause"),
     [
@@ -182,6 +187,7 @@ def test_files_from_any_editor_load(machine, encoding, newline):
         (rule('program = "git"', action="block"), 3, '"deny", "ask" or "warn"'),
         (rule('program = "git"\nenabled = "no"'), 7, "true or false"),
         (rule('paths = "a"\nflags = "-f"'), 6, "no other conditions"),
+        (rule('program = "git"\nunless = "clean"'), 7, '"throwaway" or "merged"'),
         (rule("match = 3"), 6, "[[rule.match]]"),
         (rule(""), 1, "matches nothing"),
         ('[[rule]]\nid = "x"\n', 1, "needs action"),
