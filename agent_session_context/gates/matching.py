@@ -33,6 +33,9 @@ class _Candidate:
         return paths.covers(pattern, path, self._places)
 
     def _deletes(self, pattern: str, path: str) -> bool:
+        # As in `find ~/.claude -mtime +30 -delete`, which may select anything in that folder.
+        folder = path.removesuffix("/" + paths.UNKNOWN)
+        path = folder if folder.startswith(self._places.home + "/") else path
         return paths.overlaps(path, pattern, self._places)
 
     def _takes_away(self, pattern: str, path: str) -> bool:

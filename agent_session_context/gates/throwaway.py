@@ -19,7 +19,7 @@ def is_throwaway(folder: str, kept: Iterable[str | None], variables: Mapping[str
 
     A link or a worktree counts as the repository that it belongs to.
     """
-    if not os.path.isabs(folder) or "$" in folder:
+    if not os.path.isabs(folder) or "$" in folder or "*" in folder:
         return False
     repository = project_of(real_path(folder))
     lasting = {find(path) for path in kept if path for find in (real_path, project_of)}

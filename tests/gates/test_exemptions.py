@@ -164,8 +164,9 @@ def test_a_session_that_began_in_the_temporary_folder_is_guarded_there(
 @pytest.mark.parametrize("name", RECORDINGS)
 def test_no_recorded_session_can_be_deleted(name):
     env = Environment.load({"HOME": str(RECORDINGS[name].home)})
-    guard = guard_for(env)
-    for path in {session.path for session in select_sessions(env, Selection()).sessions}:
+    guard, sessions = guard_for(env), select_sessions(env, Selection()).sessions
+    assert sessions
+    for path in {session.path for session in sessions}:
         for command in (f"rm '{path}'", f"rm -r '{path.parent}'"):
             assert guard.judge(command=command).verdict == "deny", command
 

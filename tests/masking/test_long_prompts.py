@@ -1,6 +1,5 @@
 """A huge paste is read only at its ends, and the cut shows no part of a secret."""
 
-
 import pytest
 
 from tests.support.secrets import KEY

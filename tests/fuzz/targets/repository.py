@@ -95,7 +95,7 @@ def _answer(project, tool, arguments):
 
 def _check(case):
     project = _lay_out(case)
-    said = []
+    said = [_answer(project, "mcp__notes__save", {})[1]]
     for tool, arguments, rule in _CALLS:
         code, text = _answer(project, tool, arguments)
         is_blocked = code == dialects.BLOCK
