@@ -29,12 +29,13 @@ _SIGN = r"""(?x)
     (?: (?<=:) [*_]{1,2} (?=[ ]) )?  # the end of a label in italics
     [ \t]{0,40}
     (?: [|>]-? \r?\n [ ]{1,40}  # a YAML block
-      | (?P<below> \s{1,8} (?: ```\w{0,12} \s{1,8} (?=[^\s:]{1,200}\s{1,8}```) | [-*][ ] ) ) )?
+      | (?P<below> \s{1,8}  # a fence, an item or a code span, under its label
+          (?: ```\w{0,12} \s{1,8} (?=[^\s:]{1,200}\s{1,8}```) | [-*][ ] | (?=`[^`]) ) ) )?
 """
 # Quotes may be escaped, as in JSON inside JSON. A value that was cut off ends with its line.
 _QUOTED = r"""(?x)
     (?: [rbuf] | Secret(?:Str)?\( )? (?P<quote> \\{0,7} ["'`] )
-    (?: (?P=quote){2} )?
+    (?: (?P=quote){2} | (?<=`)`(?=[^`\s]{1,200}``) )?
     (?P<value> [^\r\n]*? )
     (?: (?<!\\) (?P<closed> (?P=quote) ) | (?=[\r\n]) | \Z )
 """
@@ -43,6 +44,7 @@ _BARE = r"""(?:[^\s"'`\\&;,]+|\\(?![nrt"'\\\s])|[&;,](?![\s"'`\\&]|$|[\w .-]{1,4
 _NAME_OF_VALUE = r"""name[\\"']*: ?[\\"']*([\w-]+)(?:[\s,"']|\\n?)+value$"""
 _LOGIN_PAIR = r"""\w{0,20}\(["'][^"'\n]{1,80}["'], ?["']([^"'\n]{1,200})["']\)"""
 _CODE_AFTER_STRING = r"""\s|[),;:.\]}]+(?:[\s"'\\]|$)|\.\w+\(|\+[\w.+]+(?:[\s,;()\[`]|\\n|\+$)"""
+_AS_EQUALS = bytes.maketrans(b":|", b"==")
 _LONG_WORD = 12
 _HEADER_VALUES = {
     "authorization": r"""(?:[A-Za-z-]{3,16} +`?)?(?P<value>[\w+/=.~:|%-]+)(?![(\[])""",
@@ -56,8 +58,9 @@ def find_assigned(text: str, folded: bytes) -> Iterator[Secret]:
     for name_end, sign in _find_signs(folded):
         if name_end < position:
             continue
+        if bar := compiled(r"(?:: *)?\|").match(text, sign, sign + 20):
+            yield from find_in_table(text, bar.end() - 1)
         if text[sign] == "|":
-            yield from find_in_table(text, sign)
             continue
         before = text[max(0, name_end - 2 * LONGEST_NAME) : name_end]
         name = _last_name(before)
@@ -74,7 +77,7 @@ def _find_signs(folded: bytes) -> list[tuple[int, int]]:
     Signs are few and words many, and a pattern that starts with one fixed character is searched
     several times faster than any other. So this reads the text backwards, from sign to name.
     """
-    backwards = folded.replace(b":", b"=").replace(b"|", b"=")[::-1]
+    backwards = folded.translate(_AS_EQUALS)[::-1]
     if b"=" not in backwards:
         return []
     size = len(folded)

@@ -1,6 +1,8 @@
 """Secrets that are recognised by what surrounds them: a URL, a command, a sentence."""
 
+import re
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from agent_session_context.masking.patterns import compiled
@@ -49,6 +51,7 @@ _PASSWORD_IS = rf"""
     password [`*_]? (?:[ ](?:for|of|to|on)(?:[ ][\w@.-]{{1,40}}){{1,3}})?
     [ ](?:is|was|to)(?:[ ]now|[ ]set[ ]to)?:?[ ]`?{_ARGUMENT}
 """
+_PASSWORD_FOR = rf"password [ ](?:for|of) (?:[ ][\w@.-]{{1,40}}){{1,3}} :[ ]`?{_ARGUMENT}"
 _ARGUMENTS = r"[ \t](?:\\\r?\n|[^\n|;&]|(?<! )[|;&](?! ))*"
 _BREAK = r"""(?: \s | \\{1,4}[nr] | ["'`,+>\#] | \\ | (?<=\n)[ ]*\d{1,6}[\t→:] )"""
 # Atomic groups, because possessive repeats of a group match wrongly before Python 3.11.5.
@@ -122,6 +125,8 @@ RULES: dict[tuple[str, ...], tuple[Rule, ...]] = {
     ("-", "redis-cli"): (Rule("password", rf"[ ]-a[ ]{_ARGUMENT}", command="redis-cli"),),
     ("password",): (
         Rule("password", _PASSWORD_IS, _is_not_prose, any_case=True),
+        Rule("password", _PASSWORD_FOR, _is_not_prose, any_case=True),
+        Rule("password", r"password\s{1,4}`([^\s`]{1,200})`", _is_word_with_digits, any_case=True),
         Rule(
             "password",
             r"""password[ ]is:?[ ](?:"([^"\n]{1,80})"|'([^'\n]{1,80})')""",
@@ -145,14 +150,15 @@ RULES: dict[tuple[str, ...], tuple[Rule, ...]] = {
         Rule("aws-secret", rf"aws_(?:secret_access_key|session_token)[ ]{_ARGUMENT}"),
     ),
 }
+_TRIGGERED = [(triggers[0], triggers[-1], rules) for triggers, rules in RULES.items()]
 
 
 def find_in_context(text: str, folded: bytes) -> Iterator[Secret]:
     """Yield the secrets that the rules find in `text`."""
     # Searching a str for a str has far less overhead than bytes for bytes.
     lower = folded.decode()
-    for triggers, rules in RULES.items():
-        if triggers[0] in lower and triggers[-1] in lower:
+    for first, last, rules in _TRIGGERED:
+        if first in lower and last in lower:
             for rule in rules:
                 yield from _apply(rule, text, lower if rule.any_case else text)
 
@@ -162,9 +168,14 @@ def _apply(rule: Rule, text: str, searched: str) -> Iterator[Secret]:
     if rule.command:
         regions = [match.span() for match in compiled(rule.command + _ARGUMENTS).finditer(text)]
     for start, end in regions:
-        for match in compiled(f"(?x){rule.pattern}").finditer(searched, start, end):
+        for match in _verbose(rule.pattern).finditer(searched, start, end):
             if (group := match.lastindex) is None:
                 continue
             sample = text[match.start(group) : match.end(group)][:JUDGED_LENGTH]
             if not is_placeholder(sample) and rule.accepts(sample):
                 yield Secret(*match.span(group), rule.kind)
+
+
+@cache
+def _verbose(pattern: str) -> re.Pattern[str]:
+    return compiled(f"(?x){pattern}")

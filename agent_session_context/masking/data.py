@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from agent_session_context.ansi import strip_escapes
 from agent_session_context.masking.names import (
     LONGEST_NAME,
     SecretName,
@@ -77,4 +78,6 @@ def _flag(previous: object, item: object) -> SecretName | None:
 
 
 def _holds(name: object) -> SecretName | None:
-    return classify(name[-LONGEST_NAME:]) if isinstance(name, str) else None
+    if not isinstance(name, str):
+        return None
+    return classify(strip_escapes(name)[-LONGEST_NAME:].strip("*`: "))

@@ -1,7 +1,7 @@
 """A text as it reads once a terminal or a Markdown viewer has drawn it."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import accumulate
 
 from agent_session_context.masking.patterns import compiled
@@ -10,10 +10,11 @@ from agent_session_context.masking.secret import Secret
 Span = tuple[int, int]
 
 _BOLD = r"\*\*(?<!\*\*\*)(\*?)([^\s*][^*\n]*+)(?<! )\1\*\*(?!\*)"
+_INLINE_TAG = r"</?(?:b|i|em|strong|code|kbd)>"
 
 
 def markdown_marks(text: str) -> list[Span]:
-    """Return, in order, the stars around bold text and the backslashes that escape underscores.
+    """Return, in order, the marks of bold text, inline HTML, and the `\\` before an underscore.
 
     Single stars, underscores and backticks mean too much in code, so the rules allow for those.
     """
@@ -21,6 +22,8 @@ def markdown_marks(text: str) -> list[Span]:
     if "*" in text:
         for bold in compiled(_BOLD).finditer(text):
             spans += (bold.start(), bold.start(2)), (bold.end(2), bold.end())
+    if "<" in text and "</" in text:
+        spans += (tag.span() for tag in compiled(_INLINE_TAG).finditer(text))
     if "\\" in text:
         spans += (escape.span() for escape in compiled(r"\\(?=_)").finditer(text))
     return sorted(spans)
@@ -31,9 +34,9 @@ def without(text: str, spans: list[Span]) -> str:
     return "".join(text[start:end] for start, end in _between(spans, len(text)))
 
 
-def restored(secrets: Iterable[Secret], spans: list[Span]) -> Iterator[Secret]:
+def restored(secrets: list[Secret], spans: list[Span]) -> Iterator[Secret]:
     """Move secrets found `without` the spans to their places in the whole text."""
-    if not (secrets := list(secrets)):
+    if not secrets:
         return
     shifts = [0, *accumulate(end - start for start, end in spans)]
     seams = [start - shift for (start, _), shift in zip(spans, shifts, strict=False)]

@@ -99,5 +99,6 @@ def is_stated_secret(value: str, holds: SecretName, *, takes_words: bool) -> boo
         return False
     if looks_like_code(value) and not value.isidentifier():
         return False
-    is_name = value.endswith("Key") or classify(value[-LONGEST_NAME:]) is not None
+    is_word = value.isalpha() and value.islower()
+    is_name = value.endswith("Key") or not (is_word or classify(value[-LONGEST_NAME:]) is None)
     return looks_generated(value) or (not is_name and (takes_words or looks_chosen(value)))

@@ -14,14 +14,18 @@ _LINE_BREAK = r"\n|\\n"
 # A row may start with its line number, and its line break may be spelled out, as in JSON.
 _MARGIN = r"[ \t\d→>]{0,20}+"
 _RULER = rf"(?:{_LINE_BREAK}){_MARGIN}" + r"[|+:-][ |+:-]{0,8}--[ |+:-]*+\r?(?=\n|\\n)"
-_CELL = r"\| *+(?:`([^`|\n]++)`|([^\s`|\\]++)) *+(?=[|\r\n(]|\\n|$)"
+_CELL = r"""(?x)
+    \| [ ]*+
+    (?: [`"] ((?:[^`"|\n]|(?<=\\)\|){1,4000}) [`"] | ((?:[^\s`|\\]|\\\|){1,4000}) )
+    [ ]*+ (?= [|\r\n] | (?<=[ `])\( | \\n | $ )
+"""
 
 
 def find_in_table(text: str, bar: int) -> Iterator[Secret]:
     """Yield what the cell that ends at `bar` names, if it is a cell that names secrets."""
     before = text[max(0, bar - _WIDEST_ROW) : bar].rpartition("\n")[2].rpartition("\\n")[2]
     earlier, opening, label = before.rpartition("|")
-    label = label.strip(" `*_")
+    label = label.strip(" `*_:")
     if not opening or not compiled(rf"[\w .-]{{1,{LONGEST_NAME}}}$").match(label):
         return
     if (holds := classify(label)) is None:
@@ -53,8 +57,8 @@ def _in_cell(text: str, bar: int, holds: SecretName, *, takes_words: bool) -> It
     cell = compiled(_CELL).match(text, bar)
     if cell is None or (group := cell.lastindex) is None:
         return
-    value, is_code_span = cell[group][:JUDGED_LENGTH], group == 1
-    is_telling = is_code_span or (holds.kind == "password" and value.islower())
+    value, is_quoted = cell[group][:JUDGED_LENGTH], group == 1
+    is_telling = is_quoted or (holds.kind == "password" and value.islower())
     if is_stated_secret(value, holds, takes_words=takes_words and is_telling):
         yield Secret(*cell.span(group), holds.kind)
 

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from itertools import accumulate, chain
+from itertools import accumulate
 
 from agent_session_context.ansi import find_escapes
 from agent_session_context.masking import decoration
@@ -39,7 +39,7 @@ def find_secrets(text: str) -> list[Secret]:
 
 def has_secret(text: str) -> bool:
     """Return whether `mask` would change `text`."""
-    return len(text) >= _SHORTEST_TEXT and any(_scan(_blank(text, _find_markers(text))))
+    return len(text) >= _SHORTEST_TEXT and bool(_scan(_blank(text, _find_markers(text))))
 
 
 def _find_between(text: str, masked: list[Secret]) -> list[Secret]:
@@ -48,9 +48,9 @@ def _find_between(text: str, masked: list[Secret]) -> list[Secret]:
     Each of those spans is scanned as one blank. A text and its masked form then look the same to
     the rules, which is what makes masking idempotent.
     """
-    found = _merge(_scan(_blank(text, masked)))
-    if not found or not masked:
-        return found
+    if not (candidates := _scan(_blank(text, masked))):
+        return []
+    found = _merge(candidates)
     shifts = [0, *accumulate(span.end - span.start - 1 for span in masked)]
     blanks = [span.start - shift for span, shift in zip(masked, shifts, strict=False)]
     moves = (shifts[bisect_right(blanks, secret.start)] for secret in found)
@@ -60,47 +60,37 @@ def _find_between(text: str, masked: list[Secret]) -> list[Secret]:
     ]
 
 
-def _scan(text: str) -> Iterator[Secret]:
-    """Yield the candidates that hold no blank."""
-    is_plain = not ("\\" in text or "*" in text or "\x1b" in text or "^" in text)
-    for secret in _scan_plain(text) if is_plain else _scan_as_drawn(text):
-        if text.find(_BLANK, secret.start, secret.end) < 0:
-            yield secret
-
-
-def _scan_as_drawn(text: str) -> Iterator[Secret]:
-    """Scan the text without its terminal escapes, and then the titles and links inside them."""
-    spans, strings = [], []
+def _scan(text: str) -> list[Secret]:
+    """Return the candidates that hold no blank."""
+    escapes: list[decoration.Span] = []
+    found: list[Secret] = []
     for escape in find_escapes(text):
-        spans.append(escape.span())
-        if escape["string"]:
-            strings.append(escape.span("string"))
-    yield from _scan_without(text, spans, _scan_markdown)
-    for offset, end in strings:
-        for secret in _scan_plain(text[offset:end]):
-            yield Secret(secret.start + offset, secret.end + offset, secret.kind)
+        escapes.append(escape.span())
+        if string := escape["string"]:  # a title or a link, which the terminal does not draw
+            shift = escape.start("string")
+            found += (Secret(s.start + shift, s.end + shift, s.kind) for s in _scan_plain(string))
+    found += _scan_without(text, escapes, _scan_markdown) if escapes else _scan_markdown(text)
+    return found and [s for s in found if text.find(_BLANK, s.start, s.end) < 0]
 
 
-def _scan_markdown(text: str) -> Iterator[Secret]:
-    return _scan_without(text, decoration.markdown_marks(text), _scan_plain)
+def _scan_markdown(text: str) -> list[Secret]:
+    marks = decoration.markdown_marks(text)
+    return _scan_without(text, marks, _scan_plain) if marks else _scan_plain(text)
 
 
 def _scan_without(
-    text: str, spans: list[decoration.Span], scan: Callable[[str], Iterator[Secret]]
-) -> Iterator[Secret]:
-    if not spans:
-        return scan(text)
+    text: str, spans: list[decoration.Span], scan: Callable[[str], list[Secret]]
+) -> list[Secret]:
     found = decoration.restored(scan(decoration.without(text, spans)), spans)
     # What was taken out may be all that parts a key from the word before it.
     find_keys = _scanners()[0]
-    return chain(find_keys(text, fold(text)), found)
+    return [*find_keys(text, fold(text)), *found]
 
 
-def _scan_plain(text: str) -> Iterator[Secret]:
-    """Yield candidates, those with the most specific kinds first."""
+def _scan_plain(text: str) -> list[Secret]:
+    """Return candidates, those with the most specific kinds first."""
     folded = fold(text)
-    for scanner in _scanners():
-        yield from scanner(text, folded)
+    return [secret for scanner in _scanners() for secret in scanner(text, folded)]
 
 
 @cache

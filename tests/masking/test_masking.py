@@ -173,6 +173,14 @@ MARKED = [
     "**Password:**\n- «hunter2»\n",
     "| Password | «swordfish» |",
     "| **Admin password** | `«hunter2»` |",
+    "| Password: | «hunter2» |",
+    '| Password | "«two words»" |',
+    r"| Password | «hunter\|2» |",
+    "**Password**:\n`«swordfish»`",
+    "### Password\n`«hunter2x»`",
+    "Password: ``«hunter2»``",
+    "**Password for admin**: `«hunter2»`",
+    "<strong>Password</strong>: <code>«hunter2»</code>",
     "|DB_PASSWORD|«hunter2»|",
     f"| `API_KEY` | Yes | `«{RANDOM}»` |",
     "| User | Password |\n|---|:--|\n| me | «swordfish» |\n| you | - |\n\n| a | later1 |",
@@ -181,6 +189,7 @@ MARKED = [
     "+----+----------+\n| id | password |\n+----+----------+\n|  1 | «hunter2»  |\n+----+---+",
     # These resemble what stays.
     "Password: `«SwordFish»`",
+    "Password: `«secret»`",
     "Password: `«Summer.fun2»`",
     "apiKey: `«plain-words»`,",
     f'secret = "«+ab+{body(20)}=»"',
@@ -278,6 +287,7 @@ ORDINARY = [
     "| Reset password | done | 4f9a1c2 |",
     "| Secret | Purpose |\n|---|---|\n| `NPM_TOKEN` | Publishing |",
     "| Token | Count |\n|---|---|\n| input | 12345678 |",
+    "[sudo] password for dev: Sorry, try again.",
     "env | grep password | md5sum",
     "grep -E 'a|password|x509v3|b' file",
 ]
@@ -342,6 +352,11 @@ def test_data_keeps_its_shape_and_is_not_changed():
     }
     assert mask_data(masked) == masked
     assert json.dumps(data) == original
+
+
+@pytest.mark.parametrize("name", ["\x1b[1mpassword\x1b[0m", "**Password:**"])
+def test_a_decorated_key_still_names_a_secret(name):
+    assert mask_data({name: "two words"}) == {name: "[REDACTED:password]"}
 
 
 def test_secret_dictionary_keys_are_masked_without_losing_entries():
