@@ -43,7 +43,9 @@ def test_agents_corroborate_but_rescans_and_forks_do_not(home, claude_session, c
     assert 1 < fact.weight <= 1.5
 
 
-@pytest.mark.parametrize("name", [name for name in RECORDINGS if "fork" in name])
+@pytest.mark.parametrize(
+    "name", [name for name in RECORDINGS if "fork" in name and "subagent" not in name]
+)
 def test_a_recorded_fork_is_not_a_second_witness(home, recording, name):
     recording(name)
     for path in home.rglob("*.jsonl"):

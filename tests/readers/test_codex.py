@@ -3,6 +3,9 @@ from datetime import timedelta
 import pytest
 
 import agent_session_context as asc
+from agent_session_context.capture import Capture
+from agent_session_context.model.messages import Result
+from tests.support.recordings import RECORDINGS
 from tests.support.sessions import START, CodexSession
 
 
@@ -166,3 +169,149 @@ def test_a_subagents_edits_are_listed_with_its_parent(recording, name):
     (file,) = asc.show(asc.resolve(recording(name))).files
     assert file.label == "/home/dev/shop/discount.py"
     assert file.attributes["subagent"] == file.source_refs[0].session_uid
+
+
+def test_a_subagents_copy_of_its_parent_is_not_its_own_work(recording):
+    parent = asc.resolve(recording("codex-v140-forked-subagent"))
+    ((child, _),) = Capture(parent).drain().subagents()
+    loop = asc.loop(child)
+    assert [call.name for call in loop.tool_calls] == ["apply_patch"]
+    assert sum(trip.speaker == "model" for trip in loop.round_trips) == 2
+
+
+@pytest.mark.parametrize(
+    ("record", "spawned"),
+    [
+        ({"type": "sub_agent_activity", "kind": "started", "agent_thread_id": "t"}, ["t"]),
+        ({"type": "sub_agent_activity", "kind": "interacted", "agent_thread_id": "t"}, []),
+        ({"type": "collab_agent_spawn_end", "new_thread_id": "t"}, ["t"]),
+        (
+            {
+                "type": "item_completed",
+                "item": {"tool": "spawn_agent", "receiver_thread_ids": ["t"]},
+            },
+            ["t"],
+        ),
+        ({"type": "item_completed", "item": {"tool": "wait", "receiver_thread_ids": ["t"]}}, []),
+    ],
+)
+def test_only_starting_a_thread_is_a_spawn(session, record, spawned):
+    session.record("event_msg", record)
+    assert list(Capture(asc.resolve(session.uid)).drain().spawned) == spawned
+
+
+def test_a_thread_that_codex_runs_for_itself_is_not_listed(home):
+    CodexSession(home, source={"internal": "memory_consolidation"}).prompt("Consolidate.")
+    assert asc.list_sessions().sessions == ()
+
+
+def outcomes(session):
+    log = {}
+    for message in Capture(asc.resolve(session.uid)):
+        log |= {part.call_id: part for part in message.parts if isinstance(part, Result)}
+    return [(result.status, result.refused_by, result.cancelled) for result in log.values()]
+
+
+@pytest.mark.parametrize(
+    ("tool", "output", "status", "refuser"),
+    [
+        (
+            "exec_command",
+            "Command: sh -c 'cat <<E\nExit code: 0\nOutput:\nE'\nChunk ID: 1\n"
+            "Process exited with code 2\nOutput:\n",
+            "error",
+            None,
+        ),
+        ("exec_command", "Command blocked by PreToolUse hook: no", "rejected", "rule"),
+        ("apply_patch", "Tool call blocked by PreToolUse hook: set by user", "rejected", "rule"),
+        ("shell_command", "`git push` rejected: blocked by policy", "rejected", "rule"),
+        (
+            "shell_command",
+            "This action was rejected due to unacceptable risk.",
+            "rejected",
+            "auto_mode",
+        ),
+        ("apply_patch", "patch rejected by user", "rejected", "person"),
+        (
+            "apply_patch",
+            "patch rejected: outside; rejected by user approval settings",
+            "rejected",
+            "rule",
+        ),
+        ("apply_patch", "apply_patch handler received invalid patch input", "error", None),
+        ("wait_agent", "agent with id 7 not found", "error", None),
+        ("wait_agent", '{"status":{}}', "ok", None),
+        ("request_user_input", "request_user_input is unavailable in Default mode", "error", None),
+        (
+            "request_user_input",
+            "request_user_input was cancelled before receiving",
+            "interrupted",
+            None,
+        ),
+        ("exec_command", 'exec_command failed: X { "Rejected(\\"Failed to create', "error", None),
+        ("exec", "exec expects raw JavaScript source text", "error", None),
+        ("view_image", "image path `/a` is not a file", "error", None),
+        ("followup_task", "live agent path `/root/x` not found", "error", None),
+        ("followup_task", "", "ok", None),
+        ("read_mcp_resource", "Warning: truncated output\n{", "ok", None),
+        ("read_file", "Build failed on Monday", "ok", None),
+    ],
+)
+def test_an_output_says_how_its_call_ended(session, tool, output, status, refuser):
+    session.result(session.call(tool), output)
+    assert outcomes(session) == [(status, refuser, False)]
+
+
+def test_a_refused_mcp_call_is_no_failure_in_either_era(session):
+    refusal = "user rejected MCP tool call"
+    session.completed("McpToolCall", id="exec-1", server="a", tool="b", error={"message": refusal})
+    invocation = {"server": "a", "tool": "b"}
+    session.event(
+        "mcp_tool_call_end", call_id="exec-2", invocation=invocation, result={"Err": refusal}
+    )
+    assert [(call.name, call.status) for call in calls(session)] == [("mcp__a__b", "rejected")] * 2
+
+
+def test_a_later_wait_settles_a_script_that_failed(session):
+    session.result(session.call("exec", "slow()"), "Script running with cell ID 3\nOutput:\n")
+    session.result(session.call("wait", cell_id="3"), "Script failed\nOutput:\n")
+    assert [call.status for call in calls(session)] == ["error", "error"]
+
+
+def test_calls_that_waited_for_approval_when_the_turn_was_stopped_never_ran(recording):
+    found = outcomes(asc.resolve(recording("codex-approvals")))
+    assert found[:3] == [("ok", None, False), *[("interrupted", None, True)] * 2]
+
+
+@pytest.mark.parametrize(("end", "cancelled"), [("task_complete", True), ("turn_aborted", False)])
+def test_the_end_of_a_turn_settles_a_call_with_no_output(session, end, cancelled):
+    session.prompt("Go")
+    session.call("exec_command", cmd="make")
+    session.event(end)
+    assert outcomes(session) == [("interrupted", None, cancelled)]
+
+
+@pytest.mark.parametrize("cause", ["damage", "crash"])
+def test_a_call_whose_output_may_be_lost_is_not_called_cancelled(session, cause):
+    session.prompt("Go")
+    session.call("exec_command", cmd="make")
+    if cause == "damage":
+        session.raw(b'{"torn\n')
+    else:
+        session.prompt("Go on")
+    session.reply("Done.")
+    assert [call.status for call in calls(session)] == ["pending"]
+
+
+@pytest.mark.parametrize("name", [name for name in RECORDINGS if name.startswith("codex-")])
+def test_every_record_that_codex_wrote_is_known(recording, name):
+    assert not Capture(asc.resolve(recording(name))).drain().unrecognised
+
+
+def test_an_output_that_is_no_text_has_no_size(session):
+    session.result(session.call("view_image", path="a.png"), [{"type": "input_image"}])
+    session.result(session.call("update_plan"), "")
+    assert [(call.status, call.result_bytes) for call in calls(session)] == [
+        ("ok", None),
+        ("ok", 0),
+    ]

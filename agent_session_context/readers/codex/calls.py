@@ -7,13 +7,24 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from agent_session_context.lazy_patterns import lazy_pattern
-from agent_session_context.model.messages import Part, Result, Status, ToolClass, byte_size
+from agent_session_context.model.messages import Call, Part, Result, Status, Words, byte_size
+from agent_session_context.readers.codex import questions
 from agent_session_context.readers.codex.items import LOOKUPS, item_request, item_result
 from agent_session_context.readers.codex.outputs import Output, output_text, parse_output
 from agent_session_context.readers.codex.records import OBJECTS, Item, Payload
 from agent_session_context.readers.parsing.tools import Tool, absolute, make_call, patched_paths
 from agent_session_context.readers.storage.times import parse_time
 
+_AGENT_TOOLS = ("spawn_agent", "wait_agent", "send_input", "close_agent", "resume_agent")
+# These answer in JSON or with nothing, unless they fail. Other namespaces reuse some of the names.
+_JSON_NAMESPACES = ("collaboration", "multi_agent_v1", "goals")
+_JSON_TOOLS = (
+    *_AGENT_TOOLS,
+    *("send_message", "followup_task", "interrupt_agent", "list_agents"),
+    *("create_goal", "get_goal", "update_goal", questions.TOOL, "request_user_input_async"),
+    *("list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"),
+)
+_POLLS = {"write_stdin": "session", "wait": "cell"}
 TOOLS = {
     "exec_command": Tool("shell", ("cmd",)),
     "apply_patch": Tool("file_edit", ("input", "patch")),
@@ -25,9 +36,7 @@ TOOLS = {
     **dict.fromkeys(("shell", "shell_command", "local_shell"), Tool("shell", ("command",))),
     **dict.fromkeys(("write_stdin", "wait"), Tool("shell_control")),
     **dict.fromkeys(("grep_files", "list_dir"), Tool("file_search", ("path", "dir_path"))),
-    **dict.fromkeys(
-        ("spawn_agent", "wait_agent", "send_input", "close_agent", "resume_agent"), Tool("delegate")
-    ),
+    **dict.fromkeys(_AGENT_TOOLS, Tool("delegate")),
     **dict.fromkeys(
         ("tool_search", "image_generation", "request_user_input", "create_goal", "update_goal"),
         Tool("other"),
@@ -42,8 +51,8 @@ _KILLED = (-1, 137)
 class _Open:
     """A call whose output has not come yet."""
 
-    tool_class: ToolClass | None
-    polls: str | None = None
+    call: Call
+    answers_in_json: bool = False
     item: Result | None = None
 
 
@@ -60,6 +69,7 @@ class Calls:
         self.cwd: str | None = None
         self.turn_id: str | None = None
         self._open: dict[str | None, _Open] = {}
+        self._unanswered: dict[str | None, None] = {}
         self._answered: dict[str | None, Status] = {}
         self._running: dict[str, str | None] = {}
         self._scripts: list[_Script] = []
@@ -68,6 +78,29 @@ class Calls:
     def interrupt(self, turn_id: str | None) -> None:
         """Note that the person stopped a turn."""
         self._interrupted_turns.add(turn_id)
+
+    def name_of(self, call_id: str | None) -> str | None:
+        """The tool of a call that still waits for its output."""
+        opened = self._open.get(call_id)
+        return opened.call.name if opened else None
+
+    def doubt(self) -> None:
+        """A line was lost, and it may have held the output of any call that waits for one."""
+        self._unanswered.clear()
+
+    def end_turn(self, *, aborted: bool) -> list[Result]:
+        """Settle the turn's calls that got no output, and now never will.
+
+        In a turn that ran to its end, they come from a response that broke off and was retried.
+        """
+        left = [(key, self._open[key].item) for key in self._unanswered]
+        self._unanswered.clear()
+        return [item or Result(key, "interrupted", cancelled=not aborted) for key, item in left]
+
+    def start_turn(self, turn_id: str | None) -> None:
+        """A call that still waits was in a turn whose process died, so its fate is unknown."""
+        self.turn_id = turn_id
+        self._unanswered.clear()
 
     def call(self, payload: Payload, index: int, at: datetime | None) -> tuple[Part, ...]:
         """A response item that calls a tool."""
@@ -79,27 +112,39 @@ class Calls:
             call = replace(call, edits=self._shell_edits(arguments, call.command, patch[1]))
         if call.tool_class == "script":
             self._scripts.append(_Script(self.turn_id, at, index))
-        polls = arguments.get("session_id") if isinstance(arguments, dict) else None
-        self._open[call.id] = _Open(call.tool_class, str(polls) if name == "write_stdin" else None)
+        in_json = name in _JSON_TOOLS and payload.namespace in (None, *_JSON_NAMESPACES)
+        self._open[call.id] = _Open(call, in_json)
+        self._unanswered[call.id] = None
         return (call,)
 
     def output(self, payload: Payload) -> tuple[Part, ...]:
         """A response item that answers a call."""
         call_id, text = payload.call_id, output_text(payload.output)
-        opened = self._open.pop(call_id, None) or _Open(None)
-        output = parse_output(text)
-        if opened.item and output.status not in ("interrupted", "rejected"):
-            result = opened.item
+        opened = self._open.pop(call_id, None) or _Open(Call(call_id, ""))
+        self._unanswered.pop(call_id, None)
+        call, item, output = opened.call, opened.item, parse_output(text)
+        if item and output.status not in ("interrupted", "rejected"):
+            result = item
         else:
-            status = output.status or _unstated_status(opened.tool_class)
+            status = output.status or _unstated_status(opened, output)
+            # Stopping the turn at an approval declines the item, and so the call never ran.
+            unapproved = status == "interrupted" and bool(item and item.status == "rejected")
             result = Result(
-                call_id, status, exit_code=output.exit_code, refused_by=output.refused_by
+                call_id,
+                status,
+                exit_code=output.exit_code,
+                refused_by=output.refused_by,
+                cancelled=output.cancelled or unapproved,
             )
-        result = replace(result, text=output.body, size=byte_size(text), truncated=output.truncated)
+        body, answers = output.body, list[Words]()
+        if call.name == questions.TOOL:
+            body, answers = questions.read_output(call.input, body)
+        if text or isinstance(payload.output, str):  # not so an image, or the tools of a search
+            result = replace(result, text=body, size=byte_size(text), truncated=output.truncated)
         self._answered[call_id] = result.status
         if result.status == "interrupted":
             self.interrupt(self.turn_id)
-        return result, *self._follow_process(opened, call_id, output)
+        return result, *self._follow_process(call, output), *answers
 
     def item(self, item: Item, event: Payload) -> tuple[Part, ...]:
         """A completion item: the outcome of a direct call, or a call that a script made."""
@@ -122,15 +167,16 @@ class Calls:
         script = self._script_running(event.turn_id, started)
         return replace(call, nested=True, script_index=script, started_at=started), result
 
-    def _follow_process(self, opened: _Open, call_id: str | None, output: Output) -> list[Result]:
-        """A command that outlives its call ends in a later poll, which settles the first call."""
-        if opened.polls is None:
+    def _follow_process(self, call: Call, output: Output) -> list[Result]:
+        """What outlives its call ends in a later poll, which settles the first call."""
+        if (kind := _POLLS.get(call.name)) is None:
             if output.process:
-                self._running[output.process] = call_id
-        elif output.status and output.exit_code is not None and opened.polls in self._running:
-            return [
-                Result(self._running.pop(opened.polls), output.status, exit_code=output.exit_code)
-            ]
+                self._running[output.process] = call.id
+            return []
+        number = call.input.get(f"{kind}_id") if isinstance(call.input, dict) else None
+        polled = f"{kind} ID {number}"
+        if output.ended and output.status and polled in self._running:
+            return [Result(self._running.pop(polled), output.status, exit_code=output.exit_code)]
         return []
 
     def _script_running(self, turn_id: str | None, started: datetime | None) -> int | None:
@@ -159,6 +205,8 @@ def _request(payload: Payload) -> tuple[str, Any]:
     return name, payload.arguments or payload.input or payload.action
 
 
-def _unstated_status(tool_class: ToolClass | None) -> Status:
+def _unstated_status(opened: _Open, output: Output) -> Status:
     """A command's or an MCP tool's output looks the same whether or not it worked."""
-    return "unknown" if tool_class in ("shell", "mcp") else "ok"
+    if opened.answers_in_json and not output.truncated:
+        return "ok" if output.body[:1] in ("", "{") else "error"
+    return "unknown" if opened.call.tool_class in ("shell", "mcp") else "ok"

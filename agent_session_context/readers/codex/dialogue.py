@@ -6,8 +6,10 @@ is really a compaction summary. So response items are held until it is known wha
 
 import re
 
+from msgspec.structs import replace
+
 from agent_session_context.lazy_patterns import lazy_pattern
-from agent_session_context.model.messages import Injected, Message, Opaque, Part, Reply, Words
+from agent_session_context.model.messages import Injected, Message, Opaque, Part, Plan, Reply
 from agent_session_context.readers.codex.records import Block, Payload
 
 _OPENINGS = {
@@ -24,13 +26,15 @@ _OPENINGS = {
     "<subagent_notification>": "subagent_report",
     "<codex_internal_context": "goal_context",
 }
-_LABELS = {"hooks.additional_context": "hook_output"}
+_LABELS = {"hooks.additional_context": "hook_output", "user.heartbeat": "scheduled_task"}
 _TYPED_LABELS = ("user.text", "user.image")
 _IMAGE_TAGS = ("<image", "</image>")
-_EDITOR_OPENINGS = lazy_pattern(
-    r"\s*# (?:Context from my IDE|Files mentioned|Selected text|In app browser|Diff comments)"
+# As in Codex, a block that is never closed runs to the end, and a plan's tags have their own lines.
+_CITATION = lazy_pattern(r"<oai-mem-citation>.*?(?:</oai-mem-citation>|\Z)", re.DOTALL)
+_PLAN_BLOCK = lazy_pattern(
+    r"^[ \t]*<proposed_plan>[ \t\r]*\n(.*?)(?:^[ \t]*</proposed_plan>[ \t\r]*$\n?|\Z)",
+    re.DOTALL | re.MULTILINE,
 )
-_REQUEST_HEADING = lazy_pattern(r"^## My request(?: for Codex)?:[ \t]*\r?\n?", re.MULTILINE)
 
 
 class Dialogue:
@@ -39,11 +43,43 @@ class Dialogue:
     def __init__(self) -> None:
         self.held: list[Message] = []
         self._unpaired: str | None = None
+        self.plan: Message | None = None
+        """A plan's event. It stands only if the response item that holds the plan never comes."""
 
     def release(self) -> list[Message]:
         """Give up waiting: what is held has no twin."""
         held, self.held = self.held, []
         return held
+
+    def end_turn(self) -> list[Message]:
+        """All that still waits for a twin."""
+        waiting = self.waiting()
+        self.held, self.plan = [], None
+        return waiting
+
+    def waiting(self) -> list[Message]:
+        """What `end_turn` would give."""
+        return [*self.held, self.plan] if self.plan else list(self.held)
+
+    def hold_reply(self, message: Message, text: str) -> bool:
+        """Keep a reply's response item back, and say whether it proposes a plan.
+
+        Unlike its event, the item still has its plans and its citations of memories in it.
+        """
+        if text == self._unpaired:
+            self._unpaired = None
+            return False
+        shown, plans = _split_reply(text)
+        parts: tuple[Part, ...] = plans
+        if self._unpaired is not None and shown.strip() == self._unpaired.strip():
+            self._unpaired = None
+        elif shown.strip() or not plans:
+            parts = (Reply(shown), *plans)
+        if plans:
+            self.plan, message = None, without_offset(message)
+        if parts:
+            self.held.append(replace(message, parts=parts))
+        return bool(plans)
 
     def hold(self, message: Message) -> None:
         """Keep a response item back, unless its event has already been given."""
@@ -56,7 +92,9 @@ class Dialogue:
         """A prompt's event, which replaces its held twin."""
         twin = self._twin("user", text)
         if twin is not None:
-            del self.held[twin]
+            parts = self.held.pop(twin).parts
+            if any(type(part) is Injected and part.kind == "scheduled_task" for part in parts):
+                message = without_offset(replace(message, parts=parts))  # its label says so
         return [*self.release(), message]
 
     def reply(self, message: Message, text: str) -> list[Message]:
@@ -76,6 +114,11 @@ class Dialogue:
                 return position
         self._unpaired = text
         return None
+
+
+def without_offset(message: Message) -> Message:
+    """For a message that its line alone would give wrongly, so that no reading starts there."""
+    return replace(message, offset=None)
 
 
 def is_labelled_as_typed(payload: Payload) -> bool:
@@ -98,21 +141,12 @@ def injected_parts(payload: Payload, default: str = "provider_meta") -> tuple[Pa
     return tuple(parts)
 
 
-def bare_parts(payload: Payload) -> tuple[Part, ...]:
-    """A user message of the first era, which has no events: only its opening can tell."""
-    return tuple(
-        Words(part.text) if isinstance(part, Injected) and part.kind == "provider_meta" else part
-        for part in injected_parts(payload)
-    )
-
-
-def prompt_parts(text: str) -> tuple[Part, ...]:
-    """A prompt, apart from the context that an editor put in front of it."""
-    if _EDITOR_OPENINGS.match(text) and (heading := _REQUEST_HEADING.search(text)):
-        typed = text[heading.end() :]
-        context = Injected("ide_context", text[: heading.start()])
-        return (Words(typed), context) if typed else (context,)
-    return (Words(text),) if text else (Opaque("image"),)
+def _split_reply(text: str) -> tuple[str, tuple[Plan, ...]]:
+    """What the person is shown of a reply, and the plans in it."""
+    if "<" not in text:
+        return text, ()
+    pieces = _PLAN_BLOCK.split(_CITATION.sub("", text))
+    return "".join(pieces[::2]), tuple(Plan(plan.strip()) for plan in pieces[1::2] if plan.strip())
 
 
 def _blocks(payload: Payload) -> list[Block]:

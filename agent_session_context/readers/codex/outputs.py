@@ -9,18 +9,29 @@ from agent_session_context.model.messages import Refuser, Status
 from agent_session_context.readers.codex.records import OBJECTS, Block, text_in
 
 _HEADER = lazy_pattern(
-    r"(?:(?:Chunk ID:|Wall time|Process |Exit code:|Original token|Total output|Script )[^\n]*\n)+"
-    r"(?:Output:\n?|(?=aborted by user))"
+    r"(?:Command: (?s:.*?)\n(?=Chunk ID:|Wall time))?"  # the command may run over several lines
+    r"(?P<fields>(?:(?:Chunk ID:|Wall time|Process |Exit code:|Original token|Total output|Script )"
+    r"[^\n]*\n){1,8}(?:Output:\n?|(?=aborted by user)))"
 )
 _EXIT_CODE = lazy_pattern(r"(?:Process exited with code|Exit code:) (-?\d{1,10})")
-_RUNNING = lazy_pattern(r"Process running with session ID (\d+)")
+_RUNNING = lazy_pattern(r"running with ((?:session|cell) ID \w+)")
+_ABORTED = lazy_pattern(r"aborted(?: by user|\Z)|\w+ was cancelled before receiving")
+_CANCELLED = lazy_pattern(r"MCP tool call cancelled before approval")
 _REJECTED = lazy_pattern(
-    r"(?:exec_command|shell) failed[^\n]{0,2000}?Rejected\(|(?:patch|exec command) rejected"
+    r"(?:exec_command|shell(?:_command)?) failed[^\n]{0,2000}?Rejected\((?!.{0,2}Failed to )"
+    r"|(?:patch|exec command) rejected|rejected by (?:user|configuration)"
+    r"|`[^\n]{0,2000}?` rejected: "
     r"|(?:\w+ failed[^\n]{0,200})?approval request failed|approval policy is \w+; reject"
+    r"|(?:Command|Tool call) blocked by PreToolUse hook|This action was rejected due to"
+    r"|user (?:rejected|cancelled) MCP tool call|MCP tool call cancelled: interactive approval"
 )
+_BY_REVIEWER = lazy_pattern(r"rejected due to unacceptable risk|[Aa]utomatic approval review")
+_BY_PERSON = lazy_pattern(r"rejected by user\b(?! approval settings)|\Auser ")
 _FAILED = lazy_pattern(
     r"apply_patch verification failed|unsupported (?:custom tool )?call|failed to parse "
-    r"|failed in sandbox|execution error|unable to |(?:exec_command|write_stdin|shell) failed"
+    r"|failed in sandbox|execution error|unable to |(?:shell|collab \w+) failed|tool call error"
+    r"|image path `|exec (?:expects|pragma) "
+    r"|[a-z]+_\w+ (?:failed|is unavailable|is not allowed|handler received)"
 )
 _TRUNCATED = ("Warning: truncated output", "Total output lines:")
 
@@ -33,8 +44,11 @@ class Output(NamedTuple):
     exit_code: int | None = None
     refused_by: Refuser | None = None
     process: str | None = None
-    """The id by which `write_stdin` polls a command that is still running."""
+    """What is still running, for a later call to poll: `session ID 7` or `cell ID 1`."""
     truncated: bool = False
+    cancelled: bool = False
+    ended: bool = False
+    """Whether the status is that of a process or script, and not of the attempt to reach it."""
 
 
 def output_text(output: str | list[Block] | dict[str, Any] | None) -> str:
@@ -48,14 +62,29 @@ def output_text(output: str | list[Block] | dict[str, Any] | None) -> str:
 def parse_output(text: str) -> Output:
     """Take a call's output apart."""
     if header := _HEADER.match(text):
-        return _with_header(header[0], text[header.end() :])
+        return _with_header(header["fields"], text[header.end() :])
     if text.startswith(('{"output":', '{"metadata":')) and (older := _from_json(text)):
         return older
-    if text == "aborted" or text.startswith("aborted by user"):
+    return parse_notice(text)
+
+
+def parse_notice(text: str) -> Output:
+    """Read what Codex says in place of a tool's own output, by its fixed opening."""
+    if _ABORTED.match(text):
         return Output(text, "interrupted")
+    if _CANCELLED.match(text):
+        return Output(text, "interrupted", cancelled=True)
     if _REJECTED.match(text):
-        return Output(text, "rejected", refused_by="person" if "by user" in text else "rule")
-    return Output(text, "error" if _FAILED.match(text) else None)
+        return Output(text, "rejected", refused_by=_refuser(text))
+    return Output(
+        text, "error" if _FAILED.match(text) else None, truncated=text.startswith(_TRUNCATED)
+    )
+
+
+def _refuser(text: str) -> Refuser:
+    if _BY_REVIEWER.search(text):
+        return "auto_mode"
+    return "person" if _BY_PERSON.search(text) else "rule"
 
 
 def _with_header(header: str, body: str) -> Output:
@@ -64,12 +93,12 @@ def _with_header(header: str, body: str) -> Output:
     truncated = "Total output" in header or body.startswith(_TRUNCATED)
     if exited := _EXIT_CODE.search(header):
         code = int(exited[1])
-        return Output(body, "error" if code else "ok", code, truncated=truncated)
+        return Output(body, "error" if code else "ok", code, truncated=truncated, ended=True)
     if running := _RUNNING.search(header):
         return Output(body, process=running[1], truncated=truncated)
-    return Output(
-        body, "error" if header.startswith("Script failed") else None, truncated=truncated
-    )
+    if header.startswith("Script failed"):
+        return Output(body, "error", truncated=truncated, ended=True)
+    return Output(body, truncated=truncated)
 
 
 def _from_json(text: str) -> Output | None:

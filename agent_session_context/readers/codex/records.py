@@ -51,7 +51,13 @@ class ParsedCommand(Shape):
     path: str | None = None
 
 
-class Item(Shape):
+class Invocation(Shape):
+    server: str | None = None
+    tool: str | None = None
+    arguments: Any = None
+
+
+class Item(Invocation):
     """What really ran: a completion item, or an older `…_end` event, which has the same fields."""
 
     type: str | None = None
@@ -69,13 +75,16 @@ class Item(Shape):
     duration: Duration | None = None
     changes: dict[str, Change] | None = None
     success: bool | None = None
-    server: str | None = None
-    tool: str | None = None
-    arguments: Any = None
+    invocation: Invocation | None = None
     result: Any = None
+    error: Any = None
+    text: str | None = None
     query: str | None = None
     path: str | None = None
+    kind: str | None = None
     agent_thread_id: str | None = None
+    new_thread_id: str | None = None
+    receiver_thread_ids: list[str] | None = None
 
 
 class HistoryBase(Shape):
@@ -119,8 +128,10 @@ class Payload(Item):
     item: Item | None = None
     turn_id: str | None = None
     started_at_ms: int | None = None
+    started_at: int | float | str | None = None
+    completed_at: int | float | str | None = None
+    collaboration_mode_kind: str | None = None
     reason: str | None = None
-    error: Any = None
     num_turns: int | None = None
     goal: Goal | None = None
 
@@ -173,6 +184,6 @@ def text_in(content: str | list[Block] | None, separator: str = "") -> str:
 
 
 def is_subagent(meta: Payload) -> bool:
-    """Whether a `session_meta` is that of a thread which another thread started."""
-    named = isinstance(meta.source, dict) and "subagent" in meta.source
+    """Whether a `session_meta` is that of a thread which another thread, or Codex, started."""
+    named = isinstance(meta.source, dict) and not {"subagent", "internal"}.isdisjoint(meta.source)
     return named or meta.thread_source == "subagent"

@@ -2,17 +2,24 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from agent_session_context.model.session import Failure
-from agent_session_context.readers.codex.records import DECODER, HistoryBase, Payload
+from agent_session_context.readers.codex.records import DECODER, HistoryBase, Payload, Record
 from agent_session_context.readers.storage.folder_cache import NameIndex
 from agent_session_context.readers.storage.folders import Found, walk
-from agent_session_context.readers.storage.lines import first_record, is_compressed
+from agent_session_context.readers.storage.lines import (
+    SMALL_BUFFER,
+    Lines,
+    first_record,
+    is_compressed,
+)
 
 FOLDERS = ("sessions", "archived_sessions")
 _DEPTH = 3  # year, month, day
+_OPENING_RECORDS = 4
 _NAME = re.compile(
     r"rollout-(?:\d{4}-\d\d-\d\d(?:T\d\d-\d\d-\d\d)?-)?([^_]+)(?:_(.+))?\.jsonl(?:\.zst)?"
 )
@@ -83,6 +90,15 @@ def read_meta(path: Path) -> Payload | None:
     """The file's own `session_meta`."""
     record = first_record(path, DECODER)
     return record.payload if record and record.type == "session_meta" else None
+
+
+def first_turn(path: Path) -> Payload | None:
+    """The event that starts the file's first turn, if it is among the first few records."""
+    lines = Lines(path, DECODER, buffer=SMALL_BUFFER)
+    for record in islice(lines, _OPENING_RECORDS):
+        if isinstance(record, Record) and record.payload and record.payload.type == "task_started":
+            return record.payload
+    return None
 
 
 def history(live: Path) -> list[Stretch]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Generator, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
@@ -11,15 +12,17 @@ from agent_session_context.environment import Home
 from agent_session_context.model.errors import AgentContextError
 from agent_session_context.model.events import Event, Problem, TakenBack
 from agent_session_context.model.session import Failure, Session
-from agent_session_context.readers.codex import rollouts
+from agent_session_context.readers.codex import attachments, imports, rollouts
 from agent_session_context.readers.codex.records import DECODER, Payload, Record, is_subagent
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.line_reader import Cursor, LineReader, Parser
 from agent_session_context.readers.listing.titles import make_title
 from agent_session_context.readers.storage.decoding import Decoder, Shape
 from agent_session_context.readers.storage.folders import Found, stat_file
-from agent_session_context.readers.storage.lines import Lines, is_named_as_lines
+from agent_session_context.readers.storage.lines import Lines, first_record, is_named_as_lines
 from agent_session_context.readers.storage.times import parse_time
+
+_CLOCK_SLACK = 2.0  # seconds by which a file's time may trail its last record
 
 
 class _IndexRow(Shape):
@@ -34,10 +37,10 @@ class CodexReader(LineReader[Record]):
     decoder = DECODER
 
     def locations(self, home: Home) -> list[Path]:
-        return [home.folder("CODEX_HOME", ".codex") / folder for folder in rollouts.FOLDERS]
+        return _folders(home, *rollouts.FOLDERS, attachments.FOLDER)
 
     def discover(self, home: Home, prefix: str = "") -> Iterator[Entry | Failure]:
-        return self._threads(self.locations(home), prefix)
+        return self._threads(_folders(home, *rollouts.FOLDERS), prefix)
 
     def describe(self, entry: Entry) -> Session:
         session = super().describe(entry)
@@ -55,6 +58,10 @@ class CodexReader(LineReader[Record]):
                 started_at=started_at or session.started_at,
                 empty=session.empty and start.empty,
             )
+        turn = None if session.subagent else rollouts.first_turn(entry.path)
+        if turn and imports.is_copied(turn) and (ended := imports.last_copied_time(entry.path)):
+            began = parse_time(turn.started_at) or ended
+            session = replace(session, started_at=began, updated_at=ended)
         title = make_title(_thread_name(entry))
         return replace(session, title=title) if title else session
 
@@ -82,6 +89,19 @@ class CodexReader(LineReader[Record]):
         folders = rollouts.folders_around(session.path)
         return self.describe_each(filter(None, (self._thread(folders, child) for child in spawned)))
 
+    def sequels(self, session: Session, since: datetime) -> Iterator[Session]:
+        """No record links them, so these are the later threads in the same folder, oldest first."""
+        found = self._threads(rollouts.folders_around(session.path), "")
+        entries = (entry for entry in found if isinstance(entry, Entry) and entry.id != session.id)
+        recent = [entry for entry in entries if entry.modified >= since.timestamp() - _CLOCK_SLACK]
+        for entry in sorted(recent, key=lambda entry: entry.path.name):
+            with suppress(AgentContextError):
+                first = first_record(entry.path, DECODER)
+                meta, began = first and first.payload, first and self.time_of(first)
+                is_near = meta and meta.cwd == session.project_path and not is_subagent(meta)
+                if is_near and began and began >= since:
+                    yield Session(agent=self.agent, id=entry.id, path=entry.path)
+
     def entry_at(self, path: Path) -> Entry | None:
         status = stat_file(path)
         if status is None or not is_named_as_lines(path):
@@ -98,7 +118,9 @@ class CodexReader(LineReader[Record]):
         return self._entry(name.thread_id, [(path, status)])
 
     def files(self, session: Session) -> list[Path]:
-        return [stretch.path for stretch in rollouts.history(session.path) if stretch.path]
+        paths = [stretch.path for stretch in rollouts.history(session.path) if stretch.path]
+        attached = (file for path in paths for file in attachments.named_in(path))
+        return [*paths, *dict.fromkeys(attached)]
 
     def missing_bases(self, session: Session) -> list[str]:
         return rollouts.missing_bases(session.path)
@@ -131,6 +153,10 @@ class CodexReader(LineReader[Record]):
             files.sort(key=lambda found: rollouts.age_order(found[0]))
         live, status = files[-1]
         return Entry(self.agent, thread_id, live, status.st_mtime, status.st_size)
+
+
+def _folders(home: Home, *names: str) -> list[Path]:
+    return [home.folder("CODEX_HOME", ".codex") / name for name in names]
 
 
 def _read_thread(session: Session, parser: Parser[Record]) -> Iterator[Event]:

@@ -1,4 +1,16 @@
-"""Where each turn began, for the rollbacks that take back a number of them."""
+"""Where each turn began, for the rollbacks that take back a number of them, and whose it is."""
+
+from agent_session_context.lazy_patterns import lazy_pattern
+
+_UUID7 = lazy_pattern(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
+_TIME_DIGITS = 13
+
+
+def predates(turn_id: str | None, thread_id: str) -> bool | None:
+    """Whether a turn began before a thread did, by the times in their ids. None without those."""
+    if turn_id and _UUID7.match(turn_id) and _UUID7.match(thread_id):
+        return turn_id[:_TIME_DIGITS] < thread_id[:_TIME_DIGITS]
+    return None
 
 
 class Turns:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, Generic, TypeVar, cast
 
@@ -147,6 +147,17 @@ def first_record(path: Path, decoder: Decoder[R]) -> R | None:
     """The first record that can be read, if there is one."""
     records = Lines(path, decoder, buffer=SMALL_BUFFER)
     return next((record for record in records if not isinstance(record, Problem)), None)
+
+
+def lines_containing(path: Path, text: bytes) -> Iterator[bytes]:
+    """The undecoded lines that hold some text; a huge one in pieces. Raises as `Lines` does."""
+    try:
+        with suppress(_CutStreamError), _opened(path, _BUFFER) as file:
+            yield from (
+                line for line in iter(lambda: file.readline(_LONG_LINE), b"") if text in line
+            )
+    except OSError as error:
+        raise read_error(path, error) from error
 
 
 def tail(path: Path, decoder: Decoder[R], size: int) -> Lines[R]:
