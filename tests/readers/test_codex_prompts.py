@@ -91,6 +91,26 @@ def test_comments_on_a_diff_are_the_request_if_there_is_no_other(session):
     assert typed(session.uid) == ["Drop this.\n\nAnd that.\nRename.", "See these.\n"]
 
 
+def test_a_long_paste_is_the_request_if_there_is_no_other(cli, home, session):
+    paste = home / ".codex/attachments/0a1b/pasted-text.txt"
+    paste.parent.mkdir(parents=True)
+    paste.write_text("Port the cart.")
+    files = f"\n# Files mentioned by the user:\n\n## Port the…: {paste}\n\n"
+    session.prompt(f"{files}Pasted text contains the user's request.\n\n## My request:\n\n")
+    session.prompt(f"{files}## My request:\nIs this wise?")
+    assert typed(session.uid) == ["Port the cart.", "Is this wise?"]
+    paste.unlink()
+    assert "attachment" in cli("prompts", session.uid, code=3).err
+
+
+def test_an_early_versions_event_for_injected_text_is_no_prompt(session):
+    text = "<environment_context>x</environment_context>"
+    session.message("user", text)
+    session.event("user_message", message=text, kind="environment_context")
+    session.event("user_message", message="Go", kind="plain")
+    assert (typed(session.uid), kinds(session.uid)) == (["Go"], ["environment"])
+
+
 @pytest.mark.parametrize(
     ("text", "kind"),
     [

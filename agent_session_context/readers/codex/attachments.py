@@ -13,17 +13,22 @@ from agent_session_context.readers.storage.folders import is_folder, is_link, st
 from agent_session_context.readers.storage.lines import lines_containing
 
 FOLDER = "attachments"
-PATH = r"attachments[\\/]{1,2}[\w-]{1,64}[\\/]{1,2}(?:approved-plan|goal-objective)\.md"
-"""How the path of a plan or a goal ends, in plain text or in JSON."""
+PATH = (
+    r"attachments[\\/]{1,2}[\w-]{1,64}[\\/]{1,2}"
+    r"(?:approved-plan\.md|goal-objective\.md|pasted-text\.txt)"
+)
+"""How the path of a plan, a goal or a long paste ends, in plain text or in JSON."""
 _PATH = lazy_pattern(PATH)
 
 
 def read(rollout: Path, message: str) -> str | None:
-    """The text of the attachment that a message in this rollout names. None if it has gone."""
-    named = _PATH.search(message)
-    path = _locate(rollout, named[0]) if named else None
-    content = read_bytes(path) if path else None
-    return content.decode(errors="replace") if content else None
+    """The text of the attachments that a message in this rollout names. None if one has gone."""
+    texts = []
+    for name in dict.fromkeys(_PATH.findall(message)):
+        if not ((path := _locate(rollout, name)) and (content := read_bytes(path))):
+            return None
+        texts.append(content.decode(errors="replace"))
+    return "\n".join(texts) or None
 
 
 def named_in(rollout: Path) -> list[Path]:

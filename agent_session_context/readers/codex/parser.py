@@ -289,6 +289,8 @@ class CodexParser(Parser[Record]):
         return events
 
     def _user_message(self, record: Record, event: Payload, at: At) -> Sequence[Event]:
+        if event.kind in ("user_instructions", "environment_context"):  # its twin is injected
+            return ()
         return self._prompt(record, event.message, at)
 
     def _prompt(self, record: Record, text: str | None, at: At) -> Sequence[Event]:

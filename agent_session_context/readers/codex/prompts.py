@@ -11,7 +11,7 @@ from agent_session_context.model.messages import Injected, Opaque, Part, Plan, W
 from agent_session_context.readers.codex import attachments, questions
 
 MISSING_ATTACHMENT = "missing_attachment"
-"""The kind of the injected part that stands for a plan or a goal whose file has gone."""
+"""The kind of the injected part that stands for a text whose file has gone."""
 
 _REQUEST_HEADING = lazy_pattern(r"^## My request( for Codex)?:[ \t]*\r?\n?", re.MULTILINE)
 _ANY_SECTION = lazy_pattern(r"\s*(?:##? |<[a-z])")
@@ -24,6 +24,10 @@ _CLIENT_SECTION = lazy_pattern(
 )
 _COMMENTS = lazy_pattern(r"^# (?:Diff|Browser) comments:$", re.MULTILINE)
 _SECTION_START = lazy_pattern(r"\n\n(?=##? |<[a-z]+-[a-z])|\n(?=</page-comment-context>)")
+_PASTE_IS_REQUEST = lazy_pattern(
+    r"^(?:The attached pasted text file\(s\) contain|Pasted text contains) the user's request\.",
+    re.MULTILINE,
+)
 _IMAGE_CAPTION = lazy_pattern(r"^The next image (?:shows|is|was) ", re.MULTILINE)
 
 _SENDERS = {
@@ -72,7 +76,7 @@ class Prompts:
     def parts(self, text: str) -> tuple[Part, ...]:
         """What one message holds, with the person's words first."""
         context, request = _split_context(text)
-        parts = self._request_parts(request) if request else ()
+        parts = self._request_parts(request) if request else self._pasted_request(context)
         self._offers_plan = False
         if context:
             return (*parts, Injected("ide_context", context))
@@ -82,6 +86,13 @@ class Prompts:
         """A goal that the person set. A long one is in a file."""
         text = self._read_attachment(objective) if _GOAL_FILE.match(objective) else objective
         return Words(text, "goal") if text else Injected(MISSING_ATTACHMENT, objective)
+
+    def _pasted_request(self, context: str) -> tuple[Part, ...]:
+        """The desktop app turns a long paste into a file, and says so if nothing else was typed."""
+        if not (notice := _PASTE_IS_REQUEST.search(context)):
+            return ()
+        text = self._read_attachment(context[: notice.start()])
+        return (Words(text, pasted=(text,)) if text else Injected(MISSING_ATTACHMENT, notice[0]),)
 
     def _request_parts(self, text: str) -> tuple[Part, ...]:
         for kind, envelope in _SENDERS.items():
