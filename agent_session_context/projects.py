@@ -30,6 +30,10 @@ def project_of(folder: str | os.PathLike[str], home: str | os.PathLike[str] | No
     if not (link := _first_line(own, "commondir")):
         return root
     shared = real_path(os.path.join(own, link))
+    # The file could name any folder. A real worktree has its entry there, outside its own files.
+    entry = real_path(own)
+    if os.path.dirname(entry) != os.path.join(shared, "worktrees") or is_within(entry, root):
+        return root
     is_hidden = os.path.basename(shared) in (".git", ".bare")
     return os.path.dirname(shared) if is_hidden else shared
 

@@ -70,6 +70,19 @@ def test_gits_files_bring_in_no_text_from_outside(home, repository):
     assert (project_of(repository), branch_of(repository)) == (str(repository), None)
 
 
+@pytest.mark.parametrize("claimed", ["../../shop-private/.git", "../.."])
+def test_a_repository_cannot_claim_another_folder_as_its_project(repository, claimed):
+    (repository / ".git/commondir").write_text(claimed)
+    assert project_of(repository) == str(repository)
+
+
+def test_nor_can_it_pass_itself_off_as_a_worktrees_entry(home):
+    (folder := home / "worktrees/shop").mkdir(parents=True)
+    (folder / ".git").write_text("gitdir: .")
+    (folder / "commondir").write_text("../..")
+    assert project_of(folder) == str(folder)
+
+
 def test_only_the_users_own_configuration_may_be_a_link_to_elsewhere(home, repository):
     env = Environment.load()
     (home / "dotfile.yml").write_text("summarize: {timeout_seconds: 7}")
