@@ -106,8 +106,8 @@ def test_a_long_paste_is_the_request_if_there_is_no_other(cli, home, session):
 def test_an_early_versions_event_for_injected_text_is_no_prompt(session):
     text = "<environment_context>x</environment_context>"
     session.message("user", text)
-    session.event("user_message", message=text, kind="environment_context")
-    session.event("user_message", message="Go", kind="plain")
+    for message, kind in ((text, "environment_context"), ("Go", "plain")):
+        session.record("event_msg", {"type": "user_message", "message": message, "kind": kind})
     assert (typed(session.uid), kinds(session.uid)) == (["Go"], ["environment"])
 
 
