@@ -147,8 +147,17 @@ def _tokens(totals: ActivityTotals, page: Page) -> Iterator[str]:
 
 def _usage(usage: Usage | None, partial_responses: int) -> list[str]:
     """Output is the count that grows while a response is written."""
-    read, output, *cached = map(_rounded, tokens_of(usage or Usage())[: len(_TOKEN_HEADINGS)])
-    return [read, "≥" * bool(partial_responses) + output, *cached]
+    read, output, *cached = tokens_of(usage or Usage())[: len(_TOKEN_HEADINGS)]
+    written = _at_least(output) if partial_responses and output is not None else _rounded(output)
+    return [_rounded(read), written, *map(_rounded, cached)]
+
+
+def _at_least(count: int) -> str:
+    """Rounded down, and no wider than `_rounded` would be."""
+    for suffix, magnitude in _MAGNITUDES:
+        if count >= magnitude:
+            return f"≥{str(count / magnitude)[:3].rstrip('.')}{suffix}"
+    return f"≥{count}"
 
 
 def _rounded(count: int | None) -> str:

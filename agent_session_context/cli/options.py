@@ -61,6 +61,15 @@ Budget = Annotated[
         help="The most to print; a token is three bytes. It says how to get what is left out.",
     ),
 ]
+Offset = Annotated[
+    int,
+    typer.Option(
+        min=0,
+        metavar="CHARS",
+        help="Read on in a text that was cut: only that text, from this character on.",
+        show_default=False,
+    ),
+]
 Redact = Annotated[bool, typer.Option("--redact", help="Mask secrets in the text.")]
 
 

@@ -36,15 +36,7 @@ def command(
     after: Annotated[
         str | None, typer.Option(metavar="REFERENCE", help="Only what follows it, from there on.")
     ] = None,
-    offset: Annotated[
-        int,
-        typer.Option(
-            min=0,
-            metavar="CHARS",
-            help="Only the target, from this character on.",
-            show_default=False,
-        ),
-    ] = 0,
+    offset: options.Offset = 0,
     full: Annotated[
         bool, typer.Option("--full", help="Cut no text short, except to fit --budget.")
     ] = False,

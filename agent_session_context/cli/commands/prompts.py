@@ -18,15 +18,7 @@ def command(
     before: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Only those before prompt number N.")
     ] = None,
-    offset: Annotated[
-        int,
-        typer.Option(
-            min=0,
-            metavar="CHARS",
-            help="Only the last one, from this character on.",
-            show_default=False,
-        ),
-    ] = 0,
+    offset: options.Offset = 0,
     current: options.Current = False,
     agent: options.Agent = None,
     project: options.Project = None,

@@ -51,6 +51,8 @@ class EventRecord:
     timestamp: datetime | None
     error: bool
     status: Status | None
+    cancelled: bool
+    detail: str | None
     undone: bool
     reference: str
 
@@ -65,6 +67,8 @@ class EventRecord:
             timestamp=message.at,
             error=failed or (message.kind == "stop" and message.detail != "interrupted"),
             status=message.status,
+            cancelled=message.cancelled,
+            detail=message.detail,
             undone=message.undone,
             reference=str(message.source_refs[0]),
         )
