@@ -8,11 +8,12 @@ from hashlib import blake2b
 
 import msgspec
 
-from agent_session_context.model.messages import Call, Message
+from agent_session_context.model.messages import Call, Message, text_of
 from agent_session_context.model.session import Session
 
 _SHORTEST_RANDOM_ID = 20
 _DIGEST_BYTES = 8
+_OPENING_CHARS = 80
 
 
 def is_random(key: str | None) -> bool:
@@ -35,7 +36,9 @@ class Identities:
     def of(self, kind: str, message: Message) -> int:
         """That of the next thing of this kind, such as a prompt, which the message holds."""
         key = message.id or message.turn_id
-        return self._next(kind, key, None if is_random(key) else message.at or self._session.uid)
+        setting = None if is_random(key) else message.at or self._session.uid
+        # A turn's id is not enough: Codex gives a review's subagent the id of its parent's turn.
+        return self._next(kind, key, setting, None if message.id else _opening(message))
 
     def of_call(self, call: Call, message: Message) -> int:
         """That of the next call."""
@@ -47,3 +50,9 @@ class Identities:
         first = identity(self._session.agent, ascii(facts))
         earlier = self._counts[first] = self._counts.get(first, -1) + 1
         return first + earlier
+
+
+def _opening(message: Message) -> str | None:
+    for part in message.parts:
+        return part.id if isinstance(part, Call) else text_of(part)[:_OPENING_CHARS]
+    return None

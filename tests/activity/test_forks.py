@@ -72,6 +72,12 @@ def test_the_agents_own_forks(recording, name):
     assert activity.totals.calls == len(calls)
 
 
+def test_a_review_in_its_parents_turn_is_no_copy(recording):
+    recording("codex-goal-review")
+    activity = asc.read_activity(since="all")
+    assert activity.totals.turns == sum(each.turn_count for each in activity.sessions)
+
+
 @pytest.mark.parametrize("call_id", ["call_1", "functions.exec_command:0"])
 def test_strangers_with_one_call_id_both_count(home, call_id):
     for number in (1, 2):
