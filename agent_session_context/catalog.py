@@ -5,18 +5,22 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from itertools import product
 from pathlib import Path
 
 from agent_session_context.environment import Environment, Home
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
-from agent_session_context.model.session import Failure, Session
+from agent_session_context.model.session import Failure, Session, unspelled
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.footprints import may_have_store
 from agent_session_context.readers.registry import agents_named, reader_for
-from agent_session_context.readers.storage.folders import ARCHIVE_MARK
+from agent_session_context.readers.storage.folders import ARCHIVE_MARK, barred
 
 CLOCK_SLACK = 2.0  # seconds by which a file's time may trail its last record
 _NEVER = datetime.min.replace(tzinfo=UTC)
+
+ARCHIVE = "archive"
+"""In place of an agent's name, for a failure of the archive as a whole."""
 
 
 @dataclass(slots=True)
@@ -30,9 +34,12 @@ class Catalog:
 
     def entries(self, prefix: str = "") -> Iterator[Entry]:
         """Every session whose id starts with `prefix`, unopened. A uid may come twice."""
+        self.failures += (
+            f for f in barred(ARCHIVE, self.env.archive_dir) if f not in self.failures
+        )
         for agent in agents_named(self.agents):
-            for home in self.env.homes:
-                for found in self._discover(agent.name, home, prefix):
+            for home, start in product(self.env.homes, dict.fromkeys([prefix, unspelled(prefix)])):
+                for found in self._discover(agent.name, home, start):
                     if isinstance(found, Failure):
                         self.failures.append(found)
                     else:

@@ -23,7 +23,7 @@ from agent_session_context.model.errors import (
     SessionNotFound,
     UnreadableStore,
 )
-from agent_session_context.model.session import Session
+from agent_session_context.model.session import Session, spelled
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.registry import (
     AGENTS,
@@ -185,7 +185,7 @@ def _only_newest(catalog: Catalog, sessions: list[Session], where: str) -> Resol
 
 def _by_id(catalog: Catalog, session_id: str, *, allow_prefix: bool) -> Resolved:
     entries = list(catalog.entries(session_id)) if session_id else []
-    exact = [entry for entry in entries if entry.id == session_id]
+    exact = [entry for entry in entries if spelled(entry.id) == spelled(session_id)]
     by_prefix = allow_prefix and len(session_id) >= SHORTEST_PREFIX
     matches = exact or (entries if by_prefix else [])
     _raise_if_several(session_id, {entry.uid for entry in matches})
@@ -230,9 +230,9 @@ def _subagent(catalog: Catalog, session_id: str) -> Session:
     parent_id, _, child_id = session_id.rpartition(":")
     parent = _by_id(catalog, parent_id, allow_prefix=True).session
     capture = Capture(parent).drain()
-    wanted = f"{parent.id}:{child_id}"
-    children = [child for child, _ in capture.subagents() if child.id.startswith(wanted)]
-    exact = [child for child in children if child.id == wanted]
+    wanted = spelled(f"{parent.uid}:{child_id}")
+    children = [child for child, _ in capture.subagents() if child.uid.startswith(wanted)]
+    exact = [child for child in children if child.uid == wanted]
     matches = exact or (children if len(child_id) >= SHORTEST_PREFIX else [])
     _raise_if_several(session_id, {child.uid for child in matches})
     if not matches:

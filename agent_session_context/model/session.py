@@ -1,5 +1,6 @@
 """A recorded session, as far as it is known without reading it through."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -7,6 +8,23 @@ from typing import Literal
 
 StoreFormat = Literal["jsonl", "json", "sqlite"]
 Fidelity = Literal["full", "messages"]
+
+
+def spelled(name: str) -> str:
+    """An id with each byte that is not UTF-8 as `%E9`, so that it can be stored, shown and typed.
+
+    Many ids are file names, which Python gives with a lone surrogate for each such byte.
+    """
+    if name.isascii():
+        return name
+    return "".join(f"%{ord(c) & 0xFF:X}" if "\udc80" <= c <= "\udcff" else c for c in name)
+
+
+def unspelled(name: str) -> str:
+    """The id that `spelled` may have made this from."""
+    if "%" not in name:
+        return name
+    return re.sub("%([89A-F][0-9A-F])", lambda byte: chr(0xDC00 + int(byte[1], 16)), name)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -35,7 +53,9 @@ class Session:
     """Whether some or all of it is read from the archive. `path` then leads there."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "uid", f"{self.agent}:{self.id}")
+        object.__setattr__(self, "uid", spelled(f"{self.agent}:{self.id}"))
+        if self.parent_uid:
+            object.__setattr__(self, "parent_uid", spelled(self.parent_uid))
         if self.project_path and "\0" in self.project_path:  # the system refuses such a path
             object.__setattr__(self, "project_path", self.project_path.replace("\0", "\ufffd"))
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 from agent_session_context.environment import Home
 from agent_session_context.model.events import Event
 from agent_session_context.model.messages import Message
-from agent_session_context.model.session import Failure, Session
+from agent_session_context.model.session import Failure, Session, spelled
 
 if TYPE_CHECKING:
     from agent_session_context.model.mcp import McpLog
@@ -33,7 +33,7 @@ class Entry(NamedTuple):
 
     @property
     def uid(self) -> str:
-        return f"{self.agent}:{self.id}"
+        return spelled(f"{self.agent}:{self.id}")
 
 
 class Reader(ABC):
