@@ -1,5 +1,6 @@
 """The homes, variables, folder and clock that one run works with. Nothing else reads globals."""
 
+import errno
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,7 +8,18 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from agent_session_context import folders
-from agent_session_context.model.errors import ConfigurationError
+from agent_session_context.model.errors import AgentContextError, ConfigurationError
+
+_MACHINE_FAULTS = (
+    errno.EACCES,
+    errno.EPERM,
+    errno.EROFS,
+    errno.ENOSPC,
+    errno.EDQUOT,
+    errno.EIO,
+    errno.ELOOP,
+    errno.ENAMETOOLONG,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,10 +66,9 @@ class Environment:
         variables = dict(os.environ if env is None else env)
         listed = variables.get("AGENT_CONTEXT_HOME", "").split(os.pathsep)
         named = homes or [Path(item) for item in listed if item.strip()]
-        found = tuple(Home(path) for path in dict.fromkeys(map(_named_home, named)))
-        return cls(
-            found or (Home(Path(folders.user_home(variables)), variables),), variables, _cwd()
-        )
+        found = tuple(map(Home, dict.fromkeys(_named_home(path, variables) for path in named)))
+        own = Home(Path(folders.user_home(variables)), variables)
+        return cls(found or (own,), variables, _cwd(variables))
 
     def variable(self, name: str) -> str | None:
         """A variable's value. Blank counts as unset."""
@@ -96,8 +107,23 @@ class Environment:
 EnvLike = Environment | Mapping[str, str] | None
 
 
-def _named_home(path: Path) -> Path:
-    home = Path(os.path.abspath(os.path.expanduser(path)))
+def explained_os_error(error: OSError) -> AgentContextError | None:
+    """Our error for one that the state of the machine causes. None if it may be a bug."""
+    if isinstance(error, FileNotFoundError) and error.filename is None and _is_cwd_gone():
+        return ConfigurationError(
+            "the working folder has been deleted, so a relative path leads nowhere; "
+            "change to another folder, or give an absolute path"
+        )
+    if error.errno in _MACHINE_FAULTS and isinstance(error.filename, str | os.PathLike):
+        return AgentContextError(f"cannot use {os.fspath(error.filename)}: {error.strerror}")
+    return None
+
+
+def _named_home(path: Path, variables: Mapping[str, str]) -> Path:
+    try:
+        home = Path(os.path.abspath(folders.expand_home(os.fspath(path), variables)))
+    except FileNotFoundError as error:
+        raise explained_os_error(error) or error from None
     if not os.path.isdir(home):
         raise ConfigurationError(
             f"the home {home} is not a folder; --home and AGENT_CONTEXT_HOME name a folder "
@@ -106,8 +132,17 @@ def _named_home(path: Path) -> Path:
     return home
 
 
-def _cwd() -> Path:
-    try:
+def _cwd(variables: Mapping[str, str]) -> Path:
+    """An agent may have removed the worktree that its shell is in. The shell still has its name."""
+    if not _is_cwd_gone():
         return Path.cwd()
-    except FileNotFoundError:  # an agent may have removed the worktree that its shell is in
-        return Path(os.sep)
+    former = Path(variables.get("PWD", ""))
+    return former if former.is_absolute() else Path(os.sep)
+
+
+def _is_cwd_gone() -> bool:
+    try:
+        Path.cwd()
+    except FileNotFoundError:
+        return True
+    return False

@@ -11,12 +11,41 @@ if TYPE_CHECKING:
 
 APP_NAME = "agent_context"
 DATA_VARIABLE = "AGENT_CONTEXT_DATA_DIR"
+NO_HOME = os.path.join(os.devnull, "no-home")
+"""The home of a user who has none. Nothing can be made below it, and the gates still work."""
 
 
 def user_home(variables: Mapping[str, str]) -> str:
-    """The home folder of the person who runs us."""
+    """The home folder of the person who runs us, or NO_HOME."""
     named = variables.get("USERPROFILE" if os.name == "nt" else "HOME", "").strip()
-    return named or os.path.expanduser("~")
+    home = named or os.path.expanduser("~")
+    return NO_HOME if home.startswith("~") else home
+
+
+def expand_home(path: str, variables: Mapping[str, str]) -> str:
+    """The path with its opening `~` spelled out, so that it cannot become a folder of that name."""
+    if path == "~" or path.startswith(("~/", f"~{os.sep}")):
+        return user_home(variables).rstrip(os.sep) + (path[1:] or os.sep)
+    return os.path.expanduser(path)
+
+
+def exists(path: str | os.PathLike[str]) -> bool:
+    """Whether anything is at `path`. Raises UnreadableStore if a closed folder hides the answer.
+
+    `os.path.exists` says no in that case, which makes what is unreadable look empty.
+    """
+    try:
+        os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    except OSError as error:
+        from agent_session_context.model.errors import UnreadableStore
+
+        raise UnreadableStore(
+            f"cannot read {os.fspath(path)}: {error.strerror}; "
+            "check the owner and permissions of the folders above it"
+        ) from error
+    return True
 
 
 def config_folder(variables: Mapping[str, str]) -> str:
@@ -36,8 +65,9 @@ def cache_folder(variables: Mapping[str, str]) -> str:
 
 def _native_folder(variables: Mapping[str, str], xdg: str, default: str, native: str) -> str:
     if chosen := variables.get(DATA_VARIABLE, "").strip():
-        return os.path.abspath(os.path.expanduser(chosen))
-    if sys.platform == "linux":  # the same answer as platformdirs', without its import time
+        return os.path.abspath(expand_home(chosen, variables))
+    # On Linux this is the same answer as platformdirs', without its import time.
+    if sys.platform == "linux" or user_home(variables) == NO_HOME:
         return _xdg_folder(variables, xdg, default)
     import platformdirs
 

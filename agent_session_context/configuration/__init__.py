@@ -4,7 +4,9 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from agent_session_context import folders
 from agent_session_context.environment import Environment
+from agent_session_context.model.errors import ConfigurationError, UnreadableStore
 
 if TYPE_CHECKING:
     from agent_session_context.configuration.settings import ProjectSettings, UserSettings
@@ -16,8 +18,11 @@ USER_FILE = "config.yml"
 def user_settings(env: Environment) -> "UserSettings | None":
     """The user's settings, or None if there is no file. Raises ConfigurationError."""
     path = env.config_dir / USER_FILE
-    if not os.path.lexists(path):
-        return None
+    try:
+        if not folders.exists(path):
+            return None
+    except UnreadableStore as error:
+        raise ConfigurationError(str(error)) from error
     from agent_session_context.configuration.loading import load
     from agent_session_context.configuration.settings import UserSettings
 

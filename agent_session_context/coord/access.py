@@ -6,7 +6,13 @@ from contextlib import closing, contextmanager, suppress
 from itertools import chain
 
 from agent_session_context.coord import presence
-from agent_session_context.coord.board import HOOK_WAIT, Board, connected, database_path
+from agent_session_context.coord.board import (
+    HOOK_WAIT,
+    Board,
+    connected,
+    database_path,
+    verify_database,
+)
 from agent_session_context.coord.places import Place
 from agent_session_context.coord.presence import Caller
 from agent_session_context.coord.schema import STEPS
@@ -48,7 +54,10 @@ def reading(env: Environment, caller: Caller | None) -> Iterator[Board]:
         ):
             presence.beat(_board(db, env, caller), caller)
     path = database_path(env.variables)
-    with explained(path), closing(open_read_only(path, STEPS) or _empty_database()) as db:
+    with (
+        explained(path, verify_database),
+        closing(open_read_only(path, STEPS) or _empty_database()) as db,
+    ):
         yield _board(db, env, caller)
 
 
@@ -64,7 +73,7 @@ def _pointing_to(tool: str | None) -> Iterator[None]:
     try:
         yield
     except DataUnwritable as error:
-        if tool is None:
+        if tool is None or not error.may_be_sandbox:
             raise
         raise DataUnwritable(
             f"{error}. In a sandbox, such as Codex's, call the MCP tool {tool} instead"

@@ -87,12 +87,19 @@ def database_path(variables: Mapping[str, str]) -> str:
     return os.path.join(data_folder(variables), FILE_NAME)
 
 
+def verify_database(path: str | os.PathLike[str]) -> None:
+    """Read all of `coord.db`. Raises DataDamaged."""
+    from agent_session_context.coord.integrity import verify
+
+    verify(path)
+
+
 @contextmanager
 def connected(
     variables: Mapping[str, str], wait: float = LOCK_WAIT
 ) -> Iterator[sqlite3.Connection]:
     """The database, open for writing. Raises what `open_database` raises, from the block too."""
     path = database_path(variables)
-    with explained(path), closing(open_database(path, STEPS, wait=wait)) as db:
+    with explained(path, verify_database), closing(open_database(path, STEPS, wait=wait)) as db:
         db.execute("PRAGMA synchronous = NORMAL")  # a heartbeat is not worth a wait for the disk
         yield db

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from agent_session_context.coord.phrases import CAUTION, ago, span
 from agent_session_context.coord.values import Claim, Finding, LiveSession, Status, Task
+from agent_session_context.render.escaping import one_line
 from agent_session_context.render.text.page import Page, Style, clip
 from agent_session_context.render.wording import counted, first_few
 
@@ -57,7 +58,7 @@ class View:
         """Each finding with its state. Unless `whole`, its text is one line."""
         for finding in findings:
             severity = self._page.paint(
-                finding.severity, _SEVERITY_STYLES.get(finding.severity, "dim")
+                one_line(finding.severity), _SEVERITY_STYLES.get(finding.severity, "dim")
             )
             state = self._state(finding.state.replace("reviewing", "in review"), finding.reviewer)
             yield self._head(finding.id, f"{severity}  {state}", finding.author)
@@ -81,7 +82,7 @@ class View:
         you = " (you)" if session.uid == status.session_uid else ""
         branch = f"on {session.branch}, " if session.branch else ""
         when = ago((self._now - session.active_at).total_seconds())
-        yield from page.heading(self._name(session.uid) + you, f"{branch}active {when}")
+        yield from page.heading(one_line(self._name(session.uid)) + you, f"{branch}active {when}")
         held = [self._claim(claim) for claim in status.claims if claim.holder == session.uid]
         rows = {
             "asked": clip(session.last_prompt or "", room),
@@ -101,10 +102,10 @@ class View:
         return span((claim.expires_at - self._now).total_seconds())
 
     def _state(self, state: str, holder: str | None) -> str:
-        return f"{state} by {self._name(holder)}" if holder else state
+        return one_line(f"{state} by {self._name(holder)}" if holder else state)
 
     def _head(self, number: int, state: str, author: str) -> str:
-        origin = self._page.paint(f"from {self._name(author)}", "dim")
+        origin = self._page.paint(one_line(f"from {self._name(author)}"), "dim")
         return f"{number:>{_INDENT - 2}}  {state}  {origin}"
 
     def _body(self, text: str, whole: bool) -> list[str]:

@@ -7,18 +7,32 @@ import sqlite3
 import time
 from contextlib import contextmanager
 
-from agent_session_context.data.errors import DataBusy, DataDamaged, DataTooNew, unwritable
+from agent_session_context import folders
+from agent_session_context.data.errors import (
+    DataBusy,
+    DataDamaged,
+    DataTooNew,
+    no_home,
+    unwritable,
+)
 from agent_session_context.data.files import ensure_file
-from agent_session_context.model.errors import UnreadableStore
+from agent_session_context.model.errors import (
+    AgentContextError,
+    ConfigurationError,
+    UnreadableStore,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Callable, Iterator, Sequence
 
     StrPath = str | os.PathLike[str]
     Steps = Sequence[Sequence[str]]
 
 LOCK_WAIT = 10.0
+OLDEST_SQLITE = (3, 35)
+"""The first to know `RETURNING`, with which memory and coordination write."""
+_ONE_TRY_MS = 100  # SQLite waits where Ctrl-C cannot reach it, so it is let wait only this long
 _RETRY_PAUSE = 0.005
 _BUSY = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_PROTOCOL")
 _DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
@@ -37,7 +51,7 @@ def open_database(path: StrPath, steps: Steps, *, wait: float = LOCK_WAIT) -> sq
         connection = sqlite3.connect(path, timeout=wait, isolation_level=None)
         try:
             if _version(connection, path, steps) < len(steps):
-                _upgrade(connection, path, steps, wait)
+                _upgrade(connection, path, steps)
             connection.execute("PRAGMA foreign_keys = ON")
         except BaseException:
             connection.close()
@@ -53,7 +67,13 @@ def open_read_only(
     It is not upgraded, so it may have been through fewer than all the steps.
     Raises DataBusy, DataDamaged, DataTooNew, or UnreadableStore if it may not be read.
     """
-    if not (os.path.isfile(path) and os.path.getsize(path)):
+    if os.fspath(path).startswith(folders.NO_HOME):
+        raise no_home()
+    if not folders.exists(path):
+        return None
+    if not os.path.isfile(path):
+        raise UnreadableStore(f"cannot read {os.fspath(path)}: it is not a file, or a link to one")
+    if not os.path.getsize(path):
         return None
     with explained(path):
         try:
@@ -77,25 +97,66 @@ def open_read_only(
 @contextmanager
 def transaction(connection: sqlite3.Connection) -> Iterator[sqlite3.Connection]:
     """Write all of a block or none. It takes the write lock first, so what it reads stays true."""
-    connection.execute("BEGIN IMMEDIATE")
+    execute_waiting(connection, "BEGIN IMMEDIATE")
     with connection:
         yield connection
 
 
+def execute_waiting(connection: sqlite3.Connection, statement: str) -> sqlite3.Cursor:
+    """Run a statement that takes a lock. It waits as the connection would, but Ctrl-C ends that.
+
+    It also waits where SQLite itself does not, as for the change to WAL mode.
+    """
+    (wait_ms,) = connection.execute("PRAGMA busy_timeout").fetchone()
+    give_up_at = time.monotonic() + wait_ms / 1000
+    connection.execute(f"PRAGMA busy_timeout = {min(wait_ms, _ONE_TRY_MS)}")
+    try:
+        while True:
+            try:
+                return connection.execute(statement)
+            except sqlite3.OperationalError as error:
+                if not _code(error).startswith(_BUSY) or time.monotonic() > give_up_at:
+                    raise
+            time.sleep(_RETRY_PAUSE)
+    finally:
+        connection.execute(f"PRAGMA busy_timeout = {wait_ms}")
+
+
 @contextmanager
-def explained(path: StrPath) -> Iterator[None]:
-    """Raise our errors in place of SQLite's, for the faults that are not bugs."""
+def explained(path: StrPath, verify: Callable[[StrPath], None] | None = None) -> Iterator[None]:
+    """Raise our errors in place of SQLite's, for the faults that are not bugs.
+
+    SQLite does not notice damage inside a value, which then breaks whatever code meets it. So after
+    any other exception `verify` may raise DataDamaged. If the database is sound, it was a bug.
+    """
     try:
         yield
-    except sqlite3.Error as error:
+    except (AgentContextError, BrokenPipeError):
+        raise
+    except Exception as error:
         code, name = _code(error), os.fspath(path)
         if code.startswith(_BUSY):
             raise DataBusy(f"{name} is locked by another process; try again") from error
         if code.startswith(_DAMAGED):
-            raise damaged(name, error) from error
+            raise damaged(name, "SQLite cannot make sense of it") from error
         if code.startswith(_UNWRITABLE):
             raise unwritable(name, error) from error
+        if code == "SQLITE_ERROR" and "RETURNING" in str(error) and (fault := outdated_sqlite()):
+            raise ConfigurationError(fault) from error
+        if verify:
+            verify(path)
         raise
+
+
+def outdated_sqlite() -> str | None:
+    """What is wrong and what to do, if this Python's SQLite is too old."""
+    if sqlite3.sqlite_version_info >= OLDEST_SQLITE:
+        return None
+    return (
+        f"memory and coordination need SQLite {'.'.join(map(str, OLDEST_SQLITE))} or later, and "
+        f"this Python has {sqlite3.sqlite_version}; install agent-session-context with a Python "
+        "that brings its own, as those of uv and conda do"
+    )
 
 
 def damaged(path: StrPath, cause: object) -> DataDamaged:
@@ -120,8 +181,8 @@ def delete_database(path: StrPath) -> None:
 def _reader(uri: str, path: StrPath, steps: Steps, wait: float) -> sqlite3.Connection | None:
     connection = sqlite3.connect(uri, timeout=wait, isolation_level=None, uri=True)
     try:
-        connection.execute("PRAGMA temp_store = MEMORY")  # a sandbox may have no folder to sort in
         if _version(connection, path, steps):
+            connection.execute("PRAGMA temp_store = MEMORY")  # a sandbox has no folder to sort in
             return connection
     except BaseException:
         connection.close()
@@ -139,7 +200,12 @@ def _read_only_uri(path: StrPath) -> str:
 
 def _version(connection: sqlite3.Connection, path: StrPath, steps: Steps) -> int:
     query = "SELECT user_version, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version"
-    version, tables = connection.execute(query).fetchone()
+    try:
+        version, tables = execute_waiting(connection, query).fetchone()
+    except (sqlite3.Error, UnicodeDecodeError) as error:  # a message may quote corrupt bytes
+        if _code(error) not in ("SQLITE_ERROR", ""):
+            raise
+        raise damaged(path, "its header or schema cannot be read") from error
     if version > len(steps):
         raise DataTooNew(
             f"{os.fspath(path)} has format {version}, and this version of agent-session-context "
@@ -150,8 +216,9 @@ def _version(connection: sqlite3.Connection, path: StrPath, steps: Steps) -> int
     return int(version)
 
 
-def _upgrade(connection: sqlite3.Connection, path: StrPath, steps: Steps, wait: float) -> None:
-    _enter_wal_mode(connection, wait)
+def _upgrade(connection: sqlite3.Connection, path: StrPath, steps: Steps) -> None:
+    execute_waiting(connection, "PRAGMA auto_vacuum = INCREMENTAL")  # only a new file can choose
+    execute_waiting(connection, "PRAGMA journal_mode = WAL")
     with transaction(connection):
         for step in steps[_version(connection, path, steps) :]:  # a rival may have been first
             for statement in step:
@@ -159,19 +226,5 @@ def _upgrade(connection: sqlite3.Connection, path: StrPath, steps: Steps, wait: 
         connection.execute(f"PRAGMA user_version = {len(steps)}")
 
 
-def _enter_wal_mode(connection: sqlite3.Connection, wait: float) -> None:
-    """SQLite does not wait for the lock that this needs, so racing first openers must retry."""
-    give_up_at = time.monotonic() + wait
-    while True:
-        try:
-            connection.execute("PRAGMA auto_vacuum = INCREMENTAL")  # only a new file can choose
-            connection.execute("PRAGMA journal_mode = WAL")
-            return
-        except sqlite3.OperationalError as error:
-            if not _code(error).startswith(_BUSY) or time.monotonic() > give_up_at:
-                raise
-        time.sleep(_RETRY_PAUSE)
-
-
-def _code(error: sqlite3.Error) -> str:
+def _code(error: Exception) -> str:
     return getattr(error, "sqlite_errorname", None) or ""

@@ -18,6 +18,7 @@ from agent_session_context.data.errors import DataDamaged, DataTooNew
 from agent_session_context.data.lock import locked
 from agent_session_context.environment import Environment
 from agent_session_context.model.session import Session
+from agent_session_context.readers.registry import is_agent
 from agent_session_context.search.passages import Place
 from agent_session_context.search.reading import Notes
 from agent_session_context.search.tokens import TOKENIZER
@@ -47,6 +48,11 @@ _TABLES = (
         model TEXT, chunks BLOB)""",
 )
 _STEPS = (_TABLES,)
+_CONTRADICTIONS = {
+    "a passage lacks its place or its session": """SELECT 1 FROM passages
+        WHERE (message + part + turn + checksum + length) IS NULL OR role IS NULL
+        OR session NOT IN (SELECT id FROM sessions)""",
+}
 PLACE_COLUMNS = ", ".join(Place._fields)
 _TIMES = ("started_at", "updated_at")
 
@@ -111,8 +117,11 @@ class Index:
             times = {
                 name: details[name] and datetime.fromisoformat(details[name]) for name in _TIMES
             }
-            return Session(**{**details, **times, "path": Path(details["path"])})
-        except (ValueError, TypeError, KeyError) as error:
+            if not is_agent(details["agent"]):
+                raise ValueError("its agent is unknown")
+            details |= {**times, "path": Path(details["path"]), "uid": ""}
+            return msgspec.convert(details, Session)
+        except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise DataDamaged(f"the index has a damaged session: {error}") from error
 
     def notes(self, key: int) -> Notes:
@@ -151,7 +160,7 @@ def reading_index(path: Path) -> Iterator[Index | None]:
     if connection is None:
         yield None
         return
-    with closing(connection):
+    with closing(connection), database.explained(path, _verify):
         connection.execute("BEGIN")
         yield _checked(connection, path)
 
@@ -162,9 +171,18 @@ def writing_index(path: Path, wait: float, *, afresh: bool = False) -> Iterator[
     with locked(path.with_suffix(".lock"), wait):
         if afresh:
             database.delete_database(path)
-        with closing(database.open_database(path, _STEPS)) as connection, database.explained(path):
+        with (
+            closing(database.open_database(path, _STEPS)) as connection,
+            database.explained(path, _verify),
+        ):
             connection.execute("PRAGMA synchronous = NORMAL")
             yield _checked(connection, path)
+
+
+def _verify(path: str | os.PathLike[str]) -> None:
+    from agent_session_context.data.integrity import verify
+
+    verify(path, _STEPS, {}, _CONTRADICTIONS)
 
 
 def _checked(connection: sqlite3.Connection, path: Path) -> Index:

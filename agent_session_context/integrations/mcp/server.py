@@ -9,7 +9,7 @@ from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, InputRequiredResult, ToolAnnotations
 
-from agent_session_context.environment import Environment
+from agent_session_context.environment import Environment, explained_os_error
 from agent_session_context.integrations.mcp import replies
 from agent_session_context.model.errors import AgentContextError
 from agent_session_context.version import VERSION
@@ -58,7 +58,10 @@ class Server(MCPServer[None]):
         try:
             return await super().call_tool(name, arguments, context)
         except ToolError as error:
-            if isinstance(error.__cause__, AgentContextError):
-                return replies.failure(error.__cause__)
+            cause = error.__cause__
+            if isinstance(cause, OSError):
+                cause = explained_os_error(cause)
+            if isinstance(cause, AgentContextError):
+                return replies.failure(cause)
             error.args = (replies.brief_text(str(error)),)
             raise

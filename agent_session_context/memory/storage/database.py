@@ -1,5 +1,6 @@
 """The connections to the fact store, each opened when it is first needed."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -26,7 +27,7 @@ class Database:
         """A connection whose faults are raised as our errors. With no store yet, it is empty."""
         if not (self._writer or self._reader):
             self._reader = database.open_read_only(self.path, STEPS, wait=self._wait)
-        with database.explained(self.path):
+        with database.explained(self.path, _verify):
             if connection := self._writer or self._reader:
                 yield _with_named_rows(connection)
             else:
@@ -36,7 +37,7 @@ class Database:
     @contextmanager
     def writer(self) -> Iterator[sqlite3.Connection]:
         """The writing connection, outside any transaction."""
-        with database.explained(self.path):
+        with database.explained(self.path, _verify):
             if self._writer is None:
                 self._writer = _with_named_rows(self._open_for_writing())
                 self._writer.execute("PRAGMA secure_delete = ON")
@@ -64,6 +65,12 @@ class Database:
             if self.env.demo:
                 return empty_store()
             raise
+
+
+def _verify(path: str | os.PathLike[str]) -> None:
+    from agent_session_context.memory.integrity import verify
+
+    verify(path)
 
 
 def _with_named_rows(connection: sqlite3.Connection) -> sqlite3.Connection:

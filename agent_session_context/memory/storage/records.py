@@ -5,6 +5,7 @@ import os
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import UTC, datetime
+from itertools import chain
 from typing import NamedTuple, get_args
 
 from agent_session_context.environment import Environment
@@ -159,11 +160,13 @@ class Records:
         rest = f"""kind = :kind AND state IN (SELECT value FROM json_each(:states))
             AND {FROM_SOURCES} ORDER BY last_at DESC, number DESC"""
         if project is None:
-            yield from self.connection.execute(f"SELECT * FROM facts WHERE {rest}", wanted)
-            return
-        for scope in (project, GLOBAL):
-            query = f"SELECT * FROM facts WHERE project = :project AND {rest}"
-            yield from self.connection.execute(query, {**wanted, "project": scope})
+            return self.connection.execute(f"SELECT * FROM facts WHERE {rest}", wanted)
+        query = f"SELECT * FROM facts WHERE project = :project AND {rest}"
+        # Not `yield from`, which after an error would close a cursor whose database has gone.
+        return chain.from_iterable(
+            self.connection.execute(query, {**wanted, "project": scope})
+            for scope in (project, GLOBAL)
+        )
 
     def _conflicts(self, fact: int) -> tuple[str, ...]:
         query = """SELECT id FROM conflicts JOIN facts ON number = other

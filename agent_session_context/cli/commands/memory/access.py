@@ -45,6 +45,8 @@ def opened(
                 memory.learn()
             yield memory
     except DataUnwritable as error:
+        if not error.may_be_sandbox:
+            raise
         raise DataUnwritable(
             f"{error}. From a sandbox, an agent can save a fact with the MCP tool `remember`"
         ) from error
