@@ -27,6 +27,12 @@ def _compiling(pattern: str) -> str:
     return pattern
 
 
+def _absolute(folder: str) -> str:
+    if not re.match(r"[/\\]|~(?:/|$)|[A-Za-z]:", folder):
+        raise PydanticCustomError("relative", "should start with / or ~/, as ~/clients/** does")
+    return folder
+
+
 class Section(BaseModel):
     """A mapping with fixed keys and exact types."""
 
@@ -66,8 +72,8 @@ class EntitySettings(Section):
 
 
 class MemorySettings(Section):
-    exclude: list[Annotated[str, Field(pattern=r"^(?:/|~(?:/|$)|[A-Za-z]:|\\)")]] = []
-    """Folders, absolute or from `~`, in and below which nothing is learned."""
+    exclude: list[Annotated[Word, AfterValidator(_absolute)]] = []
+    """Folders or globs, absolute or from `~`, in and below which nothing is learned."""
 
 
 class ProjectSettings(Section):

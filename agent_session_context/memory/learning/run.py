@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
@@ -11,8 +10,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from agent_session_context.catalog import Catalog, ran_in
-from agent_session_context.configuration import user_settings
-from agent_session_context.environment import Environment
+from agent_session_context.configuration.exclusions import Exclusions
 from agent_session_context.memory.storage.database import Database
 from agent_session_context.memory.storage.schema import key_of, storable
 from agent_session_context.memory.values import LearnReport
@@ -32,14 +30,6 @@ _MOST_IN_A_HURRY = 100
 _MOST_WORKERS = 2  # with the grammar loaded, each costs about 45 MiB
 
 
-def excluded_folders(env: Environment) -> list[str]:
-    """The folders in which the user wants nothing learned. Raises ConfigurationError."""
-    settings = user_settings(env)
-    named = settings.memory.exclude if settings else []
-    folders = [f"{env.user_home}{name[1:]}" if name.startswith("~") else name for name in named]
-    return [*folders, *(os.path.realpath(name) for name in folders if os.path.isabs(name))]
-
-
 class Learner:
     """Learns from the sessions of the project `only`, or of all. Use it once."""
 
@@ -56,7 +46,7 @@ class Learner:
         self._seconds = seconds
         self._deadline = None if seconds is None else time.monotonic() + seconds
         self._progress = progress
-        self._excluded = excluded_folders(env)
+        self._excluded = Exclusions(env)
         self._project_of = cache(partial(project_of, home=env.user_home))
         self._failures: list[Failure] = []
         self._damaged: list[str] = []
@@ -137,7 +127,7 @@ class Learner:
             self._placeless += 1
             return None
         project = storable(self._project_of(folder))
-        if any(is_within(path, out) for path in (folder, project) for out in self._excluded):
+        if folder in self._excluded or project in self._excluded:
             return None
         return project if self._only is None or is_within(project, self._only) else None
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import msgspec
 
 from agent_session_context.capture import Capture
+from agent_session_context.configuration.exclusions import Exclusions
 from agent_session_context.memory.documents import read_document
 from agent_session_context.memory.learning.findings import Finding, Quoted, Spot, spot_in
 from agent_session_context.memory.learning.recording import Recorder, root_of
-from agent_session_context.memory.learning.run import excluded_folders
 from agent_session_context.memory.review.verdicts import checked_text
 from agent_session_context.memory.store import Memory, project_named
 from agent_session_context.memory.values import InvalidFact, Kind, LearnReport
@@ -17,7 +17,6 @@ from agent_session_context.model.digests import part_digest
 from agent_session_context.model.messages import Reply, Words
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Session
-from agent_session_context.projects import is_within
 from agent_session_context.render.wording import counted
 from agent_session_context.resolve import resolve_session
 
@@ -46,7 +45,7 @@ def learn_summary(memory: Memory, file: Path) -> LearnReport:
     summary = read_document(file, _Summary, "the output of `summarize --format json`")
     session = resolve_session(memory.env, summary.session_uid).session
     project = project_named(memory.env, session.project_path)
-    if any(is_within(project, folder) for folder in excluded_folders(memory.env)):
+    if project in Exclusions(memory.env):
         raise InvalidFact(f"{project} is listed under memory.exclude in your configuration")
     claims = list(summary.claims())
     spoken = _spoken(session, {ref for _, claim in claims for ref in claim.source_refs})
