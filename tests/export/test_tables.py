@@ -94,6 +94,25 @@ def test_all_recordings_agree_with_activity_and_hold_no_text(tmp_path, sql, form
         assert not re.search("CANARY|/home/|shop", str(cells))
 
 
+def test_files_without_the_added_columns_are_read_beside_new_ones(
+    export, sql, tmp_path, form, claude_session, codex_session
+):
+    for session in (claude_session, codex_session):
+        session.prompt("Go")
+        session.shell("ls")
+    export("--machine", "early", "--agent", "claude")
+    for table, added in (("sessions", "plans"), ("calls", "cancelled")):
+        path = tmp_path / table / f"early.{form}"
+        kind = "parquet" if form == "parquet" else "json"
+        duckdb.execute(f"COPY (SELECT * EXCLUDE {added} FROM '{path}') TO '{path}' (FORMAT {kind})")
+    export("--machine", "late", "--agent", "codex")
+    assert sql("SELECT machine, cancelled FROM calls ORDER BY 1") == [
+        ("early", None),
+        ("late", False),
+    ]
+    assert sql("SELECT count(*), count(plans) FROM sessions") == [(2, 0)]
+
+
 def test_empty_tables_have_the_same_columns(export, sql):
     export()
     for table in TABLES:
