@@ -80,7 +80,9 @@ class Records:
             )
             rows = self.connection.execute(query, (start, start + "~", HIDDEN)).fetchall()
         if not rows:
-            raise FactNotFound(f'no fact has the id "{fact_id}"; `memory list --all` shows the ids')
+            raise FactNotFound(
+                f'no fact has the id "{fact_id}"; `memory list --all --limit 40` shows some ids'
+            )
         if len(rows) > 1 and rows[0]["id"] != start:
             raise FactNotFound(f'"{fact_id}" is the start of several ids; give more of it')
         return rows[0]
