@@ -7,12 +7,12 @@ import pytest
 import agent_session_context as asc
 from agent_session_context.environment import Home
 from agent_session_context.model.events import Usage
-from agent_session_context.model.messages import Compaction
+from agent_session_context.model.messages import Compaction, Plan
 from agent_session_context.readers.registry import reader_for
 from tests.support.records import Reading, write_lines
 
 
-def event(kind, agent=None, **data):
+def event(kind, agent=None, /, **data):
     own = {"type": kind, "data": data, "timestamp": "2026-12-01T09:00:00.000Z"}
     return {**own, "agentId": agent} if agent else own
 
@@ -136,3 +136,150 @@ def test_the_current_session_in_a_moved_store(read, home):
     moved = str((home / ".copilot").rename(home / "moved"))
     env = {"HOME": str(home), "COPILOT_HOME": moved, "COPILOT_AGENT_SESSION_ID": "s1"}
     assert asc.current(env=env).uid == "copilot:s1"
+
+
+def done(call_id, content, agent=None, **data):
+    data = {"success": True, "result": {"content": content}, **data}
+    return event("tool.execution_complete", agent, toolCallId=call_id, **data)
+
+
+def failed(call_id, message, code="failure"):
+    error = {"message": message, "code": code}
+    return event("tool.execution_complete", toolCallId=call_id, success=False, error=error)
+
+
+@pytest.mark.parametrize(
+    ("name", "output", "metrics", "outcome"),
+    [
+        ("bash", "boom\n<shellId: 4 completed with exit code 2>", {}, ("error", 2)),
+        ("powershell", "<exited with exit code -1>\n", {}, ("error", -1)),
+        ("bash", "boom\nA hook's note", {"exit_code": 3.0}, ("error", 3)),
+        ("bash", "<exited with exit code 1>\n<exited with exit code 0>", {}, ("ok", 0)),
+        ("read_bash", "<command with id: 4 exited with exit code 9>", {}, ("error", 9)),
+        ("view", "an old log\n<exited with exit code 1>", {}, ("ok", None)),
+    ],
+)
+def test_a_commands_code_is_found_wherever_its_version_keeps_it(
+    read, name, output, metrics, outcome
+):
+    [call] = read(ask("c", name), done("c", output, toolTelemetry={"metrics": metrics})).calls
+    assert (call.status, call.exit_code) == outcome
+
+
+def notice(code):
+    kind = {"type": "shell_completed", "shellId": "7", "exitCode": code}
+    return event("system.notification", content="Done", kind=kind)
+
+
+@pytest.mark.parametrize(
+    ("later", "status"),
+    [
+        ([], "unknown"),
+        ([notice(0)], "ok"),
+        ([notice(2)], "error"),
+        ([ask("r", "read_bash", shellId="7"), done("r", "<exited with exit code 1>")], "error"),
+        ([ask("r", "read_bash", shellId="8"), done("r", "<exited with exit code 1>")], "unknown"),
+        ([ask("s", "stop_bash", shellId="7"), done("s", "<stopped>"), notice(0)], "interrupted"),
+        ([event("session.resume"), notice(0)], "unknown"),
+    ],
+)
+def test_a_command_that_runs_on_is_settled_by_what_is_learned_later(read, later, status):
+    running = "so far\n<command with shellId: 7 is still running after 30 seconds. Wait.>"
+    assert read(ask("c"), done("c", running), *later).calls[0].status == status
+
+
+def test_a_reply_in_chunks_counts_its_tokens_once(read):
+    reading = read(
+        event("assistant.message", content="a", chunkIndex=0, outputTokens=30),
+        event("assistant.message", content="b", chunkIndex=1, outputTokens=30),
+        event("session.usage_record", usage={"inputTokens": 9, "outputTokens": 5}),
+        event("assistant.message", content="c", chunkIndex=0),
+        event("assistant.message", content="d", chunkIndex=1, outputTokens=5),
+    )
+    assert reading.usages == [Usage(output=30), Usage(9, 5)]
+
+
+def test_plans_and_what_was_typed_in_dialogs(recording):
+    reading = Reading(recording("copilot-plan"))
+    verdicts = {call.call_id: (call.status, call.refused_by) for call in reading.calls}
+
+    assert [(plan.text, verdicts[plan.call_id]) for plan in reading.parts(Plan)] == [
+        ("# Discounts\n1. Add a rate\n", ("rejected", "person")),
+        ("# Discounts\n1. Add a rate in cents\n", ("ok", None)),
+    ]
+    answers = [p.text for p in asc.prompts(reading.session) if p.kind == "answer"]
+    assert answers == ["Swiss francs", "Low, as now", "None"]
+    assert not reading.capture.unrecognised
+
+
+@pytest.mark.parametrize(
+    ("change", "text"),
+    [
+        ("@@\n One\n-Two\n+Three", "One\nThree"),
+        ("@@\n-Not there\n+Three", "In short"),
+        ("@@\n+Three", "In short"),
+    ],
+)
+def test_a_plan_is_followed_through_patches_or_else_given_as_its_summary(read, change, text):
+    path = f"/home/.copilot/session-state/{'0' * 36}/plan.md"
+    reading = read(
+        ask("a", "apply_patch", input=f"*** Add File: {path}\n+One\n+Two\n*** End Patch"),
+        done("a", "Added"),
+        ask("u", "apply_patch", input=f"*** Update File: {path}\n{change}\n*** End Patch"),
+        done("u", "Changed"),
+        ask("p", "exit_plan_mode", summary="In short"),
+    )
+    assert (reading.parts(Plan), reading.changed) == ([Plan(text, "p")], [])
+
+
+@pytest.mark.parametrize(
+    ("name", "result", "typed"),
+    [
+        ("ask_user", done("c", "User responded: Only a=b\nc: d"), ["Only a=b\nc: d"]),
+        ("ask_user", done("c", "User selected: Euro"), ["Euro"]),
+        ("ask_user", done("c", "User skipped question"), []),
+        ("view", done("c", "User responded: in a file"), []),
+        (
+            "bash",
+            failed("c", "The user rejected this tool call. User feedback: No", "denied"),
+            ["No"],
+        ),
+        ("bash", failed("c", "The user rejected this tool call.", "rejected"), []),
+    ],
+)
+def test_words_inside_a_result(read, name, result, typed):
+    reading = read(ask("c", name), result)
+    assert reading.prompts == ["Go", *typed]
+    assert reading.calls[0].refused_by == ("person" if name == "bash" else None)
+
+
+def test_a_message_whose_source_is_the_user_is_a_prompt(read):
+    reading = read(*(event("user.message", content=s, source=s) for s in ("user", "schedule-1")))
+    assert reading.prompts == ["Go", "user"]
+
+
+def test_an_abort_outlasts_the_failure_and_drops_calls_that_had_not_begun(read):
+    start = event("tool.execution_start", toolCallId="a")
+    reading = read(ask("a"), ask("b"), start, event("abort"), failed("a", "Killed"))
+    assert [(call.status, call.cancelled) for call in reading.calls] == [
+        ("interrupted", False),
+        ("interrupted", True),
+    ]
+
+
+def test_an_older_subagent_is_known_by_its_parents_call(recording):
+    parent = Reading(recording("copilot-old"))
+    [child] = parent.children
+
+    assert parent.capture.spawned == {child.id: parent.calls[-1].ref.message_index}
+    assert Reading(child.uid).outcomes == [("view", "ok")]
+    assert parent.usages == [Usage(output=50)] * 7
+
+
+def test_a_subagent_in_the_background_belongs_to_the_call_that_has_already_returned(read):
+    reading = read(
+        ask("t", "task"),
+        done("t", "Started"),
+        event("assistant.message", "helper", content="Hello", parentToolCallId="t"),
+    )
+    assert reading.capture.spawned == {"s1:helper": reading.calls[0].ref.message_index}

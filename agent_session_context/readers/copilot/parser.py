@@ -19,7 +19,13 @@ from agent_session_context.model.messages import (
 from agent_session_context.model.session import Session
 from agent_session_context.readers.copilot.calls import Calls
 from agent_session_context.readers.copilot.layout import TODOS
-from agent_session_context.readers.copilot.records import Context, Data, Record
+from agent_session_context.readers.copilot.records import (
+    SUBAGENT_START,
+    Context,
+    Data,
+    Record,
+    ShellExecution,
+)
 from agent_session_context.readers.copilot.side_files import todo_list
 from agent_session_context.readers.copilot.usage import Responses, response_of
 from agent_session_context.readers.line_reader import Parser
@@ -32,12 +38,9 @@ At = Lines[Record]
 _BOOKKEEPING = (
     *("session.", "model.", "hook.", "subagent.", "permission.", "tool."),
     *("assistant.turn_", "assistant.reasoning", "assistant.intent", "assistant.usage"),
+    *("assistant.fusion_", "skill.", "human_response.", "external_tool.", "tool_search.", "mcp."),
 )
-_INJECTED_KINDS = {
-    "system.message": "instructions",
-    "system.notification": "notice",
-    "skill.invoked": "skill",
-}
+_INJECTED_KINDS = {"system.message": "instructions", "skill.invoked": "skill"}
 
 
 class CopilotParser(Parser[Record]):
@@ -50,6 +53,7 @@ class CopilotParser(Parser[Record]):
         self._calls = Calls()
         self._responses = Responses()
         self._others_calls: set[str | None] = set()
+        self._subagents: set[str] = set()
         self._handlers: dict[str | None, Callable[[Record, Data, At], Iterable[Event]]] = {
             "user.message": self._user,
             "assistant.message": self._assistant,
@@ -58,6 +62,7 @@ class CopilotParser(Parser[Record]):
             "tool.execution_complete": self._tool_complete,
             "tool.user_requested": _own_command,
             "permission.completed": self._permission,
+            "system.notification": self._notification,
             "abort": self._abort,
             "session.compaction_complete": _compaction,
             "session.error": _error,
@@ -68,7 +73,7 @@ class CopilotParser(Parser[Record]):
         }
 
     def feed(self, record: Record, at: At) -> Sequence[Event]:
-        if (record.agent_id or None) != self._agent_id:
+        if record.subagent != self._agent_id:
             return tuple(self._from_another_agent(record, record.data or Data(), at))
         if handler := self._handlers.get(record.type):
             return tuple(handler(record, record.data or Data(), at))
@@ -92,17 +97,22 @@ class CopilotParser(Parser[Record]):
                 yield Message(call.started_in, "tool", (Result(call.id, "ok", plan=plan),))
 
     def _from_another_agent(self, record: Record, data: Data, at: At) -> Iterator[Event]:
-        if record.type == "subagent.started" and record.agent_id:
-            index = self._calls.running.get(data.tool_call_id)
-            is_orphan = not self._agent_id and data.tool_call_id not in self._others_calls
-            if index or is_orphan:
-                yield Spawned(f"{self._session.id}:{record.agent_id}", index or at.index)
-        elif record.type == "abort" and not record.agent_id and self._calls.running:
-            yield from self._abort(record, data, at)
+        subagent = record.subagent
+        if subagent is None:
+            if record.type == "abort" and self._calls.running:
+                yield from self._abort(record, data, at)
+        elif (
+            record.type in (SUBAGENT_START, "assistant.message") and subagent not in self._subagents
+        ):
+            self._subagents.add(subagent)
+            call_id = data.tool_call_id or data.parent_tool_call_id
+            index = self._calls.delegations.get(call_id)
+            if index or not (self._agent_id or call_id in self._others_calls):
+                yield Spawned(f"{self._session.id}:{subagent}", index or at.index)
         self._others_calls.update(request.tool_call_id for request in data.tool_requests or ())
 
     def _start(self, record: Record, data: Data, at: At) -> Iterable[Event]:
-        self._calls.running.clear()  # the calls of a killed process stay pending
+        self._calls.restart()
         return self._details(record, data, at)
 
     def _details(self, record: Record, data: Data, at: At) -> Iterator[Event]:
@@ -122,7 +132,7 @@ class CopilotParser(Parser[Record]):
             yield at.problem("unexpected_record")
         elif self._agent_id:
             yield _message(record, at, "user", Injected("delegated_task", data.content))
-        elif data.source or data.is_autopilot_continuation:
+        elif data.source not in (None, "", "user") or data.is_autopilot_continuation:
             kind = "skill" if (data.source or "").startswith("skill") else "provider_meta"
             yield _message(record, at, "user", Injected(kind, data.content))
         elif data.content:
@@ -134,7 +144,8 @@ class CopilotParser(Parser[Record]):
         parts: list[Part] = [Thinking(data.reasoning_text)] if data.reasoning_text else []
         if data.content:
             parts.append(Reply(data.content))
-        parts += [self._calls.ask(asked, at.index, self._cwd) for asked in data.tool_requests or ()]
+        calls = [self._calls.ask(asked, at.index, self._cwd) for asked in data.tool_requests or ()]
+        parts += [*calls, *self._calls.plans(calls)]
         response, time = self._responses.for_reply(record, data), parse_time(record.timestamp)
         yield Message(
             at.index, "assistant", tuple(parts), time, record.id, response.id, data.model, at.start
@@ -149,18 +160,20 @@ class CopilotParser(Parser[Record]):
         return ()
 
     def _tool_complete(self, record: Record, data: Data, at: At) -> Iterator[Event]:
-        result = self._calls.complete(data, self._cwd)
         if data.is_user_requested:
-            yield _message(record, at, "system", Injected("shell_command", result.text or ""))
+            yield _message(record, at, "system", Injected("shell_command", data.output or ""))
         else:
-            yield _message(record, at, "tool", result)
+            yield _message(record, at, "tool", *self._calls.complete(data, self._cwd))
 
     def _permission(self, record: Record, data: Data, at: At) -> Iterator[Event]:
-        if refusal := self._calls.refusal(data):
-            if data.result and data.result.feedback:
-                yield _message(record, at, "user", refusal, Words(data.result.feedback, "feedback"))
-            else:
-                yield _message(record, at, "tool", refusal)
+        if parts := self._calls.refusal(data):
+            yield _message(record, at, "user" if isinstance(parts[-1], Words) else "tool", *parts)
+
+    def _notification(self, record: Record, data: Data, at: At) -> Iterator[Event]:
+        shell = data.kind if isinstance(data.kind, ShellExecution) else ShellExecution()
+        ended = self._calls.shell_ended(shell.shell_id, shell.exit_code)
+        if data.content:
+            yield _message(record, at, "system", Injected("notice", data.content), *ended)
 
     def _abort(self, record: Record, data: Data, at: At) -> Iterator[Event]:
         yield _message(record, at, "system", Stop("interrupted"), *self._calls.abort())

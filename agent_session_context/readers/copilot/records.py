@@ -1,9 +1,14 @@
 """The fields of Copilot CLI's events that we use."""
 
-from typing import Any
+from typing import Annotated, Any
+
+from msgspec import Meta
 
 from agent_session_context.readers.parsing.counts import Count
 from agent_session_context.readers.storage.decoding import Decoder, Shape
+
+SUBAGENT_START = "subagent.started"
+SUBAGENT_ENDINGS = ("subagent.completed", "subagent.failed")
 
 
 class Context(Shape):
@@ -19,10 +24,11 @@ class ToolRequest(Shape, rename="camel"):
     mcp_tool_name: str | None = None
 
 
-class Outcome(Shape):
+class Outcome(Shape, rename="camel"):
     """A tool's `result`, or that of a request for permission."""
 
     content: str | None = None
+    detailed_content: str | None = None
     kind: str | None = None
     feedback: str | None = None
 
@@ -33,7 +39,18 @@ class Error(Shape):
 
 
 class ShellExecution(Shape, rename="camel"):
+    """How a command ended, in its result or in a later notification."""
+
     exit_code: int | None = None
+    shell_id: str | None = None
+
+
+class Metrics(Shape):
+    exit_code: Annotated[float, Meta(gt=-(2**32), lt=2**32)] | None = None
+
+
+class Telemetry(Shape):
+    metrics: Metrics | None = None
 
 
 class FileEdit(Shape):
@@ -71,6 +88,9 @@ class Data(Shape, rename="camel"):
     reasoning_text: str | None = None
     tool_requests: list[ToolRequest] | None = None
     usage: Tokens | None = None
+    output_tokens: Count | None = None
+    chunk_index: int | None = None
+    parent_tool_call_id: str | None = None
 
     tool_call_id: str | None = None
     arguments: Any = None
@@ -80,6 +100,8 @@ class Data(Shape, rename="camel"):
     result: Outcome | None = None
     error: Error | str | None = None
     shell_execution: ShellExecution | None = None
+    tool_telemetry: Telemetry | None = None
+    kind: ShellExecution | str | None = None
     file_edits: list[FileEdit] | None = None
 
     summary_content: str | None = None
@@ -91,6 +113,14 @@ class Data(Shape, rename="camel"):
     error_type: str | None = None
     status_code: int | None = None
     agent_description: str | None = None
+    agent_display_name: str | None = None
+
+    @property
+    def output(self) -> str | None:
+        """What a tool returned, or why it failed."""
+        if self.result:
+            return self.result.content
+        return self.error.message if isinstance(self.error, Error) else self.error
 
 
 class Record(Shape, rename="camel"):
@@ -99,6 +129,15 @@ class Record(Shape, rename="camel"):
     timestamp: str | float | None = None
     agent_id: str | None = None
     data: Data | None = None
+
+    @property
+    def subagent(self) -> str | None:
+        """The id of the subagent whose event this is. Before `agentId`, its parent's call told."""
+        if self.agent_id or self.data is None:
+            return self.agent_id or None
+        is_lifecycle = self.type in (SUBAGENT_START, *SUBAGENT_ENDINGS)
+        call_id = self.data.tool_call_id if is_lifecycle else self.data.parent_tool_call_id
+        return call_id.replace(":", "-") if call_id else None
 
 
 DECODER = Decoder(

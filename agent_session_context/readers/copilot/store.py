@@ -12,7 +12,7 @@ from agent_session_context.model.errors import SessionNotFound
 from agent_session_context.model.events import Event
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.readers.contract import Entry
-from agent_session_context.readers.copilot.layout import EVENTS, TODOS, WORKSPACE
+from agent_session_context.readers.copilot.layout import EVENTS, SESSIONS, TODOS, WORKSPACE
 from agent_session_context.readers.line_reader import Cursor, LineReader, Parser
 from agent_session_context.readers.listing.file_entries import (
     file_entries,
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from agent_session_context.readers.copilot.records import Record
     from agent_session_context.readers.storage.sqlite import TableRows
 
-_SESSIONS = "session-state"
 _SIDE_FILES = (WORKSPACE, TODOS, f"{TODOS}-wal")
 
 
@@ -44,7 +43,7 @@ class CopilotReader(LineReader["Record"]):
         return DECODER
 
     def locations(self, home: Home) -> list[Path]:
-        return [home.folder("COPILOT_HOME", ".copilot") / _SESSIONS]
+        return [home.folder("COPILOT_HOME", ".copilot") / SESSIONS]
 
     def discover(self, home: Home, prefix: str = "") -> Iterator[Entry | Failure]:
         for folder in subfolders(self.agent, self.locations(home)[0]):
@@ -97,7 +96,7 @@ class CopilotReader(LineReader["Record"]):
 
     def entry_at(self, path: Path) -> Entry | None:
         session_id = None
-        if path.name == EVENTS and path.parent.parent.name == _SESSIONS:
+        if path.name == EVENTS and path.parent.parent.name == SESSIONS:
             session_id = path.parent.name
         elif path.suffix == ".jsonl":
             start = first_record(path, self.decoder)

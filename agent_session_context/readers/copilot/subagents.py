@@ -9,13 +9,11 @@ from pathlib import Path
 from agent_session_context.model.events import Details, Event, Problem
 from agent_session_context.model.session import Session
 from agent_session_context.readers.copilot.parser import CopilotParser
-from agent_session_context.readers.copilot.records import DECODER
+from agent_session_context.readers.copilot.records import DECODER, SUBAGENT_ENDINGS
 from agent_session_context.readers.listing.titles import make_title
 from agent_session_context.readers.storage.folders import stat_file
 from agent_session_context.readers.storage.lines import Lines
 from agent_session_context.readers.storage.times import parse_time
-
-_ENDINGS = ("subagent.completed", "subagent.failed")
 
 
 @dataclass(slots=True)
@@ -80,15 +78,17 @@ def _stretches(path: Path, version: object) -> dict[str, _Stretch]:
             line_start = (lines.start, lines.line - 1, lines.index - 1)
         if isinstance(record, Problem):
             continue
-        if agent_id := record.agent_id:
+        if agent_id := record.subagent:
             stretch = found.setdefault(agent_id, _Stretch(*line_start))
             stretch.last_index = lines.index
-            stretch.title = stretch.title or (
-                record.data.agent_description if record.data else None
-            )
+            if record.data and not stretch.title:
+                # Before `agentId`, the description was that of the kind of agent, not of its task.
+                task = record.data.agent_description if record.agent_id else None
+                stretch.title = task or record.data.agent_display_name
             stretch.updated_at = parse_time(record.timestamp) or stretch.updated_at
             stretch.started_at = stretch.started_at or stretch.updated_at
-            running = running - {agent_id} if record.type in _ENDINGS else running | {agent_id}
+            has_ended = record.type in SUBAGENT_ENDINGS
+            running = running - {agent_id} if has_ended else running | {agent_id}
         elif record.type == "session.resume":
             running.clear()
         elif record.type == "abort":

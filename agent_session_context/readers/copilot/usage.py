@@ -16,6 +16,7 @@ class Responses:
     def __init__(self) -> None:
         self.waiting: Response | None = None
         self._uncounted: Response | None = None
+        self._latest: Response | None = None
 
     def count(self, record: Record, tokens: Tokens) -> Iterator[Response]:
         """Take a usage record, and give up any response that is now complete."""
@@ -29,14 +30,22 @@ class Responses:
         self.waiting = response
 
     def for_reply(self, record: Record, data: Data) -> Response:
-        """The response that an `assistant.message` belongs to."""
-        waiting = self.waiting
+        """The response that an `assistant.message` belongs to, whole or as one of its chunks."""
+        waiting, earlier = self.waiting, self._latest if data.chunk_index else None
+        # Versions that write no usage records count only the output, on the reply itself.
+        usage = None if data.output_tokens is None else Usage(output=data.output_tokens)
         if waiting and data.api_call_id in (None, waiting.request_id or data.api_call_id):
-            self.waiting = self._uncounted = None
-            return waiting
-        time = parse_time(record.timestamp)
-        self._uncounted = Response(record.id, None, data.model, time, data.api_call_id)
-        return self._uncounted
+            response, self.waiting, self._uncounted = waiting, None, None
+        elif earlier is None:
+            time = parse_time(record.timestamp)
+            response = Response(record.id, usage, data.model, time, data.api_call_id)
+            self._uncounted = response
+        elif self._uncounted and usage:
+            response = msgspec.structs.replace(earlier, usage=usage)
+        else:
+            response = earlier
+        self._latest = response
+        return response
 
 
 def response_of(record: Record, tokens: Tokens) -> Response:
