@@ -36,7 +36,13 @@ AGENTS = (
     ),
     Agent("codex", "Codex", (), ("CODEX_SESSION_ID", "CODEX_THREAD_ID")),
     Agent("devin", "Devin", ("devin-cli",), (), ("CHISEL_SESSION_DB",)),
-    Agent("opencode", "OpenCode", ("open-code",), (), ("OPENCODE", "OPENCODE_PID")),
+    Agent(
+        "opencode",
+        "OpenCode",
+        ("open-code",),
+        ("OPENCODE_SESSION_ID",),
+        ("OPENCODE", "OPENCODE_PID"),
+    ),
     Agent("grok", "Grok Build", ("xai", "grok-build"), ("GROK_SESSION_ID",), ("GROK_AGENT",)),
     Agent(
         "antigravity",

@@ -8,7 +8,7 @@ import agent_session_context as asc
 from agent_session_context.capture import Capture
 from agent_session_context.environment import Home
 from agent_session_context.model.events import Response, Usage
-from agent_session_context.model.messages import Compaction, Injected, Stop
+from agent_session_context.model.messages import Compaction, Injected, Plan, Stop
 from agent_session_context.readers.registry import reader_for
 from agent_session_context.readers.storage.sqlite import database_image
 from tests.support.databases import START, OpenCodeStore, calls, events, parts
@@ -237,11 +237,40 @@ def test_the_parts_of_a_bad_message_are_kept_if_their_author_is_certain(store, c
     assert "3 times" in cli("show", store.uid, code=3).err
 
 
-def test_a_session_in_the_newer_message_model_is_a_named_failure(store):
+def test_a_newer_table_that_lacks_its_columns_is_a_named_failure(store):
     store.run("CREATE TABLE session_message (session_id, type)")
     store.insert("session_message", session_id=store.id, type="user")
     with pytest.raises(asc.UnreadableStore, match="unknown schema"):
         store.prompts()
+
+
+def test_text_that_is_only_shown_to_the_person_is_no_prompt(store):
+    store.says("hello")
+    store.message("user", {"type": "text", "text": "A plugin's notice", "ignored": True})
+    assert store.prompts() == ["hello"]
+
+
+@pytest.mark.parametrize(("given", "typed"), [("", "/init"), ("two\nlines", "/init two\nlines")])
+def test_a_built_in_command_is_given_as_typed(store, given, typed):
+    opening = "Create or update `AGENTS.md` for this repository."
+    store.says(
+        f"{opening}\n\nWhy.\n\nUser-provided focus or constraints (honor these):\n{given}"
+        "\n\n## How to investigate\n\nNever guess."
+    )
+    store.says(f"{opening} Keep it short.")
+    assert store.prompts() == [typed, f"{opening} Keep it short."]
+
+
+def test_a_plan_is_the_file_that_was_written_before_leaving_plan_mode(store):
+    written = {"filePath": ".opencode/plans/1-otter.md", "content": "Add a rate"}
+    store.message("assistant", tool("write", input=written))
+    store.message("assistant", tool("plan_exit", key="c2"))
+    approval = "The plan at x.md has been approved, you can now edit files. Execute the plan"
+    store.message("user", {"type": "text", "text": approval, "synthetic": True})
+
+    assert parts(store.session, Plan) == [Plan("Add a rate", "c2")]
+    assert parts(store.session, Injected) == [Injected("plan_approval", approval)]
+    assert calls(store.session)[0].edits == ()
 
 
 def test_a_broken_database_hides_no_other(store, home):

@@ -7,20 +7,22 @@ from pathlib import Path, PureWindowsPath
 from msgspec.structs import replace
 
 from agent_session_context.model.messages import Call, Refuser, Result, Status, Words
-from agent_session_context.readers.opencode.records import Piece, State
+from agent_session_context.readers.opencode.records import Metadata, Piece, State
 from agent_session_context.readers.parsing.counts import whole_milliseconds
 from agent_session_context.readers.parsing.tools import Tool, absolute, make_call
 from agent_session_context.readers.storage.times import parse_time
 
+_PATH = ("filePath", "path")
 TOOLS = {
-    "bash": Tool("shell", ("command",)),
-    "read": Tool("file_read", ("filePath",)),
-    "write": Tool("file_write", ("filePath",)),
+    "read": Tool("file_read", _PATH),
+    "write": Tool("file_write", _PATH),
     "webfetch": Tool("web_fetch", ("url",)),
-    "task": Tool("delegate"),
+    "execute": Tool("script"),
     "skill": Tool("skill"),
     "todowrite": Tool("other", plan_key="todos"),
-    **dict.fromkeys(("edit", "multiedit"), Tool("file_edit", ("filePath",))),
+    **dict.fromkeys(("bash", "shell"), Tool("shell", ("command",))),
+    **dict.fromkeys(("task", "subagent"), Tool("delegate")),
+    **dict.fromkeys(("edit", "multiedit"), Tool("file_edit", _PATH)),
     **dict.fromkeys(("apply_patch", "patch"), Tool("file_edit", ("patchText",))),
     **dict.fromkeys(("glob", "grep", "list"), Tool("file_search", ("path",))),
     **dict.fromkeys(("websearch", "codesearch"), Tool("web_search")),
@@ -30,13 +32,20 @@ TOOLS = {
 _REFUSALS: dict[str, Refuser] = {
     "The user rejected permission": "person",
     "The user dismissed this question": "person",
+    "The user declined this tool call": "person",
     "The user has specified a rule": "rule",
 }
+_DENIED = "permission.rejected"
+_DENIED_BY_RULE = ("Permission ", "Blocked by ")
+_OUTSIDE_PLAN = re.compile(r"Cannot use \w+ to modify files outside the Plan directory")
+_QUICKEST_TYPING_MS = 1000
+_STOPPED = ("aborted", "tool.interrupted")
+_PLAN_FILE = re.compile(r"[\\/]\.?opencode[\\/]plans?[\\/][^\\/]+\.md\Z")
 _FEEDBACK = "with the following feedback: "
-_TOOL_ABORTED = "Tool execution aborted"
+_TOOL_ABORTED = ("Tool execution aborted", "Command cancelled", "Subagent cancelled")
 _SHELL_ABORTED = re.compile(r"User aborted the command\s*(?:</\w+_metadata>\s*)?\Z")
 _LONGEST_TRAILER = 200
-_MAY_CHANGE_ANY_FILE = ("shell", None)
+_MAY_CHANGE_ANY_FILE = ("shell", "script", None)
 
 
 def read_call(piece: Piece, state: State, cwd: str | None) -> Call:
@@ -62,7 +71,22 @@ def read_result(call: Call, state: State, spill_folder: Path, *, aborted: bool) 
         refused_by=refuser,
         truncated=facts.truncated is True,
         spill_path=str(spill_folder / spill) if spill.strip(".") else None,
+        cancelled=status == "interrupted" and state.never_ran,
     )
+
+
+def background_result(call_id: str | None, facts: Metadata) -> Result:
+    """How a command ended that ran on after its call, from the notice that says so."""
+    if facts.state == "cancelled":
+        return Result(call_id, "interrupted")
+    exit_code = facts.exit if type(facts.exit) is int else None
+    failed = exit_code or facts.was_killed or facts.state == "error"
+    return Result(call_id, "error" if failed else "ok", exit_code=exit_code)
+
+
+def is_plan_file(path: str) -> bool:
+    """Whether this is where the agent writes a plan, and so no part of the project."""
+    return _PLAN_FILE.search(path) is not None
 
 
 def with_other_changes(
@@ -73,7 +97,8 @@ def with_other_changes(
     A step that ran a subagent is left alone, since the subagent's edits are among those files.
     """
     named = {path for call in calls for path in call.edits}
-    others = tuple(path for name in changed if (path := absolute(name, cwd)) not in named)
+    paths = (absolute(name, cwd) for name in changed)
+    others = tuple(path for path in paths if path not in named and not is_plan_file(path))
     ran = [
         place
         for place, (call, result) in enumerate(zip(calls, results, strict=True))
@@ -88,7 +113,8 @@ def with_other_changes(
 def words_with(call: Call, state: State, result: Result) -> list[Words]:
     """What the person typed when refusing the call, or in answer to the agent's questions."""
     if result.refused_by == "person":
-        feedback = (result.text or "").partition(_FEEDBACK)[2]
+        text = result.text or ""
+        feedback = text if state.error_type == _DENIED else text.partition(_FEEDBACK)[2]
         return [Words(feedback, "feedback")] if feedback else []
     answers = state.metadata.answers
     if call.name != "question" or not isinstance(answers, list):
@@ -108,6 +134,8 @@ def _outcome(call: Call, state: State, *, aborted: bool) -> tuple[Status, Refuse
         return "ok", None
     # A command is `completed` however it ended.
     facts = state.metadata
+    if facts.status == "running":
+        return "unknown", None
     if type(facts.exit) is int:
         return ("error" if facts.exit else "ok"), None
     trailer = (state.output or "")[-_LONGEST_TRAILER:]
@@ -121,5 +149,16 @@ def _failure(state: State) -> tuple[Status, Refuser | None]:
     for opening, refuser in _REFUSALS.items():
         if text.startswith(opening):
             return "rejected", refuser
+    if state.error_type == _DENIED:
+        return "rejected", "person" if _is_feedback(state) else "rule"
+    if _OUTSIDE_PLAN.match(text):
+        return "rejected", "rule"
     stopped = text.startswith(_TOOL_ABORTED) or state.metadata.interrupted is True
-    return ("interrupted" if stopped else "error"), None
+    return ("interrupted" if stopped or state.error_type in _STOPPED else "error"), None
+
+
+def _is_feedback(state: State) -> bool:
+    """Version 2 stores a person's note and a plugin's reason alike, but a plugin needs no time."""
+    start, end = state.time.start, state.time.end
+    was_awaited = bool(start and end and end - start >= _QUICKEST_TYPING_MS)
+    return was_awaited and not (state.error or "").startswith(_DENIED_BY_RULE)

@@ -6,8 +6,11 @@ earlier message has, which can still change after a later one is queued.
 """
 
 from collections.abc import Iterator
+from datetime import datetime
 from itertools import chain, pairwise
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from agent_session_context.model.events import (
     Details,
@@ -25,13 +28,17 @@ from agent_session_context.model.messages import (
     Injected,
     Message,
     Part,
+    Plan,
     Reply,
     Role,
     Stop,
     Thinking,
+    Words,
 )
 from agent_session_context.readers.opencode import calls
 from agent_session_context.readers.opencode.records import (
+    ABORTED,
+    AUTH_ERROR,
     Error,
     Header,
     Info,
@@ -40,17 +47,25 @@ from agent_session_context.readers.opencode.records import (
     State,
     Stored,
 )
-from agent_session_context.readers.opencode.words import SHELL_NOTICE, Authors, begun_by_run
+from agent_session_context.readers.opencode.words import (
+    SHELL_NOTICE,
+    Authors,
+    begun_by_run,
+    client_text,
+)
 from agent_session_context.readers.parsing.opaque import opaque
+from agent_session_context.readers.parsing.plan_files import file_name, text_after
 from agent_session_context.readers.parsing.stops import client_failure
 from agent_session_context.readers.storage.cells import latest_time
 from agent_session_context.readers.storage.times import parse_time
 
 _RESULTS, _STOP, _NUMBERS_EACH = 1, 2, 3
-_ABORTED = "MessageAbortedError"
 _PLACEHOLDER_TITLES = ("New session - ", "Child session - ")
 _BOOKKEEPING = frozenset({"step-start", "step-finish", "patch", "snapshot", "retry"})
-_CONTENT = frozenset({"text", "reasoning", "tool", "file", "agent", "subtask", "compaction"})
+_CONTENT = frozenset(
+    {"text", "reasoning", "tool", "file", "agent", "subtask", "compaction"}
+    | {"notice", "shell", "summary"}  # made from OpenCode 2's rows
+)
 _ONLY_FROM_A_MODEL = frozenset({"step-start", "step-finish", "reasoning", "tool"})
 
 
@@ -65,6 +80,10 @@ class OpenCodeParser:
         self._cwd = header.directory
         self._model: str | None = None
         self._after_shell_notice = False
+        self._has_stopped = False
+        self._background: dict[str, str | None] = {}
+        """The calls whose command ran on after they returned, by the id of its shell."""
+        self._plan: str | None = None
 
     def events(self, session_id: str) -> Iterator[Event]:
         """All of the session's events."""
@@ -82,7 +101,12 @@ class OpenCodeParser:
             yield from _damage(stored, index)
             if not stored.pieces and _is_answered(stored, following):
                 yield Problem("unexpected_record", f"message {index}")
-            yield from self._message(stored, stored.info or _inferred(stored, following), index)
+            info = stored.info or _inferred(stored, following)
+            yield from self._message(
+                stored._replace(id=stored.original_id or stored.id), info, index
+            )
+            if stored.undone:
+                yield TakenBack(frozenset(range(index, next_index)))
             if header.revert and header.revert.message_id == stored.id:
                 # Going back to one of a message's parts leaves the parts before it standing.
                 first_undone = next_index if header.revert.part_id else index
@@ -95,7 +119,9 @@ class OpenCodeParser:
         content = [piece for piece in pieces if piece.type not in _BOOKKEEPING]
         is_persons_command, self._after_shell_notice = self._after_shell_notice, False
         if info.role == "user":
-            parts = tuple(self._user_part(stored.id, piece) for piece in content)
+            found = [self._user_parts(stored, piece) for piece in content]
+            parts = (*(own for own, *_ in found), *(part for _, *more in found for part in more))
+            self._has_stopped = False
             self._after_shell_notice = parts == (Injected("shell_command", SHELL_NOTICE),)
             yield Message(index, "user", parts, stored.created, stored.id)
         elif info.role == "assistant" and is_persons_command:
@@ -103,17 +129,42 @@ class OpenCodeParser:
             yield Message(index, "user", parts, stored.created, stored.id)
         elif info.role == "assistant":
             yield from self._step(stored, info, pieces, index)
+        elif info.role == "system":
+            yield from self._from_client(stored, info, content, index)
         elif info.role:
             yield Unrecognised(f"role:{info.role}", f"message {index}" if content else None)
 
-    def _user_part(self, message_id: str, piece: Piece) -> Part:
+    def _user_parts(self, stored: Stored, piece: Piece) -> list[Part]:
         if piece.type == "text" and piece.text:
-            return self._authors.text(message_id, piece.text, synthetic=bool(piece.synthetic))
-        if piece.type == "compaction":
-            return Compaction(None if piece.auto is None else "auto" if piece.auto else "manual")
+            return self._authors.text(stored, piece)
         if piece.type == "subtask":
-            return Injected("delegated_task", piece.prompt or "")
-        return opaque(piece.mime)
+            return [Injected("delegated_task", piece.prompt or "")]
+        return [_compaction(piece) if piece.type == "compaction" else opaque(piece.mime)]
+
+    def _from_client(
+        self, stored: Stored, info: Info, pieces: list[Piece], index: int
+    ) -> Iterator[Event]:
+        """One of OpenCode 2's rows that is neither a prompt nor a reply."""
+        if parts := [part for piece in pieces for part in self._client_parts(piece)]:
+            role: Role = "user" if isinstance(parts[-1], Words) else "system"
+            yield Message(index, role, tuple(parts), stored.created, stored.id)
+        if usage := _usage(info, []):
+            yield Response(stored.id, usage, self._model, stored.created, final=True)
+        if info.error and not self._has_stopped:  # the end of a turn repeats its last step's error
+            yield _stop_message(stored.id, stored.created, info.error, index + _STOP)
+
+    def _client_parts(self, piece: Piece) -> list[Part]:
+        state = piece.state or State()
+        if piece.type == "compaction":
+            return [_compaction(piece)]
+        if piece.type == "summary":
+            return [Injected("compaction_summary", piece.text or "")]
+        if piece.type == "shell":
+            return [_persons_command(state)]
+        parts = client_text(piece.text or "")
+        if (shell_id := str(state.metadata.shell_id)) in self._background:
+            parts.append(calls.background_result(self._background.pop(shell_id), state.metadata))
+        return parts
 
     def _step(self, stored: Stored, info: Info, pieces: list[Piece], index: int) -> Iterator[Event]:
         cwd, model = info.path.cwd or self._cwd, info.model_id or self._model
@@ -125,10 +176,12 @@ class OpenCodeParser:
         made: list[tuple[Call, State]] = []
         for piece in pieces:
             if piece.type == "tool" and piece.state:
-                made.append((calls.read_call(piece, piece.state, cwd), piece.state))
+                made.append((self._call(piece, piece.state), piece.state))
                 parts.append(made[-1][0])
             elif piece.type not in _BOOKKEEPING:
                 parts.append(_model_part(piece, is_summary=is_summary))
+        if self._plan:
+            parts += [Plan(self._plan, call.id) for call, _ in made if call.name == "plan_exit"]
         role: Role = "system" if is_summary else "assistant"
         at = stored.created
         if parts:
@@ -136,18 +189,31 @@ class OpenCodeParser:
         final = bool(info.finish or info.time.completed)
         yield Response(stored.id, _usage(info, pieces), info.model_id, at, final=final)
         for call, state in made:
-            if call.tool_class == "delegate" and isinstance(state.metadata.session_id, str):
-                yield Spawned(state.metadata.session_id, index)
+            child = state.metadata.session_id or state.metadata.child_id
+            if call.tool_class == "delegate" and isinstance(child, str):
+                yield Spawned(child, index)
         if made:
             yield self._results(stored, info, made, index + _RESULTS)
+        self._has_stopped = info.error is not None
         if info.error:
-            yield _stop_message(stored.id, info, info.error, index + _STOP)
+            ended = parse_time(info.time.completed)
+            yield _stop_message(stored.id, ended, info.error, index + _STOP)
+
+    def _call(self, piece: Piece, state: State) -> Call:
+        call = calls.read_call(piece, state, self._cwd)
+        if call.tool_class == "shell" and state.metadata.status == "running":
+            self._background[str(state.metadata.shell_id)] = call.id
+        if not (plan_files := list(filter(calls.is_plan_file, call.edits))):
+            return call
+        if state.status == "completed":
+            self._plan = text_after(call, file_name(plan_files[0]), self._plan)
+        return replace(call, edits=tuple(path for path in call.edits if path not in plan_files))
 
     def _results(
         self, stored: Stored, info: Info, made: list[tuple[Call, State]], index: int
     ) -> Message:
         """A call that still runs has a pending result, so that the others keep their place."""
-        aborted = info.error is not None and info.error.name == _ABORTED
+        aborted = info.error is not None and info.error.name == ABORTED
         results = [calls.read_result(*pair, self._spill_folder, aborted=aborted) for pair in made]
         patches = (piece for piece in stored.pieces if piece and piece.type == "patch")
         changed = [path for patch in patches for path in patch.files or ()]
@@ -183,7 +249,7 @@ def _damage(stored: Stored, index: int) -> Iterator[Event]:
 def _lacks_content(piece: Piece) -> bool:
     if piece.type == "tool":
         return piece.state is None
-    return piece.type == "text" and piece.text is None
+    return piece.type in ("text", "notice") and piece.text is None
 
 
 def _inferred(stored: Stored, following: Stored | None) -> Info:
@@ -208,21 +274,25 @@ def _model_part(piece: Piece, *, is_summary: bool) -> Part:
     return Injected("provider_meta", text) if piece.synthetic else Reply(text)
 
 
+def _compaction(piece: Piece) -> Compaction:
+    return Compaction(None if piece.auto is None else "auto" if piece.auto else "manual")
+
+
 def _persons_command(state: State) -> Injected:
     command = state.input.get("command", "") if isinstance(state.input, dict) else ""
     return Injected("shell_command", f"!{command}\n{state.output or state.error or ''}")
 
 
-def _stop_message(key: str, info: Info, error: Error, index: int) -> Message:
-    role: Role = "system" if error.name == _ABORTED else "error"
-    return Message(index, role, (_stop(error),), parse_time(info.time.completed), f"{key}.stop")
+def _stop_message(key: str, at: datetime | None, error: Error, index: int) -> Message:
+    role: Role = "system" if error.name == ABORTED else "error"
+    return Message(index, role, (_stop(error),), at, f"{key}.stop")
 
 
 def _stop(error: Error) -> Stop:
     text = error.data.message or error.name or ""
-    if error.name == _ABORTED:
+    if error.name == ABORTED:
         return Stop("interrupted", text)
-    if error.name == "ProviderAuthError":
+    if error.name == AUTH_ERROR:
         return Stop("auth_error", text)
     return client_failure(text, error.data.status_code)
 

@@ -11,6 +11,7 @@ from agent_session_context.readers.parsing.counts import Count
 from agent_session_context.readers.storage.decoding import Decoder, Shape
 
 AGENT = "opencode"
+ABORTED, AUTH_ERROR = "MessageAbortedError", "ProviderAuthError"
 
 
 class Times(Shape):
@@ -42,6 +43,8 @@ class Header(Shape):
     revert: Revert | None = None
     permission: list[Rule] | None = None
     time: Times = field(default_factory=Times)
+    path: str | None = None
+    """The way from the root of its repository to `directory`."""
 
 
 class Cache(Shape):
@@ -98,10 +101,17 @@ class Metadata(Shape, rename="camel"):
     session_id: Any = None
     answers: Any = None
 
+    child_id: Any = field(default=None, name="sessionID")
+    shell_id: Any = field(default=None, name="shellID")
+    status: Any = None
+    state: Any = None
+    signal: Any = None
+    timeout: Any = None
+
     @property
     def was_killed(self) -> bool:
-        """Whether a command ended with no exit code: `exit` is there, and is null."""
-        return self.exit is None
+        """Whether a command ended with no exit code, which up to version 1 is a null `exit`."""
+        return self.exit is None or bool(self.signal or self.timeout)
 
 
 class State(Shape):
@@ -111,6 +121,8 @@ class State(Shape):
     error: str | None = None
     metadata: Metadata = field(default_factory=Metadata)
     time: Times = field(default_factory=Times)
+    error_type: str | None = None
+    never_ran: bool = False
 
 
 class Piece(Shape):
@@ -119,6 +131,7 @@ class Piece(Shape):
     type: str | None = None
     text: str | None = None
     synthetic: bool | None = None
+    ignored: bool | None = None
     tool: str | None = None
     call_id: str | None = field(default=None, name="callID")
     state: State | None = None
@@ -136,6 +149,18 @@ class Stored(NamedTuple):
     created: datetime | None
     info: Info | None
     pieces: list[Piece | None]
+    from_run: bool | None = None
+    """Whether `opencode run` sent it, where the message itself tells."""
+    undone: bool = False
+    original_id: str | None = None
+    """For a fork's copy, the id of the message that it repeats."""
+
+    @property
+    def is_prompt(self) -> bool:
+        """Whether it is a user message with text that the client did not write."""
+        is_users = self.info is not None and self.info.role == "user"
+        texts = (piece for piece in self.pieces if piece and piece.type == "text")
+        return is_users and any(not (text.synthetic or text.ignored) for text in texts)
 
 
 class Source(Protocol):
