@@ -53,12 +53,12 @@ def test_an_api_error_ends_the_session(recording):
     assert Reading(recording("pi-attach")).ending == ("not_a_model_record", "api_error")
 
 
-def test_files_and_a_skill_are_not_the_persons_words(read):
+def test_files_are_not_the_persons_words_and_a_skill_is_given_as_typed(read):
     files = '<file name="/a.md">\nA\n</file>\n<file name="/b.png"></file>\n'
     skill = '<skill name="s" location="/s/SKILL.md">\nSteps\n</skill>'
     typed = "Explain </file>\nplease"
     reading = read(say("user", files + typed), say("user", f"{skill}\n\nGo"), say("user", skill))
-    assert reading.prompts == [typed, "Go"]
+    assert reading.prompts == [typed, "/skill:s Go", "/skill:s"]
 
 
 def test_going_back_to_the_first_prompt_takes_back_everything(read):
@@ -117,3 +117,47 @@ def test_the_current_session_is_found_where_it_was_moved(home, variable, value):
     write_lines(home / "sessions/a.jsonl", HEADER, say("user", "One"))
     env = {"HOME": str(home), "PI_SESSION_ID": "my_id", variable: str(home / value)}
     assert asc.current(env=env).uid == "pi:my_id"
+
+
+def test_subagents_have_only_their_own_work(recording):
+    parent = Reading(recording("pi-subagents"))
+    fresh, forked = (Reading(child.uid) for child in parent.children)
+    asked = [call.ref.message_index for call in parent.calls if call.name == "subagent"]
+
+    assert (fresh.outcomes, forked.outcomes) == ([("edit", "ok")], [("read", "ok")])
+    assert (fresh.prompts, forked.prompts, len(forked.usages)) == ([], [], 2)
+    assert {child.parent_uid for child in parent.children} == {parent.session.uid}
+    assert parent.capture.spawned == {fresh.session.id: asked[0], forked.session.id: asked[1]}
+
+
+def test_a_subagents_subagent_is_its_own_and_other_deep_files_are_no_sessions(read, path):
+    child = path.with_suffix("") / "a/run-0/session.jsonl"
+    for name, place in [
+        ("child", child),
+        ("grandchild", child.with_suffix("") / "b/run-0/session.jsonl"),
+        ("stray", path.parent / "subagent-artifacts/a_transcript.jsonl"),
+    ]:
+        write_lines(place, {**HEADER, "id": name}, *chained([say("user", "Task")]))
+
+    assert [session.id for session in read(say("user", "Go")).children] == ["child"]
+    assert [session.id for session in Reading("pi:child").children] == ["grandchild"]
+    with pytest.raises(asc.SessionNotFound):
+        asc.resolve("pi:stray")
+
+
+def test_calls_that_never_ran_are_not_failures(read):
+    def asks(key, **fields):
+        return say("assistant", [{"type": "toolCall", "id": key, "name": "bash"}], **fields)
+
+    reading = read(
+        asks("a"),
+        say("toolResult", "Tool execution was blocked", toolCallId="a", isError=True),
+        asks("b"),
+        say("toolResult", 'Tool call "bash" was not executed: cut', toolCallId="b", isError=True),
+        asks("c", stopReason="error"),
+    )
+    assert [(call.status, call.cancelled) for call in reading.calls] == [
+        ("rejected", False),
+        ("interrupted", True),
+        ("interrupted", True),
+    ]

@@ -1,6 +1,7 @@
 """Turns pi's records into events."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 
 from agent_session_context.model.events import (
     Details,
@@ -23,6 +24,7 @@ from agent_session_context.model.messages import (
 )
 from agent_session_context.readers.line_reader import Parser
 from agent_session_context.readers.parsing.branches import Branches
+from agent_session_context.readers.parsing.spawns import Children, Delegations
 from agent_session_context.readers.parsing.stops import client_failure
 from agent_session_context.readers.pi.parts import model_part, prompt_parts, result_of
 from agent_session_context.readers.pi.records import Body, Record, Tokens, blocks_of, text_in
@@ -37,33 +39,48 @@ _BOOKKEEPING = frozenset({"thinking_level_change", "custom", "label", "context_e
 class PiParser(Parser[Record]):
     """Reads every branch of the tree, and takes back those that the last record is not on."""
 
-    def __init__(self) -> None:
+    def __init__(self, children: Children, *, delegated: bool) -> None:
+        self._children = children
+        self._delegated = delegated
+        self._delegations = Delegations()
+        self._copy_ends: datetime | None = None
+        """A forked subagent opens with its parent's records, which are older than its header."""
         self._branches = Branches()
         self._cwd: str | None = None
 
     def feed(self, record: Record, at: At) -> Sequence[Event]:
         if record.type == "session":
             self._cwd = record.cwd or self._cwd
+            self._copy_ends = parse_time(record.timestamp) if self._delegated else None
             return (Details(cwd=record.cwd),)
         parent = record.parent_id
         if record.id and not self._branches.add_to_chain(
             record.id, parent, at.index, is_root=parent is None
         ):
             return ()
-        if record.type == "message":
-            return tuple(self._conversation(record, at))
-        return tuple(_other_record(record, at))
+        if self._copy_ends and (time := parse_time(record.timestamp)):
+            if time < self._copy_ends:
+                return ()
+            self._copy_ends = None
+        if record.type != "message":
+            return tuple(_other_record(record, at))
+        events = tuple(self._conversation(record, at))
+        for event in events:
+            if isinstance(event, Message):
+                self._delegations.add(event)
+        return events
 
     def so_far(self) -> Iterable[Event]:
-        abandoned = self._branches.abandoned()
-        return (TakenBack(abandoned),) if abandoned else ()
+        if abandoned := self._branches.abandoned():
+            yield TakenBack(abandoned)
+        yield from self._delegations.spawned(self._children)
 
     def _conversation(self, record: Record, at: At) -> Iterator[Event]:
         body = record.message
         if body is None or (body.role in ("user", "assistant") and body.content is None):
             yield at.problem("unexpected_record")
         elif body.role == "user":
-            yield _message(record, at, "user", prompt_parts(body))
+            yield _message(record, at, "user", prompt_parts(body, delegated=self._delegated))
         elif body.role == "assistant":
             yield from self._assistant(record, body, at)
         elif body.role == "toolResult":
@@ -86,10 +103,10 @@ class PiParser(Parser[Record]):
             if _usage(body.usage):
                 yield _response(record, body.usage, body.model)
             return
-        if stop and stop.reason == "interrupted":  # the calls of a stopped reply are never run
-            parts += [Result(part.id, "interrupted") for part in parts if isinstance(part, Call)]
-        if stop:
-            parts.append(stop)
+        if stop:  # the calls of a reply that was stopped, or that failed, are never run
+            calls = [part for part in parts if isinstance(part, Call)]
+            dropped = [Result(call.id, "interrupted", cancelled=True) for call in calls]
+            parts += [*dropped, stop] if stop.reason == "interrupted" else [stop, *dropped]
         key, time = record.id or str(at.index), parse_time(record.timestamp)
         yield Message(
             at.index, "assistant", tuple(parts), time, record.id, key, body.model, at.start

@@ -21,6 +21,7 @@ TOOLS = {
     "read": Tool("file_read", ("path", "file_path")),
     "edit": Tool("file_edit", ("path", "file_path")),
     "write": Tool("file_write", ("path", "file_path")),
+    "subagent": Tool("delegate"),
     **dict.fromkeys(_SHELLS, Tool("shell", ("command",))),
     **dict.fromkeys(("grep", "find", "ls"), Tool("file_search", ("path",))),
 }
@@ -28,21 +29,26 @@ TOOLS = {
 _ATTACHED_FILE = re.compile(
     r'<file name="(?:[/\\]|[A-Za-z]:)[^\n]*?">(?:\n.*?\n|[^\n]*?)</file>(?:\n|\Z)', re.DOTALL
 )
-_SKILL = re.compile(r'<skill name="[^"\n]*" location="[^"\n]*">.*?</skill>(?:\n\n|\Z)', re.DOTALL)
+_SKILL = re.compile(r'<skill name="([^"\n]*)" location="[^"\n]*">.*?</skill>(?:\n\n|\Z)', re.DOTALL)
 _EXITED = re.compile(r"Command exited with code (-?\d{1,10})")
 _ABORTED = ("Command aborted", "Operation aborted")
+_BLOCKED = "Tool execution was blocked"
+_NOT_RUN = re.compile(r'Tool call "[^"]*" was not executed: ')
 
 
-def prompt_parts(body: Body) -> list[Part]:
+def prompt_parts(body: Body, *, delegated: bool) -> list[Part]:
     """A `user` message: the files and skill that the client put first, then the person's words."""
     text, position = text_in(body.content), 0
     parts: list[Part] = []
-    for kind, wrapper in (("attached_file", _ATTACHED_FILE), ("skill", _SKILL)):
-        while found := wrapper.match(text, position):
-            parts.append(Injected(kind, found[0].rstrip("\n")))
-            position = found.end()
-    if text[position:].strip():
-        parts.append(Words(text[position:]))
+    while found := _ATTACHED_FILE.match(text, position):
+        parts.append(Injected("attached_file", found[0].rstrip("\n")))
+        position = found.end()
+    typed = text[position:]
+    if skill := _SKILL.match(text, position):
+        parts.append(Injected("skill", skill[0].rstrip("\n")))
+        typed = f"/skill:{skill[1]} {text[skill.end() :]}".rstrip()
+    if typed.strip():
+        parts.append(Injected("delegated_task", typed) if delegated else Words(typed))
     return parts + [opaque(block.type) for block in blocks_of(body.content) if block.text is None]
 
 
@@ -60,6 +66,10 @@ def result_of(body: Body) -> Result:
     text = text_in(body.content)
     status: Status = "ok"
     exited = None
+    if body.is_error and text == _BLOCKED:
+        return Result(body.tool_call_id, "rejected", text, refused_by="rule")
+    if body.is_error and _NOT_RUN.match(text):
+        return Result(body.tool_call_id, "interrupted", text, cancelled=True)
     if body.is_error:
         last_line = text.rstrip().rpartition("\n")[2]
         status = "interrupted" if last_line in _ABORTED else "error"

@@ -1,7 +1,7 @@
 """Finds pi's sessions."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -13,21 +13,22 @@ from agent_session_context.model.session import Failure, Session
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.line_reader import LineReader, Parser
 from agent_session_context.readers.listing.file_entries import file_entries, file_entry
+from agent_session_context.readers.pi import layout
 from agent_session_context.readers.storage.decoding import Decoder
-from agent_session_context.readers.storage.folders import walk
+from agent_session_context.readers.storage.folders import Found, walk
 from agent_session_context.readers.storage.lines import first_record
 from agent_session_context.readers.storage.times import parse_time
 
 if TYPE_CHECKING:
     from agent_session_context.readers.pi.records import Record
 
-_SUFFIX = ".jsonl"
-_FILE_NAME = re.compile(r"\d{4}-[\dT-]+Z_(.+)\.jsonl")
+_DEEPEST = 12
 
 
 class PiReader(LineReader["Record"]):
     agent = "pi"
-    provides = frozenset({"results", "usage", "compactions", "rewinds"})
+    provides = frozenset({"results", "usage", "compactions", "subagents", "rewinds"})
+    discovers_subagents = True
 
     @cached_property
     def decoder(self) -> "Decoder[Record]":  # type: ignore[override]
@@ -44,32 +45,53 @@ class PiReader(LineReader["Record"]):
         # After `--session-dir`, only this variable says where the running session is.
         running = home.moved("PI_SESSION_FILE")
         for folder in self.locations(home):
-            files = walk(self.agent, folder, 1, lambda name: name.endswith(_SUFFIX))
-            for found in file_entries(self.agent, files, self._id_of, prefix):
+            for found in file_entries(self.agent, self._files(folder), self._id_of, prefix):
                 if isinstance(found, Entry) and found.path == running:
                     running = None
                 yield found
         if running and (entry := self.entry_at(running)) and entry.id.startswith(prefix):
             yield entry
 
+    def describe(self, entry: Entry) -> Session:
+        session, parent = super().describe(entry), layout.parent_file(entry.path)
+        if parent is None:
+            return session
+        parent_id = self._id_of(parent)
+        return replace(session, subagent=True, parent_uid=parent_id and f"{self.agent}:{parent_id}")
+
+    def subagents(self, session: Session, spawned: Collection[str]) -> Iterator[Session]:
+        paths = layout.subagent_files(session.path)
+        entries = (file_entry(self.agent, self._id_of(path), path) for path in paths)
+        return self.describe_each(filter(None, entries))
+
     def parser(self, session: Session) -> "Parser[Record]":
         from agent_session_context.readers.pi.parser import PiParser
 
-        return PiParser()
+        is_subagent = layout.parent_file(session.path) is not None
+        return PiParser(lambda: self.subagents(session, ()), delegated=is_subagent)
 
     def time_of(self, record: "Record") -> datetime | None:
         return parse_time(record.timestamp)
 
     def entry_at(self, path: Path) -> Entry | None:
-        if path.suffix != _SUFFIX:
+        if path.suffix != layout.SUFFIX:
             return None
         return file_entry(self.agent, self._id_in_header(path), path)
 
     def resume_command(self, session: Session) -> list[str] | None:
-        return ["pi", "--session", session.id]
+        return ["pi", "--session", str(session.path) if session.subagent else session.id]
+
+    def _files(self, location: Path) -> Iterator[Found | Failure]:
+        """Below a project's folder, only subagents' files are sessions."""
+        for found in walk(
+            self.agent, location, _DEEPEST, lambda name: name.endswith(layout.SUFFIX)
+        ):
+            path = None if isinstance(found, Failure) else found[0]
+            if path is None or location in path.parents[:2] or layout.parent_file(path):
+                yield found
 
     def _id_of(self, path: Path) -> str | None:
-        named = _FILE_NAME.fullmatch(path.name)
+        named = layout.FILE_NAME.fullmatch(path.name)
         return named[1] if named else self._id_in_header(path)
 
     def _id_in_header(self, path: Path) -> str | None:
