@@ -7,7 +7,7 @@ import pytest
 import agent_session_context as asc
 from agent_session_context.environment import Home
 from agent_session_context.model.events import Usage
-from agent_session_context.model.messages import Compaction
+from agent_session_context.model.messages import Compaction, Injected, Plan
 from agent_session_context.readers.parsing.gemini_parts import exit_in
 from agent_session_context.readers.registry import reader_for
 from tests.support.records import Reading, write_document, write_lines
@@ -178,3 +178,102 @@ def test_a_lost_end_of_the_copies_costs_no_later_prompt(read, closing, between):
     summary = message("s", "user", f"<state_snapshot>so far{closing}")
     opening = (message("a", "user", "One"), summary, message("copy", "user", "One"))
     assert read(*opening, *between, message("b", "user", "Two")).prompts == ["One", "Two"]
+
+
+def tool(name, status="success", display=None, **response):
+    result = [{"functionResponse": {"id": "c", "name": name, "response": response}}]
+    call = {"id": "c", "name": name, "status": status, "result": result, "resultDisplay": display}
+    return message("m", "gemini", "", toolCalls=[call])
+
+
+HOOK = "<hook_context>Say: Go on</hook_context>"
+
+
+@pytest.mark.parametrize(
+    ("content", "displayed"),
+    [
+        (f"{HOOK}\n\nGo on", f"{HOOK}\n\nGo on"),
+        (f"{HOOK}\n\nGo on", None),
+        ([{"text": f"{HOOK}\n\nGo on"}, {"text": HOOK}], None),
+    ],
+)
+def test_hook_output_is_no_part_of_a_prompt_or_its_title(read, content, displayed):
+    reading = read(message("u", "user", content, displayContent=displayed))
+    assert (reading.prompts, reading.session.title) == (["Go on"], "Go on")
+    assert {(part.kind, part.text) for part in reading.parts(Injected)} == {("hook_output", HOOK)}
+
+
+def test_a_prompt_about_the_hooks_tag_is_kept_whole(read):
+    text = "What is <hook_context>x</hook_context> for?"
+    assert read(message("u", "user", text)).prompts == [text]
+
+
+def test_text_that_sends_the_model_back_is_no_prompt_but_a_repeated_prompt_is(read):
+    reading = read(
+        message("u1", "user", "Fix it"),
+        message("u2", "user", "A hook's reason", displayContent="Fix it"),
+        message("u3", "user", "System: Please continue.", displayContent="Fix it"),
+        message("u4", "user", "Fix it"),
+        message("u5", "user", "Diff one", displayContent="/diff"),
+        message("u6", "user", "Diff two", displayContent="/diff"),
+        message("w", "warning", "Agent execution blocked: Not that prompt"),
+        {**message("u7", "user", "Another"), "timestamp": "2026-12-01T09:00:09.000Z"},
+    )
+    assert reading.prompts == ["Fix it", "Fix it", "/diff", "/diff", "Another"]
+
+
+def test_a_hint_typed_during_a_turn_is_a_prompt(read):
+    hint = {"text": "User steering update:\n<user_input>\nUse cents\n</user_input>\nRe-evaluate."}
+    reading = read(
+        message("u1", "user", [hint, {"functionResponse": {"id": "c"}}]),
+        message("u2", "user", "Background execution update:\n<background_output>\nok"),
+    )
+    assert reading.prompts == ["Use cents"]
+
+
+@pytest.mark.parametrize(
+    ("record", "outcome"),
+    [
+        (
+            tool("glob", "error", error="Tool execution denied by policy."),
+            ("rejected", "rule", False),
+        ),
+        (tool("glob", "error", error="Tool result blocked: no"), ("error", None, False)),
+        (tool("ask_user", output="User dismissed ask_user dialog"), ("rejected", "person", False)),
+        (tool("read_file", output="Plan rejected. In a file"), ("ok", None, False)),
+        (tool("exit_plan_mode", display="Error: Invalid plan", output="?"), ("error", None, False)),
+        (
+            tool(
+                "glob", "cancelled", error="[Operation Cancelled] Reason: User cancelled operation"
+            ),
+            ("interrupted", None, True),
+        ),
+    ],
+)
+def test_denials_and_dropped_calls_are_not_failures(read, record, outcome):
+    [call] = read(record).calls
+    assert (call.status, call.refused_by, call.cancelled) == outcome
+
+
+def test_a_plan_is_the_file_that_its_call_names(recording):
+    reading = Reading(recording("gemini-plan"))
+    verdicts = {call.call_id: call.status for call in reading.calls}
+    assert [(plan.text, verdicts[plan.call_id]) for plan in reading.parts(Plan)] == [
+        ("# Discounts\n1. Add a rate\n", verdict) for verdict in ("rejected", "ok")
+    ]
+    assert [p.text for p in asc.prompts(reading.session) if p.kind == "answer"] == ["Swiss francs"]
+
+
+def test_a_subagent_with_its_parents_id_is_a_session_of_its_own(recording, home):
+    parent = Reading(recording("report-gemini-subagent-same-id"))
+    [child] = parent.children
+    by_id, by_path = Reading(child.uid), Reading(child.path)
+
+    assert (child.parent_uid, by_id.prompts) == (parent.session.uid, [])
+    assert by_id.messages == by_path.messages
+    assert by_id.parts(Injected)[0].kind == "delegated_task"
+    assert parent.capture.spawned == {child.id: parent.calls[0].ref.message_index}
+    assert child.path in reader_for("gemini").files(parent.session)
+
+    parent.session.path.unlink()
+    assert Reading(parent.session.uid).prompts == []

@@ -4,7 +4,7 @@ import pytest
 
 import agent_session_context as asc
 from agent_session_context.model.events import Usage
-from agent_session_context.model.messages import Compaction
+from agent_session_context.model.messages import Compaction, Injected, Plan
 from tests.support.records import Reading, write_lines
 
 COMMON = {"sessionId": "s1", "timestamp": "2026-12-01T09:00:00.000Z", "cwd": "/shop"}
@@ -110,3 +110,51 @@ def test_an_archived_session_in_a_moved_store(read, home, variable):
     read(user("One"), folder="moved/projects/-shop/chats/archive")
     env = {"HOME": str(home), variable: str(home / "moved"), "QWEN_CODE_SESSION_ID": "s1"}
     assert asc.current(env=env).uid == "qwen:s1"
+
+
+def test_plans_answers_and_a_custom_command(recording):
+    reading = Reading(recording("qwen-plan"))
+    verdicts = {call.call_id: call.status for call in reading.calls}
+
+    assert [verdicts[plan.call_id] for plan in reading.parts(Plan)] == ["rejected", "ok"]
+    assert reading.prompts == [
+        "Plan a discount",
+        "Swiss francs",
+        "Use whole cents",
+        "/tidy the cart",
+    ]
+    assert [part.kind for part in reading.parts(Injected)] == ["expansion"]
+
+
+def test_hook_output_is_cut_from_a_prompt_that_has_no_display_text(read):
+    tag = "qwen:user-prompt-submit-context"
+    parts = [{"text": "Go"}, {"text": f"<{tag}>\nA rule\n</{tag}>"}]
+    reading = read({"type": "user", "message": {"parts": parts}})
+    assert (reading.prompts, [p.kind for p in reading.parts(Injected)]) == (["Go"], ["hook_output"])
+
+
+def test_the_prompt_after_a_command_that_sent_nothing_is_the_persons(read):
+    reading = read(
+        system("slash_command", phase="invocation", rawCommand="/stats", sentToModel=False),
+        user("One"),
+        system("slash_command", phase="invocation", rawCommand="/blocked", sentToModel=True),
+        user("Two", timestamp="2026-12-01T09:00:30.000Z"),
+    )
+    assert reading.prompts == ["One", "/blocked", "Two"]
+
+
+def test_several_answers_without_what_a_hook_added(read):
+    shown = "User has provided the following answers:\n\n**Rate**: Low\nfor now\n**Unit**: Cents"
+    asked = call("ask_user_question", {}, {"output": f"{shown}\n\nA hook"}, resultDisplay=shown)
+    assert read(*asked).prompts == ["Low\nfor now", "Cents"]
+
+
+def test_a_declined_plan_is_rejected_and_a_call_that_never_began_is_cancelled(read):
+    declined = {"output": "Plan execution was not approved. Remaining in plan mode."}
+    dropped = {"status": "cancelled", "executionStatus": "not_started"}
+    reading = read(
+        *call("exit_plan_mode", {"plan": "Do it"}, declined, status="success"),
+        *call("glob", {}, {"error": "[Operation Cancelled] Reason: Aborted"}, **dropped),
+    )
+    outcomes = [(call.status, call.cancelled) for call in reading.calls]
+    assert outcomes == [("rejected", False), ("interrupted", True)]

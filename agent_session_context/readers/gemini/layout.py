@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agent_session_context.readers.storage.decoding import Decoder
-from agent_session_context.readers.storage.documents import read_document, read_start
+from agent_session_context.readers.storage.documents import read_document, read_end, read_start
 from agent_session_context.readers.storage.folder_cache import NameIndex
 from agent_session_context.readers.storage.folders import files_under
 
@@ -20,6 +20,8 @@ _HEADER_SIZE = 1 << 10
 _SEARCHED_SIZE = 1 << 20
 _MOST_PATHS_TRIED = 300
 _HEADER_FIELD = re.compile(r'"(sessionId|projectHash|kind)"\s*:\s*"([\w.-]+)"')
+_ENDING_SIZE = 16 << 10
+_KIND_AFTER_MESSAGES = re.compile(r'\]\s*,\s*"kind"\s*:\s*"subagent"')
 _HASH = re.compile(r"[0-9a-f]{64}")
 _ABSOLUTE_PATH = re.compile(r'(?<=[" ])(?:/|[A-Za-z]:\\\\)(?:[^"\\:]|\\\\){1,300}')
 _PATH_END = re.compile(r"[/\\ ]|\Z")
@@ -42,6 +44,24 @@ def identify(path: Path) -> Identity:
     return Identity(
         fields.get("sessionId"), fields.get("projectHash"), fields.get("kind") == "subagent"
     )
+
+
+def is_subagent(path: Path) -> bool:
+    """Whether the file is a subagent's. A document says so only after its messages."""
+    if parent_id_of(path) or identify(path).is_subagent:
+        return True
+    is_document = path.suffix != LOG_SUFFIX
+    return is_document and _KIND_AFTER_MESSAGES.search(read_end(path, _ENDING_SIZE)) is not None
+
+
+def split_subagents(paths: list[Path]) -> tuple[list[Path], list[Path]]:
+    """Of the files with one session id, the session's own and its subagents'.
+
+    For a time a subagent wrote a file beside its parent's, under its parent's id.
+    """
+    children = list(filter(is_subagent, paths)) if len(paths) > 1 else []
+    own = [path for path in paths if path not in children]
+    return (own, children) if own else (paths, [])
 
 
 def session_id_of(path: Path) -> str:
@@ -71,10 +91,14 @@ _BY_SHORT_ID = NameIndex(_short_ids)
 
 
 def pieces(path: Path, session_id: str) -> list[Path]:
-    """All the files of the session that has one at `path`, oldest first.
+    """All the files of the session that has one at `path`, oldest first."""
+    return split_subagents(_files_with_id(path, session_id))[0]
 
-    A compaction used to start a new file, and an upgrade leaves copies behind, one of them in the
-    folder named by the project's hash.
+
+def _files_with_id(path: Path, session_id: str) -> list[Path]:
+    """A compaction used to start a new file, and an upgrade leaves copies behind.
+
+    One of those is in the folder that is named by the project's hash.
     """
     if path.parent.name != CHATS:
         return [path]
@@ -100,11 +124,18 @@ def piece_order(path: Path) -> tuple[str, bool, bool, Path]:
     return path.stem, path.suffix == LOG_SUFFIX, store_of_hashed(path) is None, path
 
 
-def subagent_files(path: Path, session_id: str) -> list[Path]:
-    """The files of the subagents that the session at `path` started."""
+def subagent_files(path: Path, session_id: str) -> dict[str, Path]:
+    """The files of the subagents that the session at `path` started, by their ids."""
     chats = _chats_folder(path)
     is_a_name = session_id.strip(".") != ""
-    return files_under(chats / session_id, 0, is_session_name) if chats and is_a_name else []
+    filed = files_under(chats / session_id, 0, is_session_name) if chats and is_a_name else []
+    return {child.stem: child for child in filed} | subagents_beside(path, session_id)
+
+
+def subagents_beside(path: Path, session_id: str) -> dict[str, Path]:
+    """The subagents that have the session's own id in their files, by the ids that we give them."""
+    children = split_subagents(_files_with_id(path, session_id))[1]
+    return {f"{session_id}:{child.stem.removeprefix('session-')}": child for child in children}
 
 
 def project_of(path: Path) -> str | None:

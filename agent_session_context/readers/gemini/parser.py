@@ -19,6 +19,7 @@ from agent_session_context.model.events import (
     Usage,
 )
 from agent_session_context.model.messages import (
+    Call,
     Compaction,
     Injected,
     Message,
@@ -32,9 +33,9 @@ from agent_session_context.model.messages import (
     Words,
 )
 from agent_session_context.model.session import Session
-from agent_session_context.readers.gemini.calls import call_of, result_of
+from agent_session_context.readers.gemini.calls import PlanFiles, call_of, result_of, words_with
 from agent_session_context.readers.gemini.records import Changes, Record, Tokens, blocks_of
-from agent_session_context.readers.gemini.words import SUMMARY_END, user_parts
+from agent_session_context.readers.gemini.words import SUMMARY_END, Continuations, user_parts
 from agent_session_context.readers.line_reader import Parser
 from agent_session_context.readers.parsing.counts import uncached
 from agent_session_context.readers.parsing.gemini_parts import text_in
@@ -66,6 +67,8 @@ class GeminiParser(Parser[Record]):
         self._session = session
         self._known: dict[str | None, _Known] = {}
         self._prompts: dict[int, int] = {}
+        self._continuations = Continuations()
+        self._plans = PlanFiles()
         self._in_copies = False
         self._end_may_be_lost = False
         """Whether the `$patch` that ends the copies may never come."""
@@ -122,6 +125,8 @@ class GeminiParser(Parser[Record]):
             yield Problem("unexpected_record", f"record {self._index}")
             return
         parts = user_parts(record, in_subagent=self._session.subagent)
+        if known.index == self._index:
+            parts = self._continuations.parts(record, parts)
         typed = _hash_of_words(parts)
         if known.index != self._index:
             if typed in (None, known.text_hash):
@@ -161,16 +166,16 @@ class GeminiParser(Parser[Record]):
             return
         said = _new_words(record, text, known)
         # A message first written with its results bears the time at which they came.
-        calls, results = self._new_calls(record, known, None if is_first else time)
+        calls, results, derived = self._new_calls(record, known, None if is_first else time)
         if said or calls or is_first:
-            parts, key = (*said, *calls, *results), record.id if is_first else None
+            parts, key = (*said, *calls, *results, *derived), record.id if is_first else None
             yield Message(
                 self._index, "assistant", parts, time, key, record.id, record.model, self._offset
             )
         elif results:
             ends = [parse_time(call.timestamp) for call in record.tool_calls or ()]
             end = max(filter(None, ends), default=None)
-            yield Message(self._index, "tool", tuple(results), end, offset=self._offset)
+            yield Message(self._index, "tool", (*results, *derived), end, offset=self._offset)
         yield Response(record.id, _usage(record.tokens), record.model, time)
         for call in record.tool_calls or ():
             if call.agent_id:
@@ -178,21 +183,27 @@ class GeminiParser(Parser[Record]):
 
     def _new_calls(
         self, record: Record, known: _Known, asked_at: datetime | None
-    ) -> tuple[list[Part], list[Result]]:
-        calls: list[Part] = []
+    ) -> tuple[list[Call], list[Result], list[Part]]:
+        """The new calls, the new results, and the plans and words that are in either."""
+        calls: list[Call] = []
+        derived: list[Part] = []
         results = []
         cwd = self._session.project_path
         for position, recorded in enumerate(record.tool_calls or ()):
             key, result = recorded.id or position, result_of(recorded, cwd, asked_at)
             if key not in known.statuses:
                 calls.append(call_of(recorded, cwd))
+                derived += self._plans.proposed_by(calls[-1])
             if result.status not in ("pending", known.statuses.get(key)):
                 results.append(result)
+                derived += words_with(recorded.name, result)
+                self._plans.note(recorded)
             known.statuses[key] = result.status
-        return calls, results
+        return calls, results, derived
 
     def _notice(self, record: Record) -> Iterator[Event]:
         text = text_in(blocks_of(record.content))
+        self._continuations.note(record)
         if record.type == "error":
             yield self._message(record, "error", [client_failure(text)])
         elif record.type not in ("info", "warning"):

@@ -55,8 +55,8 @@ class GeminiReader(LineReader["Record"]):
             yield from map(_joined, by_id.values())
 
     def describe(self, entry: Entry) -> Session:
-        parent_id = layout.parent_id_of(entry.path)
-        subagent = bool(parent_id) or layout.identify(entry.path).is_subagent
+        parent_id = _parent_id(entry.path, entry.id)
+        subagent = layout.is_subagent(entry.path)
         entries = self._piece_entries(entry)
         projects = (layout.project_of(piece.path) for piece in reversed(entries))
         described = [self._describe_piece(piece, subagent=subagent) for piece in entries]
@@ -92,13 +92,15 @@ class GeminiReader(LineReader["Record"]):
         if cursor := self.cursor(session):
             return cursor.read()
         from agent_session_context.readers.gemini.pieces import read_pieces
+        from agent_session_context.readers.parsing.spawns import with_spawns
 
-        return read_pieces(session, layout.pieces(session.path, session.id))
+        events = read_pieces(session, layout.pieces(session.path, session.id))
+        return with_spawns(
+            events, lambda: self._described(layout.subagents_beside(session.path, session.id))
+        )
 
     def subagents(self, session: Session, spawned: Collection[str]) -> Iterator[Session]:
-        for path in layout.subagent_files(session.path, session.id):
-            if entry := file_entry(self.agent, path.stem, path):
-                yield self.describe(entry)
+        return self._described(layout.subagent_files(session.path, session.id))
 
     def ran_in(self, session: Session, folder: str) -> bool:
         return layout.matching_project(session.path, [folder]) is not None
@@ -110,6 +112,9 @@ class GeminiReader(LineReader["Record"]):
         if not (identity.session_id and identity.project_hash):
             return None
         session_id = layout.session_id_of(path)
+        for child_id, child in layout.subagents_beside(path, session_id).items():
+            if child.stem == path.stem:
+                return file_entry(self.agent, child_id, child)
         entries = self._entries(path, session_id)
         if store := layout.store_of_hashed(path):  # an upgrade may have moved on to a named folder
             found = self._files(store, session_id)
@@ -119,7 +124,7 @@ class GeminiReader(LineReader["Record"]):
     def files(self, session: Session) -> list[Path]:
         own = layout.pieces(session.path, session.id)
         notes = [path.parent.with_name(".project_root") for path in own if path.parent.name]
-        children = layout.subagent_files(session.path, session.id)
+        children = layout.subagent_files(session.path, session.id).values()
         return list(dict.fromkeys([*own, *children, *filter(stat_file, notes)]))
 
     def retention(self, home: Home) -> timedelta | None:
@@ -133,7 +138,12 @@ class GeminiReader(LineReader["Record"]):
         return days_kept(int(age[1]) * _DAYS_IN[age[2]] if age else stated, path)
 
     def resume_command(self, session: Session) -> list[str] | None:
-        return ["gemini", "--resume", layout.parent_id_of(session.path) or session.id]
+        return ["gemini", "--resume", _parent_id(session.path, session.id) or session.id]
+
+    def _described(self, paths: dict[str, Path]) -> Iterator[Session]:
+        for session_id, path in paths.items():
+            if entry := file_entry(self.agent, session_id, path):
+                yield self.describe(entry)
 
     def _files(self, location: Path, prefix: str) -> Iterator[Entry | Failure]:
         def wanted(name: str) -> bool:
@@ -171,8 +181,14 @@ class GeminiReader(LineReader["Record"]):
         return describe_document(entry, subagent=subagent)
 
 
+def _parent_id(path: Path, session_id: str) -> str | None:
+    return layout.parent_id_of(path) or session_id.rpartition(":")[0] or None
+
+
 def _joined(entries: list[Entry]) -> Entry:
     """One entry for all the files of a session, at the one that is written to."""
+    own = layout.split_subagents([entry.path for entry in entries])[0]
+    entries = [entry for entry in entries if entry.path in own]
     last = max(entries, key=lambda entry: layout.piece_order(entry.path))
     return last._replace(
         modified=max(entry.modified for entry in entries), size=sum(entry.size for entry in entries)

@@ -8,7 +8,7 @@ from agent_session_context.readers.parsing.opaque import opaque
 from agent_session_context.readers.parsing.tools import Tool
 from agent_session_context.readers.storage.decoding import Shape
 
-SHELL = "run_shell_command"
+SHELL, PROPOSAL = "run_shell_command", "exit_plan_mode"
 COMMON_TOOLS = {
     SHELL: Tool("shell", ("command",)),
     "read_file": Tool("file_read", ("file_path", "absolute_path")),
@@ -17,7 +17,7 @@ COMMON_TOOLS = {
     "replace": Tool("file_edit", ("file_path",)),
     "web_fetch": Tool("web_fetch", ("url",)),
     "save_memory": Tool("other"),
-    **dict.fromkeys(("enter_plan_mode", "exit_plan_mode"), Tool("other")),
+    **dict.fromkeys(("enter_plan_mode", PROPOSAL), Tool("other")),
     **dict.fromkeys(
         ("glob", "grep_search", "search_file_content", "list_directory"),
         Tool("file_search", ("dir_path", "path")),
@@ -25,6 +25,7 @@ COMMON_TOOLS = {
 }
 
 _ATTACHMENTS = "\n--- Content from referenced files ---"
+_HOOK_TAGS = ("hook_context", "qwen:user-prompt-submit-context")
 _TRAILER_LENGTH = 2000
 _TRAILER = re.compile(
     r"(?P<code_line>\nExit Code: (?:(?P<code>-?\d{1,10})|\(none\)))?"
@@ -78,6 +79,8 @@ class Display(Shape, rename="camel"):
     file_path: str | None = None
     exit_code: int | None = None
     truncated: bool | None = None
+    new_content: str | None = None
+    text: str | None = None
 
 
 class Exit(NamedTuple):
@@ -93,7 +96,7 @@ def exit_in(output: str | None, shown: object = None) -> Exit:
     `shown` is the output alone, where it is kept. It tells a command that itself printed
     `Exit Code: 1` last from one that failed.
     """
-    text = (output or "").rstrip()
+    text = without_hook_output(output or "").rstrip()
     for start in _TRAILER_START.finditer(text, max(0, len(text) - _TRAILER_LENGTH)):
         trailer = _TRAILER.match(text, start.start())
         if trailer is None:
@@ -106,6 +109,17 @@ def exit_in(output: str | None, shown: object = None) -> Exit:
     return Exit()
 
 
+def without_hook_output(text: str) -> str:
+    """The text less the blocks that hooks put before and after it. They hold no tag themselves."""
+    for tag in _HOOK_TAGS:
+        opening, closing = f"<{tag}>", f"</{tag}>"
+        if text.startswith(opening) and closing in text:
+            text = text.partition(closing)[2].removeprefix("\n\n")
+        if text.endswith(closing) and opening in text:
+            text = text.rpartition(opening)[0].removesuffix("\n\n")
+    return text
+
+
 def text_in(blocks: list[Block]) -> str:
     """The text of some blocks, as the model is sent it."""
     return "".join(block.text for block in blocks if block.text and not block.thought)
@@ -114,13 +128,20 @@ def text_in(blocks: list[Block]) -> str:
 def prompt_parts(blocks: list[Block], displayed: str | None) -> list[Part]:
     """The person's words, then what the client added to them or put in their place."""
     sent, marker, attached = text_in(blocks).partition(_ATTACHMENTS)
-    typed = displayed or sent
+    typed = without_hook_output(displayed or sent)
     parts: list[Part] = [Words(typed)] if typed.strip() else []
-    if added := sent.replace(typed, "", 1).strip():
-        parts.append(Injected("hook_output" if "<hook_context>" in added else "expansion", added))
+    if added := _without_words(sent, typed).strip():
+        is_from_hook = not without_hook_output(added).strip()
+        parts.append(Injected("hook_output" if is_from_hook else "expansion", added))
     if marker:
         parts.append(Injected("attached_file", marker + attached))
     return parts + [media_part(block) for block in blocks if block.text is None]
+
+
+def _without_words(sent: str, typed: str) -> str:
+    """A hook's output may repeat the words, so they are looked for after any that comes first."""
+    start = max(sent.find(f"\n\n{typed}"), 0) if sent.startswith(f"<{_HOOK_TAGS[0]}>") else 0
+    return sent[:start] + sent[start:].replace(typed, "", 1)
 
 
 def media_part(block: Block) -> Opaque:

@@ -1,11 +1,14 @@
 """Qwen Code's tools, and how each call ended."""
 
+import re
+
 import msgspec
 
-from agent_session_context.model.messages import Call, Refuser, Result, Status
+from agent_session_context.model.messages import Call, Plan, Refuser, Result, Status, Words
 from agent_session_context.readers.parsing.counts import whole_milliseconds
 from agent_session_context.readers.parsing.gemini_parts import (
     COMMON_TOOLS,
+    PROPOSAL,
     SHELL,
     Display,
     FunctionCall,
@@ -15,6 +18,7 @@ from agent_session_context.readers.parsing.gemini_parts import (
 from agent_session_context.readers.parsing.tools import Tool, absolute, make_call
 from agent_session_context.readers.qwen.records import Outcome
 
+_QUESTION = "ask_user_question"
 TOOLS = {
     **COMMON_TOOLS,
     "edit": Tool("file_edit", ("file_path",)),
@@ -23,12 +27,20 @@ TOOLS = {
     "web_search": Tool("web_search"),
     "skill": Tool("skill"),
     **dict.fromkeys(("agent", "task"), Tool("delegate")),
-    **dict.fromkeys(("ask_user_question", "tool_search"), Tool("other")),
+    **dict.fromkeys((_QUESTION, "tool_search"), Tool("other")),
 }
 
 _WRAPPER = "tool_call"
 _CANCELLED = "[Operation Cancelled]"
 _REFUSED = f"{_CANCELLED} Reason: User did not allow tool call"
+# These calls are a `success` whatever the person chose.
+_DECLINED = {
+    PROPOSAL: ("Plan execution was not approved",),
+    _QUESTION: ("User declined to answer",),
+}
+_PLAN_LEFT = ("Plan exit was cancelled",)
+_ANSWERS = "User has provided the following answers:\n"
+_ANSWER_START = re.compile(r"\n\*\*[^\n]+?\*\*: ")
 
 
 def call_of(asked: FunctionCall, cwd: str | None) -> Call:
@@ -38,6 +50,24 @@ def call_of(asked: FunctionCall, cwd: str | None) -> Call:
         inner = make_call(TOOLS, asked.id, arguments["name"], arguments.get("arguments"), cwd)
         return msgspec.structs.replace(inner, name=name, input=arguments)
     return make_call(TOOLS, asked.id, name, arguments, cwd)
+
+
+def plan_in(call: Call) -> list[Plan]:
+    """The plan that the call puts to the person, if it does."""
+    text = (
+        call.input.get("plan") if call.name == PROPOSAL and isinstance(call.input, dict) else None
+    )
+    return [Plan(text, call.id)] if text and isinstance(text, str) else []
+
+
+def answers_in(response: FunctionResponse, outcome: Outcome | None) -> list[Words]:
+    """The person's answers. What was shown is preferred, since a hook may add to what was sent."""
+    shown = outcome.result_display if outcome else None
+    text = shown.text if isinstance(shown, Display) else shown
+    text = text if isinstance(text, str) else response.text or ""
+    if response.name != _QUESTION or not text.startswith(_ANSWERS):
+        return []
+    return [Words(answer, "answer") for answer in _ANSWER_START.split(text)[1:] if answer.strip()]
 
 
 def result_of(response: FunctionResponse, outcome: Outcome | None, cwd: str | None) -> Result:
@@ -59,14 +89,20 @@ def result_of(response: FunctionResponse, outcome: Outcome | None, cwd: str | No
         refused_by=refuser,
         truncated=bool(display.truncated),
         edits=(absolute(display.file_path, cwd),) if display.file_path else (),
+        cancelled=status == "interrupted" and outcome.execution_status == "not_started",
     )
 
 
 def _status(response: FunctionResponse, outcome: Outcome) -> tuple[Status, Refuser | None]:
     """A subagent's results have no `status`, so there the error's first words decide."""
-    if response.error.startswith(_REFUSED):
+    text = response.text or ""
+    if response.error.startswith(_REFUSED) or text.startswith(
+        _DECLINED.get(response.name or "", ())
+    ):
         return "rejected", "person"
     if outcome.status == "cancelled" or response.error.startswith(_CANCELLED):
+        return "interrupted", None
+    if response.name == PROPOSAL and text.startswith(_PLAN_LEFT):
         return "interrupted", None
     if outcome.error_type == "execution_denied":
         return "rejected", "rule"

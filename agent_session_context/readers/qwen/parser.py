@@ -1,6 +1,7 @@
 """Turns Qwen Code's records into events."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import timedelta
 
 from agent_session_context.model.events import (
     Details,
@@ -20,6 +21,7 @@ from agent_session_context.model.messages import (
     Reply,
     Role,
     Thinking,
+    Words,
 )
 from agent_session_context.model.session import Session
 from agent_session_context.readers.line_reader import Parser
@@ -32,7 +34,7 @@ from agent_session_context.readers.parsing.gemini_parts import (
     text_in,
 )
 from agent_session_context.readers.parsing.stops import client_failure
-from agent_session_context.readers.qwen.calls import call_of, result_of
+from agent_session_context.readers.qwen.calls import answers_in, call_of, plan_in, result_of
 from agent_session_context.readers.qwen.layout import meta_file, subagent_files
 from agent_session_context.readers.qwen.records import META, Payload, Record, Tokens
 from agent_session_context.readers.storage.documents import read_document
@@ -41,6 +43,7 @@ from agent_session_context.readers.storage.times import parse_time
 
 At = Lines[Record]
 
+_LONGEST_EXPANSION = timedelta(seconds=10)
 _MID_TURN = "mid_turn_user_message"
 _MACHINE_TURNS = ("notification", "cron", "goal_runtime")
 _OPENS_A_CHAIN = ("rewind", "at_command", "slash_command")
@@ -55,6 +58,8 @@ class QwenParser(Parser[Record]):
         self._details = Details()
         self._delegations: dict[str | None, int] = {}
         self._open_response: Response | None = None
+        self._command: Record | None = None
+        """A command that was typed, whose expansion is about to be written as a prompt."""
 
     def feed(self, record: Record, at: At) -> Sequence[Event]:
         if record.uuid and not self._branches.add_to_chain(
@@ -85,7 +90,10 @@ class QwenParser(Parser[Record]):
         blocks = record.message.parts if record.message else None
         if record.type != "assistant":
             self._open_response = None
-        if record.type == "system":
+        if record.type == "system" and (typed := _typed_command(record)):
+            self._command = record
+            yield _message(record, at, "user", [Words(typed)])
+        elif record.type == "system":
             yield from _system(record, record.system_payload or Payload(), at)
         elif record.type not in ("user", "assistant", "tool_result"):
             yield Unrecognised(record.type or "", at.place if blocks else None)
@@ -93,10 +101,25 @@ class QwenParser(Parser[Record]):
             yield from self._assistant(record, blocks or [], at)
         elif blocks is None:
             yield at.problem("unexpected_record")
+        elif record.type == "user" and self._expands_command(record):
+            yield _message(record, at, "user", [Injected("expansion", text_in(blocks))])
         elif record.type == "user":
             yield _message(record, at, "user", _user_parts(record, blocks))
         else:
-            yield _message(record, at, "tool", [self._tool_part(record, block) for block in blocks])
+            parts = [self._tool_part(record, block) for block in blocks]
+            for response in filter(None, (block.function_response for block in blocks)):
+                parts += answers_in(response, record.tool_call_result)
+            yield _message(record, at, "tool", parts)
+
+    def _expands_command(self, record: Record) -> bool:
+        """A hook may have stopped the expansion, and then the next prompt is the person's."""
+        command, self._command = self._command, None
+        if command is None or record.subtype is not None:
+            return False
+        if record.system_payload and record.system_payload.display_text == _typed_command(command):
+            return True
+        typed_at, sent_at = parse_time(command.timestamp), parse_time(record.timestamp)
+        return not (typed_at and sent_at) or sent_at - typed_at <= _LONGEST_EXPANSION
 
     def _assistant(self, record: Record, blocks: list[Block], at: At) -> Iterator[Event]:
         """A subagent writes a response's usage, and then each of its calls, as separate records."""
@@ -106,12 +129,21 @@ class QwenParser(Parser[Record]):
             usage, window = _usage(record.usage_metadata), record.context_window_size
             response = Response(record.uuid, usage, record.model, time, context_window=window)
         self._open_response = response if record.is_sidechain else None
-        parts = tuple(self._model_part(block) for block in blocks)
-        for part in parts:
-            if isinstance(part, Call) and part.tool_class == "delegate":
-                self._delegations[part.id] = at.index
+        parts, self._command = [self._model_part(block) for block in blocks], None
+        for call in [part for part in parts if isinstance(part, Call)]:
+            if call.tool_class == "delegate":
+                self._delegations[call.id] = at.index
+            elif not record.is_sidechain:
+                parts += plan_in(call)
         yield Message(
-            at.index, "assistant", parts, time, record.uuid, response.id, record.model, at.start
+            at.index,
+            "assistant",
+            tuple(parts),
+            time,
+            record.uuid,
+            response.id,
+            record.model,
+            at.start,
         )
         yield response
 
@@ -132,6 +164,13 @@ def _is_root(record: Record) -> bool:
     """Bookkeeping written from outside the session, such as a new title, may have no parent."""
     is_bookkeeping = record.type == "system" and record.subtype not in _OPENS_A_CHAIN
     return record.parent_uuid is None and not is_bookkeeping
+
+
+def _typed_command(record: Record) -> str | None:
+    """The line as it was typed, if this is the use of a command that expands to a prompt."""
+    payload = record.system_payload if record.subtype == "slash_command" else None
+    is_prompt = payload and payload.phase == "invocation" and payload.sent_to_model
+    return payload.raw_command if payload and is_prompt else None
 
 
 def _user_parts(record: Record, blocks: list[Block]) -> list[Part]:

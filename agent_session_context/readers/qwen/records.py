@@ -46,6 +46,7 @@ class Payload(Shape, rename="camel"):
     custom_title: str | None = None
     phase: str | None = None
     raw_command: str | None = None
+    sent_to_model: bool | None = None
     info: CompressionInfo | None = None
     compressed_history: list[Body] | None = None
     ui_event: Telemetry | None = None

@@ -58,6 +58,16 @@ def read_start(path: Path, size: int) -> str:
         return ""
 
 
+def read_end(path: Path, size: int) -> str:
+    """The text in a file's last `size` bytes; none if it is absent or unreadable."""
+    try:
+        with open_file(path, 0) as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - size))
+            return file.read(size).decode(errors="replace")
+    except (SessionNotFound, UnreadableStore, OSError):
+        return ""
+
+
 def read_document(path: Path, decoder: Decoder[R], limit: int = SIDE_FILE_LIMIT) -> R | None:
     """A small JSON file. None if it is absent, unreadable, damaged or over `limit`."""
     content = read_bytes(path, limit)
