@@ -7,7 +7,7 @@ import pytest
 
 import agent_session_context as asc
 from agent_session_context.model.events import Usage
-from agent_session_context.model.messages import Compaction
+from agent_session_context.model.messages import Compaction, Injected, Plan
 from agent_session_context.readers.registry import reader_for
 from tests.support.records import Reading, write_lines
 
@@ -158,7 +158,7 @@ def test_of_two_roots_the_newer_log_is_read(antigravity):
 
 
 def test_a_linked_subagent(antigravity):
-    parent = antigravity(typed("go"))
+    parent = antigravity(typed("go"), asks("invoke_subagent"))
     link = parent.path.parents[1] / "subagents/kid.json"
     link.parent.mkdir()
     link.write_text(json.dumps({"conversationId": "kid"}))
@@ -167,6 +167,7 @@ def test_a_linked_subagent(antigravity):
 
     assert (child.parent_uid, Reading(child.uid).prompts) == ("antigravity:c1", [])
     assert [file.attributes["subagent"] for file in asc.show(parent).files] == ["antigravity:kid"]
+    assert Reading(parent.uid).capture.spawned == {"kid": 2}
 
 
 def test_an_encrypted_conversation_and_a_broken_database_are_named(recording, home, cli):
@@ -179,3 +180,29 @@ def test_an_encrypted_conversation_and_a_broken_database_are_named(recording, ho
     assert len(listing["failures"]) == 2
     with pytest.raises(asc.UnreadableStore, match="encrypted"):
         asc.resolve("antigravity:locked-away")
+
+
+def test_only_the_opening_checkpoint_is_no_compaction(antigravity):
+    checkpoint = {"source": "SYSTEM", "type": "CHECKPOINT", "content": "So far"}
+    session = antigravity(typed("Go"), asks(), result(), checkpoint, asks(), result(), checkpoint)
+    kinds = [part.kind for part in Reading(session.uid).parts(Injected)]
+    assert kinds == ["provider_meta", "compaction_summary"]
+
+
+def test_a_plan_is_proposed_until_it_is_approved(antigravity):
+    path = "/home/.gemini/antigravity/brain/c1/implementation_plan.md"
+
+    def edit(old, new):
+        return asks(
+            "replace_file_content", TargetFile=path, TargetContent=old, ReplacementContent=new
+        )
+
+    approval = f"Comments on artifact URI: file://{path}\n\nThe user has approved this document."
+    session = antigravity(
+        *(typed("Go"), asks("write_to_file", TargetFile=path, CodeContent="One"), result()),
+        *(edit("One", "Two"), result(), {**typed(""), "content": approval}),
+        *(edit("Two", "Two, done"), result()),
+    )
+    reading = Reading(session.uid)
+    assert reading.parts(Plan) == [Plan("One"), Plan("Two")]
+    assert reading.parts(Injected) == [Injected("plan_approval", approval)]

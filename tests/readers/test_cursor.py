@@ -13,7 +13,7 @@ import pytest
 import agent_session_context as asc
 from agent_session_context.environment import Home
 from agent_session_context.model.events import Usage
-from agent_session_context.model.messages import Compaction, Reply
+from agent_session_context.model.messages import Compaction, Injected, Plan, Reply
 from agent_session_context.readers.cursor.layout import has_slug
 from agent_session_context.readers.registry import reader_for
 from agent_session_context.readers.storage.sqlite import database_image
@@ -389,3 +389,22 @@ def test_a_sessions_rows_restore_it_and_hold_no_key(recording, name):
     assert asc.loop(asc.resolve(session.uid)) == whole
     assert b"PLANTED" not in session.path.read_bytes()
     assert "ItemTable" not in [table.name for table in tables]
+
+
+def test_a_plan_and_the_text_of_its_build_button(chat):
+    build = (
+        "Add a fee\n\nImplement the plan as specified, it is attached for your reference. "
+        "Do NOT edit the plan file itself."
+    )
+    typed = f"{build} And be quick."
+    session = chat(query("a"), asks("CreatePlan", {"plan": "Steps"}), query(build), query(typed))
+    reading = Reading(session.uid)
+
+    assert (reading.parts(Plan), reading.prompts) == ([Plan("Steps")], ["a", typed])
+    assert Injected("plan_approval", build) in reading.parts(Injected)
+
+
+def test_a_subagent_belongs_to_the_call_that_started_it(recording):
+    reading = Reading(recording("cursor-cli"))
+    [call] = [call for call in reading.calls if call.tool_class == "delegate"]
+    assert reading.capture.spawned == {reading.children[0].id: call.ref.message_index}

@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 import agent_session_context as asc
+from agent_session_context.model.messages import Injected, Plan
 from tests.support.records import Reading, write_document
 
 CHAT = "2026-12-11T09-30-00.236Z"
@@ -170,3 +171,16 @@ def test_a_corrupt_database_hides_no_chat(cli, home, read):
     write_document(home / ".config/freebuff-desktop/projects/shop/desktop-v2.db", ["junk"] * 99)
     listing = cli.json("list", code=3)
     assert (len(listing["sessions"]), len(listing["failures"])) == (1, 1)
+
+
+def test_a_plan_is_no_reply_and_its_button_is_no_prompt(read):
+    divider = ai({"type": "mode-divider"}, id="divider-1796981409530")
+    reading = read(
+        user("Build it!"),
+        ai({"type": "plan", "content": "Add a fee"}),
+        divider,
+        user("Build it!"),
+        user("Build it!"),
+    )
+    assert (reading.parts(Plan), reading.prompts) == ([Plan("Add a fee")], ["Build it!"] * 2)
+    assert reading.parts(Injected) == [Injected("plan_approval", "Build it!")]

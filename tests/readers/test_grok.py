@@ -8,7 +8,7 @@ import pytest
 import agent_session_context as asc
 from agent_session_context.capture import Capture
 from agent_session_context.model.events import Usage
-from agent_session_context.model.messages import Compaction, Reply
+from agent_session_context.model.messages import Compaction, Plan, Reply
 from agent_session_context.readers.registry import reader_for
 from tests.support.records import Reading, write_lines
 
@@ -263,3 +263,32 @@ def test_the_home_variable_and_the_current_session(recording, home):
     moved = (home / ".grok").rename(home / "elsewhere")
     env = {"HOME": str(home), "GROK_HOME": str(moved), "GROK_SESSION_ID": uid.partition(":")[2]}
     assert asc.current(env=env).uid == uid
+
+
+def test_a_plan_is_its_file_and_sending_it_back_is_a_refusal_with_feedback(grok):
+    path = f"/home/{GROUP}/{'0' * 36}/plan.md"
+    session = grok(
+        *(call("w", "write", file_path=path, content="One"), ended("completed", key="w")),
+        call("p", "exit_plan_mode"),
+        ended("completed", "The user wants to revise the plan. The user said:\nShorter", key="p"),
+    )
+    reading = Reading(session.uid)
+    assert (reading.parts(Plan), reading.changed) == ([Plan("One", "p")], [])
+    assert (reading.outcomes[1], reading.prompts) == (("exit_plan_mode", "rejected"), ["Shorter"])
+
+
+def test_answers_come_without_their_questions_and_previews(grok):
+    text = (
+        'User has answered your questions: "Which, "a" or "b"?"="Other" user notes: Neither, '
+        '"Unit?"="Cents" selected preview:\n100 user notes: whole ones. '
+        "You can now continue with the user's answers in mind."
+    )
+    session = grok(call(name="ask_user_question"), ended("completed", text))
+    assert Reading(session.uid).prompts == ["Neither", "Cents", "whole ones"]
+
+
+def test_the_sibling_of_a_refused_call_is_cancelled(grok):
+    dropped = "Tool execution cancelled due to earlier permission rejection for tool `write`"
+    stopped = "User cancelled the execution for tool `write`"
+    session = grok(call(), ended("failed", dropped), call(), ended("failed", stopped))
+    assert [call.cancelled for call in Reading(session.uid).calls] == [True, False]

@@ -31,10 +31,12 @@ from agent_session_context.readers.antigravity.calls import read_call
 from agent_session_context.readers.antigravity.layout import SHORT_LOG
 from agent_session_context.readers.antigravity.order import Placed
 from agent_session_context.readers.antigravity.outcomes import read_result, words_with
-from agent_session_context.readers.antigravity.tasks import TaskList
-from agent_session_context.readers.antigravity.words import read_input
+from agent_session_context.readers.antigravity.tasks import PlanFile, TaskList
+from agent_session_context.readers.antigravity.words import injected_kind, read_input
 from agent_session_context.readers.parsing.stops import client_failure
 from agent_session_context.readers.storage.times import parse_time
+
+_OPENING_REPLIES = 2
 
 
 class StepParser:
@@ -47,6 +49,8 @@ class StepParser:
         self._running: dict[str, Call] = {}
         """The calls whose result says "not yet", by the key of that result's step."""
         self._tasks = TaskList()
+        self._plan = PlanFile()
+        self._replies = self._checkpoints = 0
         self._model: str | None = None
 
     def events(self, records: Iterable[Placed | Problem]) -> Iterator[Event]:
@@ -69,8 +73,7 @@ class StepParser:
         if step.type == "ERROR_MESSAGE" and not self._waiting:
             return (_message(placed, "error", [client_failure(step.error or step.content or "")]),)
         if step.type == "CHECKPOINT":
-            summary = Injected("compaction_summary", step.content or "")
-            return (_message(placed, "system", [summary, Compaction()]),)
+            return (_message(placed, "system", self._checkpoint(step.content or "")),)
         if step.tool_calls or (step.type == "USER_INPUT" and step.source != "SYSTEM"):
             return (Unrecognised(step.type, f"record {placed.number}"),)
         if step.source == "MODEL" or step.type == "ERROR_MESSAGE":
@@ -79,6 +82,13 @@ class StepParser:
             kind = "shell_command" if step.type == "RUN_COMMAND" else "provider_meta"
             return (_message(placed, "system", [Injected(kind, step.content)]),)
         return () if step.source in ("SYSTEM", "USER_EXPLICIT") else (Unrecognised(step.type),)
+
+    def _checkpoint(self, text: str) -> list[Part]:
+        """Every conversation gets one as it begins, however short, which compacts nothing."""
+        self._checkpoints += 1
+        if self._checkpoints == 1 and 0 < self._replies <= _OPENING_REPLIES:
+            return [Injected("provider_meta", text)]
+        return [Injected("compaction_summary", text), Compaction()]
 
     def _input(self, placed: Placed) -> Iterator[Event]:
         step = placed.step
@@ -95,11 +105,14 @@ class StepParser:
             parts.append(Injected("delegated_task", typed) if delegated else Words(typed))
             if step.is_shortened and "<truncated " in typed:
                 yield Problem("shortened_prompt", f"record {placed.number}")
-        parts += [Injected("provider_meta", text) for text in injected]
+        kinds = [injected_kind(text) for text in injected]
+        self._plan.is_approved |= "plan_approval" in kinds
+        parts += map(Injected, kinds, injected)
         yield _message(placed, "user", [*parts, *self._close_queue()])
 
     def _response(self, placed: Placed) -> Iterator[Event]:
         step, key, cwd = placed.step, _key(placed), self._session.project_path
+        self._replies += 1
         parts: list[Part] = [Thinking(step.thinking)] if step.thinking else []
         if step.content:
             parts.append(Reply(step.content))
@@ -127,7 +140,8 @@ class StepParser:
             self._running[key] = call
         elif result.status == "ok" and (plan := self._tasks.after(call)):
             result = replace(result, plan=plan)
-        return _message(placed, "tool", [result, *words_with(placed.step, result)])
+        proposed = self._plan.after(call) if result.status == "ok" else []
+        return _message(placed, "tool", [result, *words_with(placed.step, result), *proposed])
 
     def _close_queue(self) -> list[Result]:
         left = [*self._running.values(), *self._waiting]

@@ -71,8 +71,10 @@ class AntigravityReader(Reader):
     def read(self, session: Session) -> Iterator[Event]:
         from agent_session_context.readers.antigravity.order import in_order
         from agent_session_context.readers.antigravity.parser import StepParser
+        from agent_session_context.readers.parsing.spawns import with_spawns
 
-        return StepParser(session).events(in_order(session.path))
+        events = StepParser(session).events(in_order(session.path))
+        return with_spawns(events, lambda: self.subagents(session, ()))
 
     def subagents(self, session: Session, spawned: Collection[str]) -> Iterator[Session]:
         root = _root_of(session.path)

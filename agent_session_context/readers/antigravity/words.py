@@ -8,6 +8,10 @@ from agent_session_context.readers.parsing.wrappers import take_blocks, unwrap
 _REQUEST = "USER_REQUEST"
 _BLOCKS = ("ADDITIONAL_METADATA", "USER_SETTINGS_CHANGE")
 _PLAN_REVIEW = "Comments on artifact URI:"
+PLAN_FILE = "implementation_plan.md"
+_PLAN_APPROVAL = re.compile(
+    rf"{_PLAN_REVIEW} .*{re.escape(PLAN_FILE)}\s+The user has approved this document\."
+)
 _CUT = re.compile(r"<truncated \d+ bytes>")
 # A label holds dots, as in "Gemini 3.5 Flash", but none before a space.
 _MODEL = re.compile(r"`Model Selection` from .{1,200}? to (.{1,200}?)\.(?:\s|</|$)")
@@ -35,6 +39,11 @@ def read_input(content: str, *, shortened: bool) -> Input:
     injected = [text for text in (outside, *blocks) if text]
     change = _MODEL.search("\n".join(injected))
     return Input(typed, injected, change[1] if change else None)
+
+
+def injected_kind(text: str) -> str:
+    """The kind of one of an input's `injected` texts."""
+    return "plan_approval" if _PLAN_APPROVAL.search(text) else "provider_meta"
 
 
 def _cut_request(content: str) -> tuple[str, str]:

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from agent_session_context.model.events import Event, Problem
 from agent_session_context.model.messages import Message, Part, Reply, Thinking
-from agent_session_context.readers.cursor.calls import Calls
+from agent_session_context.readers.cursor.calls import Calls, plans_in
 from agent_session_context.readers.cursor.outcomes import bubble_result
 from agent_session_context.readers.cursor.records import Bubble, BubbleCall, Header
 from agent_session_context.readers.cursor.words import Prompts
@@ -35,7 +35,7 @@ def bubble_events(
             parts.append(Reply(text))
         if (recorded := bubble.tool_former_data) and recorded.name:
             parts += _call_and_result(recorded, calls, f"{header.bubble_id}.1")
-        yield Message(index, "assistant", tuple(parts), at, header.bubble_id)
+        yield Message(index, "assistant", (*parts, *plans_in(parts)), at, header.bubble_id)
 
 
 def bubble_time(bubble: Bubble) -> datetime | None:

@@ -1,16 +1,17 @@
 """Cursor's tools, under the names of its stores and of the desktop's bubbles."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from msgspec.structs import replace
 
-from agent_session_context.model.messages import Call
+from agent_session_context.model.messages import Call, Part, Plan
 from agent_session_context.readers.parsing.todos import MergedTodos
 from agent_session_context.readers.parsing.tools import Tool, make_call, patched_paths
 
 _PATH = ("path", "file_path", "target_file", "targetFile", "relativeWorkspacePath")
 _FOLDER = (*_PATH, "target_directory", "targetDirectory")
+_PLAN_TOOLS = ("CreatePlan", "create_plan")
 _TODO_TOOLS = ("TodoWrite", "todo_write")
 
 TOOLS = {
@@ -30,10 +31,10 @@ TOOLS = {
     **dict.fromkeys(("Task", "Subagent", "task_v2"), Tool("delegate")),
     **dict.fromkeys(("WebSearch", "web_search"), Tool("web_search")),
     **dict.fromkeys(_TODO_TOOLS, Tool("other")),
+    **dict.fromkeys(_PLAN_TOOLS, Tool("other", plan_key="todos")),
     "EditNotebook": Tool("file_edit", ("target_notebook", *_PATH)),
     "ApplyPatch": Tool("file_edit", _PATH),
     "WebFetch": Tool("web_fetch", ("url",)),
-    "CreatePlan": Tool("other", plan_key="todos"),
     "CallMcpTool": Tool("mcp"),
 }
 
@@ -59,3 +60,10 @@ class Calls:
             case "CallMcpTool", {"server": str(server), "toolName": str(tool)}:
                 return replace(call, mcp_server=self._servers.get(server, server), mcp_tool=tool)
         return call
+
+
+def plans_in(parts: Iterable[Part]) -> list[Plan]:
+    """The plans that a reply's calls write. Such a call succeeds before the person has judged."""
+    given = (part.input for part in parts if isinstance(part, Call) and part.name in _PLAN_TOOLS)
+    texts = (arguments.get("plan") for arguments in given if isinstance(arguments, dict))
+    return [Plan(text) for text in texts if text and isinstance(text, str)]

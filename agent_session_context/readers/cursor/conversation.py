@@ -20,7 +20,7 @@ from agent_session_context.model.messages import (
     Thinking,
     ToolClass,
 )
-from agent_session_context.readers.cursor.calls import Calls
+from agent_session_context.readers.cursor.calls import Calls, plans_in
 from agent_session_context.readers.cursor.outcomes import stored_result
 from agent_session_context.readers.cursor.records import STORED, Block, Stored
 from agent_session_context.readers.cursor.state import State, Step, Turn
@@ -181,7 +181,7 @@ class Conversation:
                 is_thought = block.type in _THOUGHTS
                 parts.append(Thinking(block.text or "") if is_thought else Opaque("other"))
         at = min(filter(None, times), default=None)
-        return Message(index, "assistant", (*parts, *unanswered), at, key, key)
+        return Message(index, "assistant", (*parts, *unanswered, *plans_in(parts)), at, key, key)
 
     def _call(self, block: Block, call_id: str) -> Call:
         steps = self._call_steps.get(call_id)

@@ -66,8 +66,10 @@ class CursorReader(Reader):
         return _form(entry.path).describe(entry)
 
     def read(self, session: Session) -> Iterator[Event]:
+        from agent_session_context.readers.parsing.spawns import with_spawns
+
         around, delegations = self._surroundings(session), 0
-        for event in self.read_prompts(session):
+        for event in with_spawns(self.read_prompts(session), lambda: self.subagents(session, ())):
             if isinstance(event, Message):
                 calls = (part for part in event.parts if isinstance(part, Call))
                 delegations += sum(call.tool_class == "delegate" for call in calls)

@@ -22,7 +22,7 @@ from agent_session_context.model.messages import (
 )
 from agent_session_context.model.session import Session
 from agent_session_context.readers.contract import Entry
-from agent_session_context.readers.cursor.calls import Calls
+from agent_session_context.readers.cursor.calls import Calls, plans_in
 from agent_session_context.readers.cursor.layout import AGENT, SUBAGENTS, has_slug, project_folder
 from agent_session_context.readers.cursor.outcomes import result_text
 from agent_session_context.readers.cursor.plain_text import text_records
@@ -125,7 +125,7 @@ def _model_parts(index: int, blocks: list[Block], calls: Calls) -> tuple[Part, .
     # No result is to be expected, so a call is never pending. One that does come corrects this.
     answered = {part.call_id for part in parts if isinstance(part, Result)}
     unanswered = (p.id for p in parts if isinstance(p, Call) and p.id not in answered)
-    return (*parts, *(Result(call_id, "unknown") for call_id in unanswered))
+    return (*parts, *(Result(call_id, "unknown") for call_id in unanswered), *plans_in(parts))
 
 
 def _result(block: Block) -> Result:

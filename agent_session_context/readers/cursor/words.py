@@ -11,6 +11,11 @@ from agent_session_context.readers.parsing.wrappers import unwrap
 
 QUERY = "user_query"
 
+# What the Build button sends, at times under the plan's title.
+_BUILD = re.compile(
+    r"(?:.+\n\n)?Implement the plan as specified, it is attached for your reference\. "
+    r"Do NOT edit the plan file itself\.(?:\s+To-do's from the plan have already been created\..*)?"
+)
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _TIMESTAMP = re.compile(
     r"<timestamp>\w+, (?P<month>\w{3})\w* (?P<day>\d\d?), (?P<year>\d{4}), "
@@ -28,7 +33,9 @@ class Prompts:
     def typed(self, text: str) -> Part:
         """Text that is known to be a prompt."""
         delegated, self._delegated = self._delegated, False
-        return Injected("delegated_task", text) if delegated else Words(text)
+        if delegated:
+            return Injected("delegated_task", text)
+        return Injected("plan_approval", text) if _BUILD.fullmatch(text.strip()) else Words(text)
 
     def parts(self, blocks: Sequence[Block], *, bare_is_typed: bool = False) -> list[Part]:
         """A message's blocks. `bare_is_typed` says what text is if no block has the tag."""

@@ -8,6 +8,7 @@ from agent_session_context.model.events import Unrecognised
 from agent_session_context.model.messages import (
     Call,
     Part,
+    Plan,
     Reply,
     Result,
     Status,
@@ -80,7 +81,9 @@ def _text(block: Block) -> Iterator[Part]:
     text, stopped = block.content or "", _says_interrupted(block)
     if stopped:
         text = text.rstrip().removesuffix(_INTERRUPTED).rstrip()
-    if text:
+    if text and block.type == "plan":
+        yield Plan(text)
+    elif text:
         yield Thinking(text) if block.text_type == "reasoning" else Reply(text)
     if stopped:
         yield Stop("interrupted", _INTERRUPTED)

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
+
 from agent_session_context.model.events import Details, Event, Problem, Spawned, Unrecognised
 from agent_session_context.model.messages import Injected, Message, Opaque, Part, Reply, Role, Words
 from agent_session_context.model.session import Session
@@ -13,6 +15,9 @@ from agent_session_context.readers.freebuff.records import DECODER, Block, Recor
 from agent_session_context.readers.parsing.stops import client_failure
 from agent_session_context.readers.storage.documents import Document
 
+_BUILD = "Build it!"
+"""What the buttons under a plan send, as if it were typed."""
+_APPROVAL = "plan_approval"
 _NOTICE = "sys-"
 _SLASH_COMMAND = re.compile(r"/[a-z][\w:-]*(?: .*)?")
 
@@ -26,6 +31,7 @@ def read_chat(session: Session, *, with_outcomes: bool = True) -> Iterator[Event
     yield from outcomes.problems
     document = Document(session.path, DECODER)
     held: tuple[Record, int] | None = None
+    offers_plan = False
     for record in document:
         if isinstance(record, Problem):
             yield record
@@ -33,6 +39,10 @@ def read_chat(session: Session, *, with_outcomes: bool = True) -> Iterator[Event
         if held:
             turn = Turn(session.project_path, outcomes.by_call, "unknown")
             yield from _events(session, *held, turn, before_notice=record.id.startswith(_NOTICE))
+        if offers_plan and record.variant == "user" and record.content == _BUILD:
+            record = replace(record, variant=_APPROVAL)
+        if _injected_kind(record, before_notice=False) != "notice":
+            offers_plan = any(block.type == "plan" for block in record.blocks or ())
         held = record, document.index
     if held:
         turn = Turn(session.project_path, outcomes.by_call, "pending")
@@ -81,6 +91,8 @@ def _events(
 def _injected_kind(record: Record, *, before_notice: bool) -> str | None:
     if record.id.startswith("bash-result-") or (record.metadata and record.metadata.bash_cwd):
         return "shell_command"
+    if record.variant == _APPROVAL:
+        return _APPROVAL
     if record.variant == "agent":
         return "subagent_text"
     if record.variant == "user":  # the client echoes its own commands, then answers with a notice

@@ -18,7 +18,7 @@ from agent_session_context.model.messages import (
     Thinking,
     Words,
 )
-from agent_session_context.readers.grok.calls import Calls
+from agent_session_context.readers.grok.calls import Calls, words_in
 from agent_session_context.readers.grok.records import CHAT_ROWS, BackendCall, Block, ChatRow
 from agent_session_context.readers.grok.words import chat_parts
 from agent_session_context.readers.storage.decoding import embedded_json
@@ -66,7 +66,8 @@ def _parts(row: ChatRow, calls: Calls, delegated: bool) -> list[Part]:
         case "backend_tool_call":
             return _search(row.kind or BackendCall())
         case _:
-            return [calls.chat_result(row.tool_call_id, _text(row.content))]
+            result = calls.chat_result(row.tool_call_id, _text(row.content))
+            return [result, *words_in(result)]
 
 
 def _user_parts(row: ChatRow, calls: Calls, delegated: bool) -> list[Part]:

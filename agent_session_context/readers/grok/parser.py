@@ -23,7 +23,7 @@ from agent_session_context.model.messages import (
     Thinking,
 )
 from agent_session_context.readers.grok import words
-from agent_session_context.readers.grok.calls import Calls
+from agent_session_context.readers.grok.calls import Calls, words_in
 from agent_session_context.readers.grok.records import Block, Line, Tokens, Update, UpdateMeta
 from agent_session_context.readers.line_reader import Parser
 from agent_session_context.readers.parsing.counts import uncached
@@ -162,14 +162,18 @@ class UpdateParser(Parser[Line]):
     def _call(self, update: Update, place: _Place) -> Sequence[Event]:
         tool = (update.meta or _NO_META).tool
         name = (tool and tool.name) or update.title or "unknown"
-        parts: list[Part] = [self._calls.call(update.call_id, name, update.raw_input)]
+        call = self._calls.call(update.call_id, name, update.raw_input)
+        parts: list[Part] = [call]
         if _has_ended(update):  # a search that the server ran
             parts.append(self._calls.result(update))
         self._last_call_index = place.index
-        return (place.message("assistant", parts, self._model),)
+        return (place.message("assistant", [*parts, *self._calls.plans(call)], self._model),)
 
     def _result(self, update: Update, place: _Place) -> Sequence[Event]:
-        return (place.message("tool", [self._calls.result(update)]),) if _has_ended(update) else ()
+        if not _has_ended(update):
+            return ()
+        result = self._calls.result(update)
+        return (place.message("tool", [result, *words_in(result)]),)
 
     def _turn_end(self, update: Update, place: _Place) -> Sequence[Event]:
         parts: Sequence[Part]
