@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from agent_session_context.environment import Home
 from agent_session_context.model.events import Event
+from agent_session_context.model.messages import Message, Result, Words
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.gemini import layout
@@ -98,6 +99,12 @@ class GeminiReader(LineReader["Record"]):
         return with_spawns(
             events, lambda: self._described(layout.subagents_beside(session.path, session.id))
         )
+
+    def message_at(self, session: Session, index: int, offset: int | None = None) -> Message | None:
+        """An answer's line may repeat its call, which only the lines before it can tell."""
+        message = super().message_at(session, index, offset)
+        may_repeat = message and {Result, Words} <= set(map(type, message.parts))
+        return super().message_at(session, index) if offset is not None and may_repeat else message
 
     def subagents(self, session: Session, spawned: Collection[str]) -> Iterator[Session]:
         return self._described(layout.subagent_files(session.path, session.id))

@@ -22,8 +22,6 @@ from agent_session_context.readers.storage.times import parse_time
 if TYPE_CHECKING:
     from agent_session_context.readers.pi.records import Record
 
-_DEEPEST = 12
-
 
 class PiReader(LineReader["Record"]):
     agent = "pi"
@@ -82,13 +80,10 @@ class PiReader(LineReader["Record"]):
         return ["pi", "--session", str(session.path) if session.subagent else session.id]
 
     def _files(self, location: Path) -> Iterator[Found | Failure]:
-        """Below a project's folder, only subagents' files are sessions."""
-        for found in walk(
-            self.agent, location, _DEEPEST, lambda name: name.endswith(layout.SUFFIX)
-        ):
-            path = None if isinstance(found, Failure) else found[0]
-            if path is None or location in path.parents[:2] or layout.parent_file(path):
-                yield found
+        for found in walk(self.agent, location, 1, lambda name: name.endswith(layout.SUFFIX)):
+            yield found
+            if not isinstance(found, Failure):
+                yield from layout.descendants(found[0])
 
     def _id_of(self, path: Path) -> str | None:
         named = layout.FILE_NAME.fullmatch(path.name)
