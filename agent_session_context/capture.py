@@ -16,7 +16,7 @@ from agent_session_context.model.events import (
     TakenBack,
     Unrecognised,
 )
-from agent_session_context.model.messages import Message, Words
+from agent_session_context.model.messages import Message, Plan, Words
 from agent_session_context.model.session import Session
 from agent_session_context.readers.registry import reader_for
 
@@ -34,8 +34,14 @@ _PROBLEMS: dict[ProblemCode, str] = {
     "unknown_content": "content of an unknown kind was skipped; the agent's format may have moved",
     "unreadable_store": "it cannot be read, and may hold more of the session",
     "compacted_history": "the agent no longer keeps their calls, and message numbers have moved",
+    "long_task_list": "the to-do list is too long to follow, so its oldest open item is left out",
 }
-_NO_DAMAGE: tuple[ProblemCode, ...] = ("unfinished_line", "unknown_content", "compacted_history")
+_NO_DAMAGE: tuple[ProblemCode, ...] = (
+    "unfinished_line",
+    "unknown_content",
+    "compacted_history",
+    "long_task_list",
+)
 _NO_PROMPT = "the session has replies but no prompt was found; the agent's format may have moved"
 
 
@@ -79,7 +85,7 @@ class Capture:
                 if event.role == "assistant":
                     self._has_reply = True
                 elif not self._has_prompt:
-                    self._has_prompt = any(isinstance(part, Words) for part in event.parts)
+                    self._has_prompt = any(isinstance(part, Words | Plan) for part in event.parts)
                 yield event
             elif type(event) is Response:
                 yield event

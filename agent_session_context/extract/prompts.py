@@ -17,19 +17,18 @@ class PromptLog:
 
     def add(self, message: Message) -> None:
         """Take the words in one message."""
-        continues = False
+        groups: list[list[tuple[int, Words]]] = []
         for position, part in enumerate(message.parts, 1):
             if type(part) is not Words:
                 continue
-            ref = SourceRef(self._uid, message.index, position)
-            if continues and part.kind == "message":
-                last = self._prompts[-1]
-                text, refs = f"{last.text}\n{part.text}", (*last.source_refs, ref)
-                self._prompts[-1] = replace(last, text=text, source_refs=refs)
-            else:
-                index = len(self._prompts) + 1
-                self._prompts.append(Prompt(index, message.at, part.text, (ref,), part.kind))
-            continues = part.kind == "message"
+            if not (groups and part.kind == groups[-1][0][1].kind == "message"):
+                groups.append([])
+            groups[-1].append((position, part))
+        for group in groups:
+            text = "\n".join(words.text for _, words in group)
+            refs = tuple(SourceRef(self._uid, message.index, position) for position, _ in group)
+            index = len(self._prompts) + 1
+            self._prompts.append(Prompt(index, message.at, text, refs, group[0][1].kind))
 
     def prompts(self, undone: Container[int]) -> tuple[Prompt, ...]:
         """All prompts, with those in the `undone` messages marked."""

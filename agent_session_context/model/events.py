@@ -22,6 +22,7 @@ ProblemCode = Literal[
     "unknown_content",
     "unreadable_store",
     "compacted_history",
+    "long_task_list",
 ]
 
 

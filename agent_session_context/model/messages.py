@@ -62,6 +62,8 @@ class Plan(Value, frozen=True):
     """Whether it was approved in another session, and opens this one as its task."""
     planned_in: str | None = None
     """That session's uid, if it is recorded."""
+    path: str | None = None
+    """The file in which the agent drafted it, which is no part of the work."""
 
 
 class Thinking(Value, frozen=True):

@@ -1,14 +1,15 @@
 """Claude Code's tools, and how each call ended."""
 
+import re
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-import msgspec
-
 from agent_session_context.lazy_patterns import lazy_pattern
-from agent_session_context.model.messages import Call, PlanItem, Refuser, Result, Status, Words
-from agent_session_context.readers.claude.records import Block, Outcome, Record, text_in
-from agent_session_context.readers.parsing.tools import Tool, make_call, plan_items
+from agent_session_context.model.messages import Call, Plan, Refuser, Result, Status
+from agent_session_context.readers.claude.dialogs import REFUSED
+from agent_session_context.readers.claude.records import Block, Record, outcome_of, text_in
+from agent_session_context.readers.claude.tasks import TaskList
+from agent_session_context.readers.parsing.tools import Tool, make_call
 
 TOOLS = {
     "Bash": Tool("shell", ("command",)),
@@ -39,31 +40,67 @@ TOOLS = {
     ),
 }
 
-_REFUSERS: dict[str, Refuser] = {
-    "user-rejected": "person",
-    "permission-rule": "rule",
-    "automode-blocked": "auto_mode",
+_REFUSERS: dict[str, Refuser] = {"user": "person", "permission": "rule", "automode": "auto_mode"}
+"""By the first word of `toolDenialKind`."""
+_DENIALS: dict[Refuser, re.Pattern[str]] = {
+    "person": lazy_pattern(rf"{REFUSED}|The user doesn't want to take this action"),
+    "auto_mode": lazy_pattern(r"Permission for this action (?:was|has been) denied"),
+    "rule": lazy_pattern(
+        r"Permission for this (?:tool use|command) was denied|<tool_use_error>Blocked:"
+        r"|Permission to use (?s:.*) has been denied"
+    ),
 }
-_REFUSED = "The user doesn't want to proceed"
+"""How a denial's text opens, for the versions that write no `toolDenialKind`."""
+_CANCELLED = (
+    "<tool_use_error>Sibling tool call",
+    "<tool_use_error>Cancelled: parallel",
+    "<tool_use_error>Error: Streaming fallback",
+    "[Tool call skipped:",
+    "[Tool call not run:",
+)
+_BROKEN_OFF = (
+    "[Tool call interrupted:",
+    "[Tool call did not complete:",
+    "[Tool call not completed:",
+)
 _INTERRUPTED = "[Request interrupted by user for tool use]"
-_FEEDBACK = "the user said:\n"
 _EXIT_CODE = lazy_pattern(r"Exit code (-?\d{1,9})\b")
-_NO_OUTCOME = Outcome()
+_PLAN_FILE = lazy_pattern(r"[\\/]\.claude[\\/]plans[\\/][^\\/]+$")
 
 
 class Calls:
-    """Reads calls and results, and keeps the task list that `TaskCreate` builds up in steps."""
+    """Reads calls and results, with the plans and the task list that they carry."""
 
     def __init__(self, spill_folder: Path) -> None:
+        self.tasks = TaskList()
         self._spill_folder = spill_folder
         self._task_calls: dict[str | None, dict[str, Any]] = {}
-        self._tasks: dict[str, dict[str, Any]] = {}
+        self._proposed: dict[str | None, str | None] = {}
+        self._plan_file: str | None = None
 
     def call(self, block: Block, cwd: str | None) -> Call:
         """A `tool_use` block."""
         if block.name in ("TaskCreate", "TaskUpdate") and isinstance(block.input, dict):
             self._task_calls[block.id] = block.input
-        return make_call(TOOLS, block.id, block.name or "unknown", block.input, cwd)
+        call = make_call(TOOLS, block.id, block.name or "unknown", block.input, cwd)
+        if call.edits and _PLAN_FILE.search(call.edits[0]):
+            self._plan_file = call.edits[0]
+        return call
+
+    def proposed_plan(self, block: Block) -> list[Plan]:
+        """The plan that an `ExitPlanMode` block puts to the person, if it holds the text."""
+        given = block.input if isinstance(block.input, dict) else {}
+        plans = self._plan(block.id, given.get("plan"), given.get("planFilePath"))
+        self._proposed[block.id] = plans[0].text.strip() if plans else None
+        return plans
+
+    def approved_plan(self, record: Record, result: Result) -> list[Plan]:
+        """The plan in a result, if its call held none or the person has edited it."""
+        if result.call_id not in self._proposed:
+            return []
+        proposed, outcome = self._proposed.pop(result.call_id), outcome_of(record)
+        plans = self._plan(result.call_id, outcome.plan, outcome.file_path)
+        return [plan for plan in plans if plan.text.strip() != proposed]
 
     def result(self, record: Record, block: Block) -> Result:
         """A `tool_result` block."""
@@ -71,7 +108,8 @@ class Calls:
         status, refuser = _failure(record, text) if block.is_error else ("ok", None)
         exited = _EXIT_CODE.match(text) if status == "error" else None
         duration = outcome.duration_ms or outcome.total_duration_ms
-        result = Result(
+        change = self._task_calls.pop(block.tool_use_id, None)
+        return Result(
             block.tool_use_id,
             status,
             text,
@@ -80,57 +118,31 @@ class Calls:
             refused_by=refuser,
             truncated=text.startswith("<persisted-output>"),
             spill_path=self._spill_path(outcome.persisted_output_path),
+            plan=self.tasks.change(change, outcome) if change and status == "ok" else None,
+            cancelled=status == "interrupted" and text.startswith(_CANCELLED),
         )
-        change = self._task_calls.pop(block.tool_use_id, None)
-        if change is None or status != "ok":
-            return result
-        return msgspec.structs.replace(result, plan=self._change_tasks(change, outcome))
+
+    def _plan(self, call_id: str | None, text: object, path: object) -> list[Plan]:
+        if not (isinstance(text, str) and text.strip()):
+            return []
+        return [Plan(text, call_id, path=path if isinstance(path, str) else self._plan_file)]
 
     def _spill_path(self, recorded: str | None) -> str | None:
         """Only the name is kept: the recorded folder is wrong in a copied home, and untrusted."""
         return recorded and str(self._spill_folder / PureWindowsPath(recorded).name)
-
-    def _change_tasks(
-        self, change: dict[str, Any], outcome: Outcome
-    ) -> tuple[PlanItem, ...] | None:
-        key = str(outcome.task.id if outcome.task else change.get("taskId"))
-        task = self._tasks.setdefault(key, {})
-        task["content"] = change.get("subject") or task.get("content")
-        task["status"] = change.get("status") or task.get("status")
-        return plan_items([task for task in self._tasks.values() if task["status"] != "deleted"])
-
-
-def outcome_of(record: Record) -> Outcome:
-    """The typed fields of a result record."""
-    return record.tool_use_result if isinstance(record.tool_use_result, Outcome) else _NO_OUTCOME
-
-
-def words_with(record: Record, result: Result) -> list[Words]:
-    """What the person typed when refusing the call, or in answer to the agent's questions."""
-    if result.status == "rejected":
-        text = result.text or ""
-        said = text.partition(_FEEDBACK)[2] if text.startswith(_REFUSED) else None
-        feedback = record.user_feedback or said
-        return [Words(feedback, "feedback")] if feedback else []
-    outcome = outcome_of(record)
-    # An MCP tool may return a field called `answers` too, but not beside the questions asked.
-    if not outcome.answers or outcome.questions is None:
-        return []
-    answers = (
-        ", ".join(map(str, answer)) if isinstance(answer, list) else str(answer)
-        for answer in outcome.answers.values()
-    )
-    return [Words(answer, "answer") for answer in answers if answer]
 
 
 def _failure(record: Record, text: str) -> tuple[Status, Refuser | None]:
     # Esc during a run has the same text and denial kind as a refusal, so it is checked first.
     if record.tool_call_ended in ("stopped_during_run", "end_unknown"):
         return "interrupted", None
-    if record.tool_denial_kind in _REFUSERS:
-        return "rejected", _REFUSERS[record.tool_denial_kind]
-    if text.startswith(_REFUSED):
-        return "rejected", "person"
+    if text.startswith((*_CANCELLED, *_BROKEN_OFF)):
+        return "interrupted", None
+    if record.tool_denial_kind:
+        return "rejected", _REFUSERS.get(record.tool_denial_kind.partition("-")[0])
+    for refuser, opening in _DENIALS.items():
+        if opening.match(text):
+            return "rejected", refuser
     # Older versions only leave this mark, at the start of the text or at its end.
     if _INTERRUPTED in text.split("\n", 2)[:2] or text.rstrip().endswith(_INTERRUPTED):
         return "interrupted", None

@@ -1,10 +1,12 @@
 """Turns Claude Code's records into events."""
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 from agent_session_context.model.events import (
     Details,
     Event,
+    Problem,
     Response,
     Spawned,
     TakenBack,
@@ -16,6 +18,7 @@ from agent_session_context.model.messages import (
     Injected,
     Message,
     Part,
+    Plan,
     Reply,
     Role,
     Thinking,
@@ -23,10 +26,18 @@ from agent_session_context.model.messages import (
 )
 from agent_session_context.model.session import Session
 from agent_session_context.readers.claude import words
-from agent_session_context.readers.claude.calls import Calls, outcome_of, words_with
+from agent_session_context.readers.claude.calls import Calls
+from agent_session_context.readers.claude.dialogs import words_with
 from agent_session_context.readers.claude.layout import is_subagent_file, side_folder, split_id
 from agent_session_context.readers.claude.queue import Queue
-from agent_session_context.readers.claude.records import Block, Body, Record, blocks_of, text_in
+from agent_session_context.readers.claude.records import (
+    Block,
+    Body,
+    Record,
+    blocks_of,
+    outcome_of,
+    text_in,
+)
 from agent_session_context.readers.line_reader import Parser
 from agent_session_context.readers.parsing.branches import Branches
 from agent_session_context.readers.parsing.stops import client_failure
@@ -42,9 +53,19 @@ _BOOKKEEPING = frozenset(
         *("agent-name", "api-request", "api-request-blob"),
         *("api-request-shape", "atis-latch", "call-started", "cost-state", "declined-call"),
         *("file-history-delta", "file-history-snapshot", "last-prompt", "mode"),
-        *("permission-mode", "progress", "summary", "tools-used"),
+        *("permission-mode", "pr-link", "progress", "summary", "tools-used"),
+        *("agent-color", "agent-setting", "attribution-snapshot", "bridge-session"),
+        *("content-replacement", "frame-link", "relocated", "worktree-state"),
     }
 )
+_LONGEST_WAIT = 20  # records, for the call of a result that was written first; five were seen
+
+
+class _Line(NamedTuple):
+    """Where a record was, for one that is parsed later."""
+
+    number: int
+    start: int | None
 
 
 class ClaudeParser(Parser[Record]):
@@ -65,6 +86,8 @@ class ClaudeParser(Parser[Record]):
         self._has_custom_title = False
         self._has_replied = False
         self._boundary_seen = False
+        self._called: set[str | None] = set()
+        self._early: list[tuple[Record, list[Block], _Line]] = []
         self._handlers: dict[str | None, Callable[[Record, At], Sequence[Event]]] = {
             "user": self._user,
             "assistant": self._assistant,
@@ -93,13 +116,30 @@ class ClaudeParser(Parser[Record]):
         setting = (record.cwd, record.git_branch, record.version)
         if record.permission_mode or (record.cwd and setting != self._setting):
             events = self._details(record)
-        if handler:
-            return (*events, *handler(record, at)) if events else handler(record, at)
-        return events if kind in _BOOKKEEPING else (*events, Unrecognised(kind or ""))
+        if handler is None:
+            return events if kind in _BOOKKEEPING else (*events, Unrecognised(kind or ""))
+        if events or self._early:
+            return (*events, *handler(record, at), *self._overdue(at.index))
+        return handler(record, at)
 
     def so_far(self) -> Iterable[Event]:
-        abandoned = self._branches.abandoned()
-        return (TakenBack(abandoned),) if abandoned else ()
+        yield from self._queue.removed
+        for record, blocks, line in self._early:
+            yield from self._results(record, blocks, line)
+        if abandoned := self._branches.abandoned():
+            yield TakenBack(abandoned)
+
+    def _overdue(self, index: int) -> Iterable[Event]:
+        """The results that were written before their calls, once those have come or never will."""
+        waiting, self._early = self._early, []
+        for record, blocks, line in waiting:
+            if self._lacks_call(blocks) and index - line.number < _LONGEST_WAIT:
+                self._early.append((record, blocks, line))
+            else:
+                yield from self._results(record, blocks, line)
+
+    def _lacks_call(self, blocks: list[Block]) -> bool:
+        return blocks[0].type == "tool_result" and blocks[0].tool_use_id not in self._called
 
     def _root_of(self, record: Record) -> str | None:
         """The first record of the inline subagent that this record belongs to."""
@@ -127,6 +167,8 @@ class ClaudeParser(Parser[Record]):
         return (Details(provider=record.provider, credential=record.credential),)
 
     def _title(self, record: Record, at: At) -> Sequence[Event]:
+        if record.session_id not in (None, self._parent_id):
+            return ()
         self._has_custom_title = self._has_custom_title or bool(record.custom_title)
         title = record.custom_title if self._has_custom_title else record.ai_title
         return (Details(title=title),) if title else ()
@@ -138,59 +180,74 @@ class ClaudeParser(Parser[Record]):
         blocks = blocks_of(content)
         for block in blocks:
             if block.type == "tool_result":
-                return self._results(record, blocks, at)
+                line = _Line(at.index, at.start)
+                if not self._lacks_call(blocks):
+                    return self._results(record, blocks, line)
+                self._branches.join_previous()
+                self._early.append((record, blocks, line))
+                return ()
 
-        alone = len(blocks) == 1
-        parts = [
-            words.user_text(record, block.text, alone=alone)
-            if block.text
-            else words.other_block(block)
-            for block in blocks
-        ]
+        parts = words.user_parts(record, blocks)
         if record.is_compact_summary:
             if not self._boundary_seen:  # 1.x writes the summary alone
                 parts.append(Compaction())
             self._boundary_seen = False
-        if record.uuid and any(isinstance(part, Words) for part in parts):
-            first = record.turn_position is not None and record.turn_position.prompt_index == 1
-            self._branches.mark_prompt(starts_afresh=first and not record.parent_uuid)
-        return (_message(record, at, "user", parts),)
+        message = _message(record, at, "user", parts)
+        if any(isinstance(part, Words) for part in parts):
+            self._queue.opened_turn(message)
+            if record.uuid:
+                first = record.turn_position is not None and record.turn_position.prompt_index == 1
+                self._branches.mark_prompt(starts_afresh=first and not record.parent_uuid)
+        return (*self._queue.deliver(), message)
 
-    def _results(self, record: Record, blocks: list[Block], at: At) -> Sequence[Event]:
+    def _results(self, record: Record, blocks: list[Block], line: _Line) -> Sequence[Event]:
         outcome = outcome_of(record)
-        if self._prompts_only and not (outcome.answers or blocks[0].is_error or blocks[1:]):
+        may_hold_words = outcome.questions is not None or blocks[0].is_error or blocks[1:]
+        if self._prompts_only and not may_hold_words:
             return ()
         parts: list[Part] = []
         said: list[Words] = []
+        plans: list[Plan] = []
         for block in blocks:
             if block.type == "tool_result":
                 result = self._calls.result(record, block)
                 parts.append(result)
                 said = said or words_with(record, result)
+                plans += self._calls.approved_plan(record, result)
             else:
-                parts.append(
-                    words.machine_text(block.text) if block.text else words.other_block(block)
-                )
-        message = _message(record, at, "user", [*parts, *said])
+                parts.append(words.beside_result(record, block))
+        time, everything = parse_time(record.timestamp), (*parts, *said, *plans)
+        events: list[Event] = [
+            Message(line.number, "user", everything, time, record.uuid, offset=line.start)
+        ]
         if outcome.agent_id:
-            return message, Spawned(f"{self._parent_id}:{outcome.agent_id}", at.index)
-        return (message,)
+            events.append(Spawned(f"{self._parent_id}:{outcome.agent_id}", line.number))
+        if self._calls.tasks.overflowed():
+            events.append(Problem("long_task_list", f"message {line.number}"))
+        return events
 
     def _assistant(self, record: Record, at: At) -> Sequence[Event]:
         body = record.message
         if body is None or body.content is None:
             return (at.problem("unexpected_record"),)
+        queued = self._queue.deliver() if self._queue.removed else ()
         if record.is_api_error_message or body.model == "<synthetic>":
-            return (_synthetic(record, at, text_in(body.content)),)
+            return (*queued, _synthetic(record, at, text_in(body.content)))
+        blocks = blocks_of(body.content)
+        plans: list[Plan] = []
+        for block in blocks:
+            if block.type == "tool_use":
+                self._called.add(block.id)
+                plans += self._calls.proposed_plan(block) if block.name == "ExitPlanMode" else ()
         if self._prompts_only:
             is_first, self._has_replied = not self._has_replied, True
-            return (Message(at.index, "assistant", ()),) if is_first else ()
-        parts = tuple([self._model_part(block) for block in blocks_of(body.content)])
+            return (*queued, Message(at.index, "assistant", ())) if is_first else queued
+        parts = (*[self._model_part(block) for block in blocks], *plans)
         time = parse_time(record.timestamp)
         message = Message(
             at.index, "assistant", parts, time, record.uuid, body.id, body.model, at.start
         )
-        return message, _response(record, body, message)
+        return *queued, message, _response(record, body, message)
 
     def _model_part(self, block: Block) -> Part:
         if block.type == "tool_use":
@@ -223,11 +280,10 @@ class ClaudeParser(Parser[Record]):
         return ()
 
     def _queue_operation(self, record: Record, at: At) -> Sequence[Event]:
-        message = self._queue.operate(record, at.index, self._version)
-        if message is None or self._whole_file:
-            return ()
-        self._branches.add_beside(message.index)
-        return (message,)
+        if not self._whole_file:
+            for message in self._queue.operate(record, at.index, self._version):
+                self._branches.add_beside(message.index)
+        return ()
 
 
 def _message(record: Record, at: At, role: Role, parts: Iterable[Part]) -> Message:

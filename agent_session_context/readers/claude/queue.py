@@ -1,51 +1,68 @@
 """Prompts typed while a tool ran, in versions that record them only as queue operations."""
 
 import re
-from collections import deque
+from collections import Counter
 
 from agent_session_context.model.messages import Message, Words
 from agent_session_context.readers.claude.records import Record, text_in
-from agent_session_context.readers.claude.words import is_machine_text, typed
+from agent_session_context.readers.claude.words import queued_words
 from agent_session_context.readers.storage.times import parse_time
 
 _FIRST_WITH_ATTACHMENTS = (2, 1, 96)  # the earliest that was seen to write them
-_NOTICES = ('{"task_id":', "<task-notification>", "<bash-notification>", "<agent-notification>")
 
 
 class Queue:
-    """Pairs each `remove`, which means "joined the running turn", with its `enqueue`."""
+    """Follows typed text from its `enqueue` to the `remove` by which it joins the running turn.
+
+    A `remove` seldom says what it took, and notices stay in the queue or leave it out of order.
+    So any `remove` delivers all typed text that waits, unless the text then opens a turn itself.
+    """
 
     def __init__(self) -> None:
-        self._waiting: deque[tuple[str, Message]] = deque()
-        self._delivered: list[str] = []
+        self.removed: list[Message] = []
+        """Prompts that have left the queue, and count once the conversation goes on."""
+        self._waiting: list[Message] = []
+        self._delivered: Counter[str] = Counter()
 
-    def operate(self, record: Record, index: int, version: str | None) -> Message | None:
-        """Apply one operation, and return the prompt that it delivered, if any."""
+    def operate(self, record: Record, index: int, version: str | None) -> list[Message]:
+        """Apply one operation, and return the prompts that it removed."""
         if _writes_attachments(version):
-            return None
-        text = text_in(record.content)
-        if record.operation == "enqueue":
-            at = parse_time(record.timestamp)
-            self._waiting.append((text, Message(index, "user", (typed(text),), at)))
-        elif record.operation == "popAll":
+            return []
+        if record.operation == "enqueue" and (said := queued_words(text_in(record.content))):
+            self._waiting.append(Message(index, "user", (said,), parse_time(record.timestamp)))
+        elif record.operation == "popAll":  # taken back, to be edited
             self._waiting.clear()
-        elif self._waiting and record.operation in ("dequeue", "remove"):
-            waiting = next((item for item in self._waiting if item[0] == text), self._waiting[0])
-            self._waiting.remove(waiting)
-            text, message = waiting
-            is_notice = text.startswith(_NOTICES) or is_machine_text(text)
-            if record.operation == "remove" and text and not is_notice:
-                self._delivered.append(typed(text).text)
-                return message
-        return None
+        elif record.operation == "remove":
+            leaving, self._waiting = self._waiting, []
+            self.removed += leaving
+            self._delivered.update(map(_text, leaving))
+            return leaving
+        return []
 
-    def repeats(self, message: Message) -> bool:
+    def deliver(self) -> list[Message]:
+        """Hand over the removed prompts."""
+        removed, self.removed = self.removed, []
+        return removed
+
+    def opened_turn(self, prompt: Message) -> None:
+        """Forget the queued text that this `user` record holds."""
+        text = _text(prompt)
+        for queued in (self.removed, self._waiting):
+            if same := next((message for message in queued if _text(message) == text), None):
+                queued.remove(same)
+                return
+
+    def repeats(self, attachment: Message) -> bool:
         """Whether an attachment only repeats a prompt that the queue has delivered."""
-        for part in message.parts:
-            if isinstance(part, Words) and part.text in self._delivered:
-                self._delivered.remove(part.text)
-                return True
-        return False
+        if not self._delivered[text := _text(attachment)]:
+            self.opened_turn(attachment)
+            return False
+        self._delivered[text] -= 1
+        return True
+
+
+def _text(message: Message) -> str:
+    return "\n".join(part.text.strip() for part in message.parts if type(part) is Words)
 
 
 def _writes_attachments(version: str | None) -> bool:

@@ -44,6 +44,11 @@ class Task(Shape):
     id: str | int | None = None
 
 
+class Annotation(Shape):
+    notes: str | None = None
+    unanswered: str | None = None
+
+
 class Outcome(Shape, rename="camel"):
     """`toolUseResult`, which mostly repeats the result and is skipped but for these."""
 
@@ -54,6 +59,15 @@ class Outcome(Shape, rename="camel"):
     duration_ms: float | None = None
     total_duration_ms: float | None = None
     questions: Any = None
+    annotations: dict[str, Annotation | None] | None = None
+    response: Any = None
+    afk_timeout_ms: float | None = None
+    plan: Any = None
+    file_path: Any = None
+
+
+class PermissionDecision(Shape):
+    source: str | None = None
 
 
 class CompactMetadata(Shape, rename="camel"):
@@ -91,11 +105,14 @@ class Record(Shape, rename="camel"):
     prompt_source: str | None = None
     row_source: str | None = None
     turn_position: TurnPosition | None = None
+    plan_content: str | None = None
+    plan_feedback: str | None = None
 
     tool_use_result: Outcome | str | list[Any] | None = None
     tool_denial_kind: str | None = None
     tool_call_ended: str | None = None
     user_feedback: str | None = None
+    permission_decision: PermissionDecision | None = None
 
     is_api_error_message: bool | None = None
     api_error_status: int | None = None
@@ -112,6 +129,12 @@ class Record(Shape, rename="camel"):
 
 DECODER = Decoder(Record, is_record=lambda value: "type" in value and "sessionId" in value)
 BLOCKS = Decoder(list[Block])
+_NO_OUTCOME = Outcome()
+
+
+def outcome_of(record: Record) -> Outcome:
+    """The typed fields of a result record."""
+    return record.tool_use_result if isinstance(record.tool_use_result, Outcome) else _NO_OUTCOME
 
 
 def blocks_of(content: str | list[Block] | None) -> list[Block]:

@@ -8,10 +8,10 @@ from typing import Any
 import msgspec
 
 from agent_session_context.lazy_patterns import lazy_pattern
-from agent_session_context.model.messages import Injected, Opaque, Part, Stop, Words
+from agent_session_context.model.messages import Injected, Opaque, Part, Plan, Stop, Words
 from agent_session_context.readers.claude.records import BLOCKS, Block, Record, blocks_of, text_in
 
-_TYPED_SOURCES = ("typed", "queued", "sdk")
+_TERMINAL_SOURCES = ("typed", "queued")
 _INTERRUPTED = "[Request interrupted by user"
 _MARKERS = {
     "<command-": "local_command",
@@ -20,6 +20,8 @@ _MARKERS = {
     "<bash-stdout>": "shell_command",
     "<bash-stderr>": "shell_command",
     "<user-prompt-submit-hook>": "hook_output",
+    "Operation stopped by hook:": "hook_output",
+    '{"task_id":': "task_notification",
 }
 _META_OPENINGS = {
     **_MARKERS,
@@ -29,43 +31,103 @@ _META_OPENINGS = {
 }
 _ELEMENTS = {
     "system-reminder": "system_reminder",
+    "system_instruction": "instructions",
     "ide_opened_file": "ide_context",
     "ide_selection": "ide_context",
     "task-notification": "task_notification",
+    "agent-notification": "task_notification",
+    "bash-notification": "task_notification",
     "teammate-message": "teammate_message",
+    "ci-monitor-event": "provider_meta",
 }
 _ELEMENT_START = lazy_pattern(
     rf"\s*(?:Another Claude session sent a message:\s*)?<({'|'.join(_ELEMENTS)})[ >]"
 )
+_NOTICE_TRAILER = lazy_pattern(r"\s*(?:Read the output file to|Full transcript available at:) .*")
 _PASTE_START = lazy_pattern(r'(?:\n\n)?<pasted_content id="([^"\n]*)">\n')
 _PASTE_END = lazy_pattern(r'\n</pasted_content id="([^"\n]*)">')
 _ATTACHMENT_KINDS = {"hook_success": "hook_output", "hook_additional_context": "hook_output"}
 _KIND_NAME = lazy_pattern(r"[a-z][a-z0-9_]{0,39}")
+_BARE_COMMAND = lazy_pattern(r"/[\w:-]+\s*")
+_ENDS_A_GOAL = ("", "clear", "stop", "off", "reset", "none", "cancel")
+_PLANNING_TRANSCRIPT = lazy_pattern(r"read the full transcript at: .*[\\/]([\w-]+)\.jsonl")
 
 
-def user_text(record: Record, text: str, *, alone: bool) -> Part:
-    """What one text block of a `user` record is. `alone` says that no other could be the prompt."""
+def user_parts(record: Record, blocks: list[Block]) -> list[Part]:
+    """A part for each block of a `user` record with no result, then those derived from them."""
+    parts: list[Part] = []
+    derived: list[Part] = []
+    for block in blocks:
+        own, *more = _user_text(record, block, alone=len(blocks) == 1)
+        parts.append(own)
+        derived += more
+    return parts + derived
+
+
+def beside_result(record: Record, block: Block) -> Part:
+    """A block beside a tool's result. Text there was typed while approving the call."""
+    if not block.text:
+        return other_block(block)
+    decision = record.permission_decision
+    saw_no_dialog = decision is not None and decision.source == "config"
+    is_ours = block.text.strip() == "Tool loaded." or _is_machine_text(block.text)
+    if is_ours or saw_no_dialog or _is_marked_as_machine(record):
+        return machine_text(block.text)
+    return typed(block.text)
+
+
+def queued_words(text: str) -> Words | None:
+    """The words in a text that waits in the queue. A bare command there is one of the CLI's."""
+    text = _split_elements(text)[1]
+    is_typed = text.strip() and not (_is_machine_text(text) or _BARE_COMMAND.fullmatch(text))
+    return typed(text) if is_typed else None
+
+
+def _user_text(record: Record, block: Block, *, alone: bool) -> list[Part]:
+    """What one block is, then any parts that were joined to it. `alone`: it is the only one."""
+    if not (text := block.text):
+        return [other_block(block)]
     if record.is_compact_summary:
-        return Injected("compaction_summary", text)
-    origin = record.origin.kind if record.origin else None
-    if (
+        return [Injected("compaction_summary", text)]
+    if record.plan_content and (alone or record.plan_content in text):
+        return _handed_plan(record, record.plan_content, text)
+    if _is_marked_as_machine(record):
+        is_task = record.is_sidechain and not record.is_meta and not record.origin
+        return [machine_text(text, "delegated_task" if is_task else "provider_meta")]
+    if record.prompt_source in _TERMINAL_SOURCES and alone:
+        return [typed(text)]
+    # Editors and apps send their own text as the person's, alone or in front of the words.
+    kind, rest = _split_elements(text)
+    if kind and not rest:
+        return [Injected(kind, text)]
+    joined = [Injected(kind, text.removesuffix(rest))] if kind else []
+    if record.prompt_source:
+        return [typed(rest), *joined]
+    if command := _command(rest, vouched=record.origin is not None):
+        return [command, *joined]
+    looks_ours = record.row_source in ("harness", "local") or _is_machine_text(rest)
+    if rest.startswith("<command-name>/goal<") or (looks_ours and not record.origin):
+        return [machine_text(rest), *joined]
+    return [typed(rest), *joined]
+
+
+def _is_marked_as_machine(record: Record) -> bool:
+    return bool(
         record.is_sidechain
         or record.is_meta
         or record.is_visible_in_transcript_only
-        or origin not in (None, "human")
+        or (record.origin and record.origin.kind not in (None, "human"))
         or record.prompt_source == "system"
-    ):
-        is_task = record.is_sidechain and not record.is_meta and origin is None
-        return machine_text(text, "delegated_task" if is_task else "provider_meta")
-    if not alone and (kind := element_kind(text)):
-        return Injected(kind, text)
-    if record.prompt_source in _TYPED_SOURCES:
-        return typed(text)
-    if origin == "human":
-        return typed(_slash_command(text) or text)
-    if record.row_source in ("harness", "local") or is_machine_text(text):
-        return machine_text(text)
-    return typed(text)
+    )
+
+
+def _handed_plan(record: Record, plan: str, text: str) -> list[Part]:
+    """A plan that was approved with "clear context", and the note that the person added."""
+    trailer = text.partition(plan)[2]
+    source = _PLANNING_TRANSCRIPT.search(trailer)
+    handed = Plan(plan, handed_over=True, planned_in=f"claude:{source[1]}" if source else None)
+    note = record.plan_feedback or trailer.partition("\n\nUser feedback on this plan: ")[2]
+    return [handed, Words(note, "feedback")] if note.strip() else [handed]
 
 
 def attachment_parts(record: Record, attachment: dict[str, Any]) -> tuple[Part, ...]:
@@ -101,28 +163,12 @@ def typed(text: str) -> Words:
     return Words("".join([*pieces, text[done:]]), pasted=tuple(pasted))
 
 
-def is_machine_text(text: str) -> bool:
-    """Whether text with no field to vouch for it has the form of the CLI's own."""
-    return text.startswith((*_MARKERS, _INTERRUPTED)) or element_kind(text) is not None
-
-
 def machine_text(text: str, default: str = "provider_meta") -> Part:
     """Name the source of text that nobody typed."""
     if text.startswith(_INTERRUPTED):
         return Stop("interrupted", text)
     opened = (kind for opening, kind in _META_OPENINGS.items() if text.startswith(opening))
-    return Injected(element_kind(text) or next(opened, default), text)
-
-
-def element_kind(text: str) -> str | None:
-    """The kind of text that is nothing but the CLI's own elements, else None."""
-    kind, position = None, 0
-    while start := _ELEMENT_START.match(text, position):
-        closing = f"</{start[1]}>"
-        if (end := text.find(closing, start.end())) < 0:
-            return None
-        kind, position = kind or _ELEMENTS[start[1]], end + len(closing)
-    return kind if kind and not text[position:].strip() else None
+    return Injected(_element_kind(text) or next(opened, default), text)
 
 
 def other_block(block: Block) -> Opaque:
@@ -144,17 +190,56 @@ def _queued(record: Record, attachment: dict[str, Any]) -> list[Part]:
     for block in blocks:
         if not block.text:
             parts.append(other_block(block))
-        elif by_person and (vouched or not element_kind(block.text)):
+        elif by_person and (vouched or not _element_kind(block.text)):
             parts.append(typed(block.text))
         else:
             parts.append(machine_text(block.text))
     return parts
 
 
-def _slash_command(text: str) -> str | None:
-    """Rebuild a custom command as it was typed. Its tags come in any order."""
+def _is_machine_text(text: str) -> bool:
+    """Whether text with no field to vouch for it has the form of the CLI's own."""
+    return text.startswith((*_MARKERS, _INTERRUPTED)) or _element_kind(text) is not None
+
+
+def _element_kind(text: str) -> str | None:
+    """The kind of text that is nothing but the CLI's own elements, else None."""
+    kind, rest = _split_elements(text)
+    return None if rest else kind
+
+
+def _split_elements(text: str) -> tuple[str | None, str]:
+    """The kind of the CLI's own elements that open a text, and what follows on a later line."""
+    kind, position = None, 0
+    while start := _ELEMENT_START.match(text, position):
+        closing, is_notice = f"</{start[1]}>", start[1].endswith("-notification")
+        # A notice holds a subagent's report, which may hold any tag.
+        end = text.rfind(closing, start.end()) if is_notice else text.find(closing, start.end())
+        if end < 0:
+            break
+        kind, position = kind or _ELEMENTS[start[1]], end + len(closing)
+        if is_notice and (trailer := _NOTICE_TRAILER.match(text, position)):
+            position = trailer.end()
+    rest = text[position:]
+    if not kind or (rest.strip() and (kind == "task_notification" or rest[0] not in "\r\n")):
+        return None, text  # a person has pasted it, and goes on to write about it
+    return kind, rest.lstrip()
+
+
+def _command(text: str, *, vouched: bool) -> Words | None:
+    """A slash command that speaks to the model, rebuilt as it was typed.
+
+    One that expands to a prompt has its message first, and a built-in its name.
+    """
     name = _between(text, "command-name") if text.lstrip().startswith("<command-") else None
-    return name and f"{name} {_between(text, 'command-args') or ''}".rstrip()
+    if not name:
+        return None
+    arguments = _between(text, "command-args") or ""
+    if name == "/goal":
+        return None if arguments.strip().lower() in _ENDS_A_GOAL else Words(arguments, "goal")
+    expands = text.startswith("<command-message>") and name.startswith("/")
+    asks_for_a_plan = name == "/plan" and arguments.strip() not in ("", "open")
+    return typed(f"{name} {arguments}".rstrip()) if vouched or expands or asks_for_a_plan else None
 
 
 def _between(text: str, tag: str) -> str | None:

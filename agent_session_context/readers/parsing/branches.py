@@ -45,6 +45,11 @@ class Branches:
         self._parents.append(self._tip)
         self._indexes.append(index)
 
+    def join_previous(self) -> None:
+        """Hang the latest record, if its parent has not come yet, from the one before it."""
+        if self._tip > 0 and self._parents[self._tip] == _NO_PARENT:
+            self._parents[self._tip] = self._tip - 1
+
     def mark_prompt(self, *, starts_afresh: bool) -> None:
         """Note that the latest record is a prompt, and whether it is recorded as the very first."""
         self._prompts.add(self._tip)
