@@ -28,7 +28,7 @@ DAMAGE = (DataDamaged, DataTooNew, sqlite3.DatabaseError, msgspec.DecodeError, U
 """All the ways in which a spoilt or outdated index shows itself. The cure is a new one."""
 
 # Each release may read or mask differently, so it makes its own index.
-_MADE_BY = f"{VERSION}/1"
+_MADE_BY = f"{VERSION}/2"
 _TABLES = (
     "CREATE TABLE made_by (version TEXT NOT NULL)",
     f"INSERT INTO made_by VALUES ('{_MADE_BY}')",

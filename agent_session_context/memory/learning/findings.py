@@ -25,6 +25,17 @@ class Spot(NamedTuple):
         return key_of(self.identity, self.digest)
 
 
+class Typed(NamedTuple):
+    """A message's identity, as in `Spot`, and the digests of the parts that a person typed."""
+
+    identity: str
+    digests: tuple[str, ...]
+
+    def refutes(self, event: str, digest: str) -> bool:
+        """Whether stored evidence cites this very message for words that nobody typed there."""
+        return digest not in self.digests and event == key_of(self.identity, digest)
+
+
 class Quoted(NamedTuple):
     """A spot, and the masked words that stand for it."""
 

@@ -6,13 +6,22 @@ from typing import NamedTuple
 
 from agent_session_context.extract.calls import Paired
 from agent_session_context.memory.learning import entities, observed
-from agent_session_context.memory.learning.findings import Finding, Happening, spot_in
+from agent_session_context.memory.learning.findings import Finding, Happening, Typed, spot_in
 from agent_session_context.memory.learning.said import Dialogue, own_words
 from agent_session_context.memory.learning.stretch import Bookmark, Stretch
 from agent_session_context.memory.learning.work import Work
 from agent_session_context.model.digests import part_digest
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
-from agent_session_context.model.messages import Call, Injected, Message, Reply, Result, Stop, Words
+from agent_session_context.model.messages import (
+    Call,
+    Injected,
+    Message,
+    Plan,
+    Reply,
+    Result,
+    Stop,
+    Words,
+)
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.selection import dependent_subagents
 
@@ -41,6 +50,8 @@ class Harvest:
     happenings: list[Happening] = field(default_factory=list)
     undone: set[int] = field(default_factory=set)
     narration: set[int] = field(default_factory=set)
+    typed: dict[int, Typed] = field(default_factory=dict)
+    """By index, what the person typed in each message that is not the model's."""
     bookmark: Bookmark | None = None
     is_cut_short: bool = False
     is_taken_back: bool = False
@@ -90,6 +101,7 @@ class _Reaper:
         self._work = Work(session.uid, session.project_path or folder)
         self._dialogue = Dialogue(job.given)
         self._happenings: list[Happening] = []
+        self._typed: dict[int, Typed] = {}
         began = session.started_at or session.updated_at
         self._at = began.timestamp() if began else None
         self._branch: str | None = None
@@ -121,6 +133,9 @@ class _Reaper:
 
     def _listen(self, message: Message) -> None:
         dialogue = self._dialogue
+        if message.role != "assistant":
+            digests = tuple(part_digest(part) for part in message.parts if type(part) is Words)
+            self._typed[message.index] = Typed(spot_in(message, 1, "", self._at).identity, digests)
         for position, part in enumerate(message.parts, 1):
             if type(part) is Words:
                 spot = spot_in(message, position, part_digest(part), self._at)
@@ -132,6 +147,8 @@ class _Reaper:
                 self._happenings += entities.mentions(spot, part.text)
             elif type(part) is Call or type(part) is Stop:
                 dialogue.work_goes_on()
+            elif type(part) is Plan:
+                dialogue.shown(part.text)
             elif type(part) is Injected:
                 if part.kind == _SUMMARY:  # it may repeat the reply that came before it
                     dialogue.end_turn()
@@ -157,6 +174,7 @@ class _Reaper:
             happenings,
             undone,
             self._dialogue.narration,
+            self._typed,
             stretch.bookmark(),
             stretch.is_cut_short,
             is_damaged=stretch.capture.partial,

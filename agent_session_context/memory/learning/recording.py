@@ -6,8 +6,14 @@ from collections.abc import Sequence
 from agent_session_context.memory.learning.findings import Finding, Happening
 from agent_session_context.memory.learning.harvest import Crop, Harvest, Job
 from agent_session_context.memory.storage.ledger import Citation, Ledger, fact_key
-from agent_session_context.memory.storage.schema import GLOBAL, key_of
+from agent_session_context.memory.storage.schema import GLOBAL, READING, key_of
 from agent_session_context.model.session import Session
+
+_UNTYPED_OPENINGS = (
+    "Implement the following plan:\n\n",
+    "A previous agent produced the plan below",
+    "Generate a file named AGENTS.md that serves as",
+)
 
 
 def root_of(session: Session) -> str:
@@ -61,6 +67,19 @@ class Recorder:
                 continue
             self.added += ledger.cite(fact, _citations(finding, session, root))
 
+    def withdraw_untyped(self) -> None:
+        """Withdraw what version 1 took for the person's from sessions that are not read again.
+
+        Their transcripts may be gone, but the stored context shows how a session began.
+        """
+        statement = """DELETE FROM evidence WHERE origin = 'user' AND instr(context, ?) = 1
+            AND session NOT IN (SELECT uid FROM sessions WHERE stamp IS NULL OR instr(stamp, ?) = 1)
+            RETURNING fact"""
+        for opening in _UNTYPED_OPENINGS:
+            facts = [row[0] for row in self._execute(statement, (f"\n{opening}", READING))]
+            self._ledger.touched.update(facts)
+            self.withdrawn += len(facts)
+
     def is_forgotten(self, session: Session) -> bool:
         """Whether the session, or the one that it worked for, was forgotten."""
         uids = {session.uid, root_of(session)}
@@ -83,13 +102,14 @@ class Recorder:
     def _withdraw(self, harvest: Harvest, number: int) -> None:
         """Evidence that has merely gone from the transcript stays: agents prune their own."""
         uid = harvest.session.uid
-        query = "SELECT fact, event, message, origin FROM evidence WHERE session = ?"
+        query = "SELECT fact, event, message, origin, digest FROM evidence WHERE session = ?"
         void = {
             (fact, event)
-            for fact, event, message, origin in self._execute(query, (uid,)).fetchall()
+            for fact, event, message, origin, digest in self._execute(query, (uid,)).fetchall()
             if harvest.is_taken_back
             or message in harvest.undone
             or (origin == "agent" and message in harvest.narration)
+            or (origin == "user" and (t := harvest.typed.get(message)) and t.refutes(event, digest))
         }
         still_found = {found.places[0].spot.event for found in harvest.findings}
         for fact, event in void:

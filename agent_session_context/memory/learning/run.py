@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from agent_session_context.catalog import Catalog, ran_in
 from agent_session_context.configuration.exclusions import Exclusions
 from agent_session_context.memory.storage.database import Database
-from agent_session_context.memory.storage.schema import key_of, storable
+from agent_session_context.memory.storage.schema import READING, key_of, storable
 from agent_session_context.memory.values import LearnReport
 from agent_session_context.model.progress import Progress
 from agent_session_context.model.session import Failure, Session
@@ -55,7 +55,7 @@ class Learner:
 
     def learn_one(self, session: Session) -> LearnReport:
         """Learn from this session alone."""
-        stamp = f"{session.updated_at}/{session.bytes}"
+        stamp = f"{READING}{session.updated_at}/{session.bytes}"
         self._record([_reap(job) for job in self._jobs([session], {session.uid: stamp})])
         return self._report()
 
@@ -78,6 +78,8 @@ class Learner:
             while batch := list(islice(crops, _SESSIONS_PER_COMMIT)):
                 self._record(batch)
                 self._progress(self._read, len(jobs))
+        if not is_hurried:
+            self._withdraw_untyped()
         return self._report()
 
     def _known_stamps(self) -> dict[str, str]:
@@ -156,6 +158,14 @@ class Learner:
             self._damaged += [found.session.uid for found in crop.harvests if found.is_damaged]
             self._failures += crop.failures
 
+    def _withdraw_untyped(self) -> None:
+        from agent_session_context.memory.learning.recording import Recorder
+
+        with self._database.writing() as ledger:
+            recorder = Recorder(ledger)
+            recorder.withdraw_untyped()
+        self._withdrawn += recorder.withdrawn
+
     def _report(self) -> LearnReport:
         warnings = []
         if self._damaged:
@@ -182,5 +192,5 @@ def _stamps(entries: Iterable[Entry]) -> dict[str, str]:
     """By uid, a text that changes when any copy of the session does."""
     stamps: dict[str, str] = {}
     for entry in entries:
-        stamps[entry.uid] = f"{stamps.get(entry.uid, '')}{entry.modified}/{entry.size} "
+        stamps[entry.uid] = f"{stamps.get(entry.uid, READING)}{entry.modified}/{entry.size} "
     return stamps

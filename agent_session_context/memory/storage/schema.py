@@ -9,6 +9,8 @@ GLOBAL = ""
 """In place of a project, for a fact that holds in all of them."""
 HIDDEN = "hidden"
 """The stored state of a fact that lacks evidence, such as a command seen in one session."""
+READING = "2:"
+"""What a session's stamp opens with. Raise it when a fault in reading is mended: all are reread."""
 
 _VERSION_1 = (
     # Verdicts set the columns from `standing` to `files`. Those after are derived by `Ledger`,
