@@ -82,6 +82,7 @@ if TYPE_CHECKING:
     )
     from agent_session_context.model.events import Usage
     from agent_session_context.model.loop import Ending, Loop, PartSize, RoundTrip, ToolCall
+    from agent_session_context.model.plan import SessionPlan
     from agent_session_context.model.references import SourceRef
     from agent_session_context.model.session import Failure, Session
     from agent_session_context.model.snapshot import (
@@ -157,6 +158,7 @@ __all__ = [
     "SessionActivity",
     "SessionExport",
     "SessionNotFound",
+    "SessionPlan",
     "Snapshot",
     "SourceRef",
     "SummarizerFailed",
@@ -207,6 +209,7 @@ _MODULES = (
     "model.session",
     "model.snapshot",
     "model.loop",
+    "model.plan",
     "model.activity",
     "api",
     "listing",

@@ -10,12 +10,16 @@ from agent_session_context.extract.calls import CallLog, tool_items
 from agent_session_context.extract.files import file_items, is_document
 from agent_session_context.extract.injected import InjectedLog
 from agent_session_context.extract.names import safe_name, safe_path, safe_session
+from agent_session_context.extract.plans import PlanLog
 from agent_session_context.extract.prompts import PromptLog
 from agent_session_context.masking import mask
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.messages import Message
+from agent_session_context.model.plan import SessionPlan
 from agent_session_context.model.session import Session
 from agent_session_context.model.snapshot import Item, Prompts, Snapshot
+from agent_session_context.render.wording import counted
+from agent_session_context.sequels import with_sequels
 
 if TYPE_CHECKING:
     from agent_session_context.model.loop import Loop
@@ -56,22 +60,23 @@ def take_loop(session: Session) -> "Loop":
 def take_snapshot(session: Session, now: datetime, *, include_injected: bool = False) -> Snapshot:
     """The prompts, injected context, files and tool activity."""
     capture, calls = Capture(session), CallLog(session.uid, keep_text=False)
-    prompts = PromptLog(session.uid)
+    prompts, plans = PromptLog(session.uid), PlanLog(session.uid)
     injected = InjectedLog(session.uid, keep_text=include_injected)
     for message in capture:
         calls.add(message)
         prompts.add(message)  # a turn that is one record holds the answers given during it
+        plans.add(message)
         if message.role != "assistant":
             injected.add(message)
     return replace(
-        observed(capture, calls, now),
+        observed(capture, calls, plans, now),
         prompts=prompts.prompts(capture.undone),
         injected_context=injected.contexts(),
     )
 
 
-def observed(capture: Capture, calls: CallLog, now: datetime) -> Snapshot:
-    """A snapshot of only the files and calls, once `calls` has been fed the whole capture."""
+def observed(capture: Capture, calls: CallLog, plans: PlanLog, now: datetime) -> Snapshot:
+    """A snapshot of only the plans, files and calls, from logs that were fed the capture."""
     session, delegated = capture.session, Delegated.by(capture)
     files = (*file_items(calls.calls, capture.undone), *delegated.edits)
     return Snapshot(
@@ -81,6 +86,7 @@ def observed(capture: Capture, calls: CallLog, now: datetime) -> Snapshot:
         captured_at=now,
         message_count=capture.message_count,
         session=session,
+        plans=with_sequels(session, plans.plans(capture.undone)),
         files=files,
         documents=tuple(item for item in files if is_document(item.label)),
         tool_activity=tool_items(calls.calls, capture.undone),
@@ -101,9 +107,10 @@ class Delegated:
     def by(cls, capture: Capture) -> "Delegated":
         """Read the subagents of a finished capture."""
         found, seen = cls(), {capture.session.uid}
-        waiting = [(capture, False)]
+        waiting, spawned = [(capture, False)], set()
         while waiting:
             parent, parent_undone = waiting.pop(0)
+            spawned |= {f"{parent.session.agent}:{child}" for child in parent.spawned}
             try:
                 for child, undone in parent.subagents():
                     if child.uid not in seen:
@@ -113,6 +120,11 @@ class Delegated:
             except (SessionNotFound, UnreadableStore) as error:
                 found.warnings.append(f"a subagent was left out: {error}")
                 found.partial = True
+        if (missing := len(spawned - seen)) and not (found.partial or capture.session.subagent):
+            found.warnings.append(
+                f"no record was found of {counted(missing, 'subagent')}, "
+                "so the list of changed files may be short"
+            )
         return found
 
     def _read(self, child: Session, undone: bool) -> Capture:
@@ -134,6 +146,12 @@ def redact_prompts(prompts: Prompts) -> Prompts:
     return Prompts(masked, prompts.warnings, prompts.partial)
 
 
+def redact_plan(plan: SessionPlan) -> SessionPlan:
+    """The same plan with its secrets masked."""
+    path, planned_in = plan.path and mask(plan.path), plan.planned_in and mask(plan.planned_in)
+    return replace(plan, text=mask(plan.text), path=path, planned_in=planned_in)
+
+
 def redact_snapshot(snapshot: Snapshot) -> Snapshot:
     """The same snapshot with the secrets in its recorded text masked."""
     return replace(
@@ -142,6 +160,7 @@ def redact_snapshot(snapshot: Snapshot) -> Snapshot:
         session=safe_session(snapshot.session),
         tool_activity=tuple(map(_masked_keys, snapshot.tool_activity)),
         prompts=tuple(redact_prompts(Prompts(snapshot.prompts))),
+        plans=tuple(map(redact_plan, snapshot.plans)),
         injected_context=tuple(
             replace(context, kind=safe_name(context.kind), text=context.text and mask(context.text))
             for context in snapshot.injected_context

@@ -20,7 +20,10 @@ class Touch(NamedTuple):
 
 def touched_files(record: Record, delegated: Iterable[Item]) -> tuple[list[Touch], list[Touch]]:
     """The files that were changed, by subagents too, and those that were only read."""
-    items = [*file_items(record.calls, ()), *delegated]
+    drafts = {plan.path for plan in record.plans}
+    items = [
+        item for item in (*file_items(record.calls, ()), *delegated) if item.label not in drafts
+    ]
     found: dict[str, dict[str, Touch]] = {"modified": {}, "read": {}, "referenced": {}}
     touches = [(_touch(record, item), item) for item in items if not item.attributes["undone"]]
     for touch, item in sorted(touches, key=lambda pair: pair[0], reverse=True):

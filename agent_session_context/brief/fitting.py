@@ -7,6 +7,7 @@ from typing import TypeVar
 from agent_session_context.brief.values import Blocker, Brief, BriefCall, BriefFile, Quote, Step
 from agent_session_context.brief.words import WordChooser
 from agent_session_context.extract.excerpts import shorten
+from agent_session_context.model.plan import SessionPlan, plan_title
 
 _Line = TypeVar("_Line", BriefCall, BriefFile, Step)
 
@@ -61,11 +62,15 @@ class Fitter:
     def _build(self, room: int, reserved: int) -> Brief:
         whole, purse = self._whole, _Purse(room - reserved)
         brief = _spend_on_state(whole, purse)
+        if whole.plan and not (brief.plan or whole.goal):  # nothing else would name the task
+            title, _ = shorten(plan_title(whole.plan.text), _BARE_CHARS)
+            brief = replace(brief, plan=replace(whole.plan, text=title))
         goal, shortened = self._words.choose(reserved + purse.room)
         state, reply = brief.state, whole.state.last_reply
         counts = {
             "prompts": len(whole.goal) - len(goal),
             "parts_of_prompts": shortened,
+            "plan": int(brief.plan != whole.plan),
             "last_reply": int(state.last_reply != reply),
             "blocker_output": int(brief.blocker != whole.blocker),
             "next_steps": len(whole.next_steps) - len(brief.next_steps),
@@ -107,12 +112,19 @@ class _Purse:
             blocker = replace(blocker, failed_check=None)
         return blocker if self.pays(len(blocker.excerpt or "")) else replace(blocker, excerpt=None)
 
+    def plan(self, plan: SessionPlan | None) -> SessionPlan | None:
+        """It may take half of the room that is left."""
+        text = plan and self._half(plan.text)
+        return replace(plan, text=text) if plan and text else None
+
     def reply(self, reply: Quote | None) -> Quote | None:
         """It may take half of the room that is left."""
-        if reply is None:
-            return None
-        text, _ = shorten(reply.text, max(_LEAST_REPLY_CHARS, self.room // 2))
-        return replace(reply, text=text) if self.pays(len(text) + _LINE_COST) else None
+        text = reply and self._half(reply.text)
+        return replace(reply, text=text) if reply and text else None
+
+    def _half(self, text: str) -> str | None:
+        text, _ = shorten(text, max(_LEAST_REPLY_CHARS, self.room // 2))
+        return text if self.pays(len(text) + _LINE_COST) else None
 
 
 def _spend_on_state(whole: Brief, purse: _Purse) -> Brief:
@@ -126,6 +138,7 @@ def _spend_on_state(whole: Brief, purse: _Purse) -> Brief:
     if not purse.pays(_HEADER_COST):
         whole = replace(whole, title=None, branch=None, model=None, updated_at=None)
         whole = replace(whole, resume_command=None, warnings=whole.warnings[:1])
+    proposed = purse.plan(whole.plan)
     reply = purse.reply(state.last_reply)
     steps = purse.count(whole.next_steps, steps, _MOST_STEPS)
     ran = purse.count(commands, most=_FEW)
@@ -136,6 +149,7 @@ def _spend_on_state(whole: Brief, purse: _Purse) -> Brief:
     read = purse.count(whole.files_read, most=_MOST_FILES_READ)
     return replace(
         whole,
+        plan=proposed,
         files=whole.files[:files],
         files_read=whole.files_read[:read],
         state=replace(

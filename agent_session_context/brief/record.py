@@ -9,20 +9,24 @@ from agent_session_context.brief.checks import hidden_outcome
 from agent_session_context.capture import Capture
 from agent_session_context.extract.calls import CallLog, Paired
 from agent_session_context.extract.excerpts import shorten
+from agent_session_context.extract.plans import PlanLog
 from agent_session_context.extract.prompts import PromptLog
 from agent_session_context.masking import mask
 from agent_session_context.model.messages import (
     Call,
     Message,
+    Plan,
     Reply,
     Result,
     Stop,
     Words,
     text_of,
 )
+from agent_session_context.model.plan import SessionPlan
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Session
 from agent_session_context.model.snapshot import Prompt
+from agent_session_context.sequels import with_sequels
 
 EXCERPT_CHARS = 600
 # Masking is slow and few outputs are ever shown, so one of up to this size waits unmasked.
@@ -35,7 +39,7 @@ class Move(NamedTuple):
     """Something that a person, the model, a tool or the client did."""
 
     ref: SourceRef
-    what: Words | Reply | Stop | Paired
+    what: Words | Reply | Plan | Stop | Paired
 
 
 @dataclass(slots=True)
@@ -44,6 +48,7 @@ class Record:
 
     capture: Capture
     prompts: list[Prompt] = field(default_factory=list)
+    plans: tuple[SessionPlan, ...] = ()
     moves: list[Move] = field(default_factory=list)
     calls: list[Paired] = field(default_factory=list)
     failure_outputs: dict[str, str] = field(default_factory=dict)
@@ -63,10 +68,11 @@ def read_record(session: Session, inside_at: datetime | None = None) -> Record:
     Raises SessionNotFound or UnreadableStore.
     """
     record, prompts = Record(Capture(session)), PromptLog(session.uid)
-    calls = CallLog(session.uid)
+    calls, plans = CallLog(session.uid), PlanLog(session.uid)
     own_spans: set[str] = set()
     for message in record.capture:
         prompts.add(message)
+        plans.add(message)
         record.model = message.model or record.model
         record.moves += _speech(message, session.uid)
         for part, call in calls.add(message):
@@ -78,7 +84,9 @@ def read_record(session: Session, inside_at: datetime | None = None) -> Record:
                     own_spans.add(call.span)
 
     undone = record.capture.undone
+    record.plans = with_sequels(session, plans.plans(undone))
     surviving = [call for call in calls.calls if not call.is_undone(undone)]
+    _settle_proposals(surviving, record.plans)
     if inside_at and surviving and _has_just_started(surviving[-1], inside_at):
         own_spans.add(surviving[-1].span)
     record.calls = [c for c in surviving if c.status != "pending" or c.span not in own_spans]
@@ -95,8 +103,18 @@ def _speech(message: Message, uid: str) -> list[Move]:
     return [
         Move(SourceRef(uid, message.index, position), part)
         for position, part in enumerate(message.parts, 1)
-        if isinstance(part, Words | Stop) or (isinstance(part, Reply) and part.text.strip())
+        if isinstance(part, Words | Stop)
+        or (isinstance(part, Reply) and part.text.strip())
+        or (isinstance(part, Plan) and part.call_id is None)
     ]
+
+
+def _settle_proposals(calls: list[Paired], plans: tuple[SessionPlan, ...]) -> None:
+    """A call that put a plan to the person worked if they approved, whatever its result says."""
+    approved = {plan.source_refs[0].message_index for plan in plans if plan.approved}
+    for call in calls:
+        if call.ref.message_index in approved and call.tool_class == "other":
+            call.status, call.refused_by = "ok", None
 
 
 def _add_call(record: Record, asked: Call, call: Paired) -> None:

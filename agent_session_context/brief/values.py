@@ -6,6 +6,7 @@ from typing import Literal
 
 from agent_session_context import marker
 from agent_session_context.model.messages import PromptKind, Refuser, Status
+from agent_session_context.model.plan import SessionPlan
 from agent_session_context.model.references import SourceRef
 
 HANDOFF_NOTICE = (
@@ -18,6 +19,7 @@ WorkEnding = Literal[
     "unfinished",
     "running",
     "refused",
+    "handed_over",
     "interrupted",
     "rate_limit",
     "auth_error",
@@ -114,9 +116,11 @@ class Brief:
     call_count: int
     resume_command: str | None = None
     continues: str | None = None
-    """The session whose brief this one was given."""
+    """The session whose brief or plan this one was given."""
     goal: tuple[Quote, ...]
     """The person's words, oldest first."""
+    plan: SessionPlan | None = None
+    """The latest plan that the person did not decline: the agent's words."""
     files: tuple[BriefFile, ...]
     """Those that were changed, newest first."""
     files_read: tuple[BriefFile, ...]

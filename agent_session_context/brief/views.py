@@ -10,7 +10,7 @@ from typing import Literal
 from agent_session_context import marker
 from agent_session_context.brief.values import Brief, BriefCall, BriefFile, Quote, WorkEnding
 from agent_session_context.model.references import SourceRef
-from agent_session_context.render import json, wording
+from agent_session_context.render import json, plans, wording
 from agent_session_context.render.escaping import (
     markdown_block,
     markdown_code,
@@ -28,6 +28,7 @@ _ENDINGS: dict[WorkEnding, str] = {
     "unfinished": "The record ends in the middle of the agent's turn.",
     "running": "The session is still running; it asked for this brief.",
     "refused": "The session stopped at a refused call.",
+    "handed_over": "The person approved the plan, and another session took it up.",
     "interrupted": "The last turn was interrupted.",
     "rate_limit": "The session stopped on a rate limit.",
     "auth_error": "The session stopped on a login error.",
@@ -83,6 +84,7 @@ class _Document:
         yield from self._section(
             "Goal: the person's words, oldest first", words or ["None recorded."]
         )
+        yield from self._section("Plan: the agent's words", self._plan())
         yield from self._section("State", self._state())
         yield from self._section("Last commands", map(self._command, brief.state.commands))
         plan = (self._item(step.text, step.source_refs) for step in brief.state.open_plan)
@@ -116,6 +118,12 @@ class _Document:
         yield f"{bullet}Activity: {', '.join(counts)}"
         label = "Partial record" if brief.partial else "Note"
         yield from (f"{bullet}{label}: {self._prose(warning)}" for warning in brief.warnings)
+
+    def _plan(self) -> Iterator[str]:
+        if plan := self._brief.plan:
+            verdict = self._prose(plans.verdict(plan, self._brief.session_uid))
+            yield f"{self._cite(plan.source_refs)} {verdict}"
+            yield markdown_block(marker.defuse(plan.text.strip()), "")
 
     def _state(self) -> Iterator[str]:
         state = self._brief.state

@@ -12,6 +12,7 @@ from agent_session_context.brief.record import Record, read_record
 from agent_session_context.brief.values import Brief, BriefCall, BriefFile, Quote
 from agent_session_context.brief.work import Work
 from agent_session_context.environment import Environment, EnvLike
+from agent_session_context.extract.plans import task_plan
 from agent_session_context.masking import mask
 from agent_session_context.model.errors import AgentContextError
 from agent_session_context.model.messages import Words
@@ -21,7 +22,7 @@ from agent_session_context.readers.storage.folders import archived_place
 from agent_session_context.render.suggestions import Suggestion
 from agent_session_context.render.wording import counted, short_path
 from agent_session_context.resolve import resolve_session
-from agent_session_context.snapshot import Delegated
+from agent_session_context.snapshot import Delegated, redact_plan
 from agent_session_context.variables import (
     uid_by_variables,
 )
@@ -37,10 +38,11 @@ def whole_brief(session: Session, env: EnvLike) -> Brief:
     delegated = Delegated.by(record.capture)
     changed, read = touched_files(record, delegated.edits)
     goal, refused = _inherited(record, env, {session.uid}, None)
-    resume = _resume_command(session)
+    resume, plan = _resume_command(session), task_plan(record.plans)
+    planned_in = record.plans[0].planned_in if record.plans else None
     return Brief(
         session_uid=session.uid,
-        title=None if marker.is_marked(session.title or "") else session.title,
+        title=session.title,
         project_path=session.project_path and mask(session.project_path),
         branch=details.branch and mask(details.branch),
         model=record.model or details.model,
@@ -48,8 +50,9 @@ def whole_brief(session: Session, env: EnvLike) -> Brief:
         prompt_count=len(record.prompts),
         call_count=len(record.calls),
         resume_command=shlex.join(resume) if resume else None,
-        continues=next((uid for uid, _ in _sources(record)), None),
+        continues=next((uid for uid, _ in _sources(record)), planned_in),
         goal=tuple(goal),
+        plan=plan and redact_plan(plan),
         files=_files(changed, session),
         files_read=_files(read, session),
         state=work.state(),

@@ -21,7 +21,7 @@ from agent_session_context.extract.commands import command_kind
 from agent_session_context.extract.excerpts import shorten
 from agent_session_context.extract.files import is_document
 from agent_session_context.masking import mask
-from agent_session_context.model.messages import Reply, Stop, Words
+from agent_session_context.model.messages import Plan, Reply, Stop, Words
 from agent_session_context.render.wording import first_few, short_path
 
 _LINE_CHARS = 240
@@ -49,7 +49,7 @@ class Work:
 
     def state(self) -> WorkState:
         """The ending, last reply, last commands and open plan items."""
-        commands = [call for call in self._record.calls if call.command]
+        commands = [call for call in self._record.calls if call.command and not call.cancelled]
         reply, quote = self._latest(Reply), None
         if reply and isinstance(reply.what, Reply):
             quote = Quote(mask(reply.what.text.strip()), (reply.ref,), "reply", typed=False)
@@ -62,8 +62,10 @@ class Work:
         )
 
     def refused(self) -> tuple[BriefCall, ...]:
-        """Each refused call once, oldest first."""
-        calls = (self._described(c) for c in self._record.calls if c.status == "rejected")
+        """Each refused call once, oldest first. A declined plan is meant to be tried again."""
+        plans = {plan.source_refs[0].message_index for plan in self._record.plans}
+        refused = (call for call in self._record.calls if call.status == "rejected")
+        calls = (self._described(c) for c in refused if c.ref.message_index not in plans)
         return tuple({call.text: call for call in calls}.values())
 
     def blocker(self) -> Blocker | None:
@@ -119,15 +121,24 @@ class Work:
         last, call = self._record.moves[-1].what, self._final_call()
         if isinstance(last, Stop) and last.reason != "interrupted":
             return last.reason
-        if isinstance(last, Reply):
+        if self._was_handed_over():
+            return "handed_over"
+        if isinstance(last, Reply) or (isinstance(last, Plan) and not last.handed_over):
             return "answered"
         if call and call.status == "rejected":
             return "refused"
-        if isinstance(last, Stop) or (call and call.status == "interrupted"):
+        if isinstance(last, Stop) or (call and call.status == "interrupted" and not call.cancelled):
             return "interrupted"
         if self._record.is_asking:
             return "running"
         return "unanswered" if isinstance(last, Words) else "unfinished"
+
+    def _was_handed_over(self) -> bool:
+        """Whether another session took up the last plan, and nothing was asked here since."""
+        plan = self._record.plans[-1] if self._record.plans else None
+        if plan is None or plan.carried_out_in in (None, self._record.capture.session.uid):
+            return False
+        return plan.source_refs[0].message_index > self._last_prompt
 
     def _final_call(self) -> Paired | None:
         """The last move if it is a call, looking past the stop or feedback that a refusal adds."""
@@ -141,9 +152,10 @@ class Work:
         return next((m for m in reversed(self._record.moves) if isinstance(m.what, kind)), None)
 
     def _unanswered(self) -> Iterator[Step]:
-        if self._last_words is None or self._ending in ("answered", "running"):
+        request = self._last_words or self._latest(Plan)
+        if request is None or self._ending in ("answered", "running", "handed_over"):
             return
-        refs = (self._last_words.ref,)
+        refs = (request.ref,)
         if self._ending in ("interrupted", "refused"):
             text = "The latest request was stopped unfinished; ask before going on with it."
             yield Step("continue", text, refs)
@@ -204,6 +216,7 @@ def _without_bookkeeping(calls: list[Paired]) -> list[Paired]:
         call
         for call in calls
         if call.tool_class != "shell_control"
+        and not call.cancelled
         and call.plan is None
         and not (call.tool_class == "script" and call.ref.message_index in scripts)
     ]

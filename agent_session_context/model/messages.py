@@ -205,6 +205,11 @@ def opens_turn(message: Message) -> bool:
     return any(type(part) is Words and part.kind in ("message", "goal") for part in message.parts)
 
 
+def only_proposes(call: Call, message: Message) -> bool:
+    """Whether the call just puts a plan to the person, which the message also has as a part."""
+    return any(type(part) is Plan and part.call_id == call.id for part in message.parts[-1:])
+
+
 def byte_size(value: object) -> int:
     """The UTF-8 size of a text, or of any other value as compact JSON."""
     if type(value) is str:

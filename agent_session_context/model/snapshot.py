@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, Literal, Self
 
 from agent_session_context.model.messages import PromptKind
+from agent_session_context.model.plan import SessionPlan
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Session
 
@@ -86,6 +87,7 @@ class Snapshot:
     message_count: int
     session: Session
     prompts: tuple[Prompt, ...] = ()
+    plans: tuple[SessionPlan, ...] = ()
     injected_context: tuple[InjectedContext, ...] = ()
     files: tuple[Item, ...] = ()
     documents: tuple[Item, ...] = ()

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from agent_session_context.model.loop import Loop, PartSize
 from agent_session_context.model.snapshot import Item, Prompt, Snapshot
-from agent_session_context.render import outline, wording
+from agent_session_context.render import outline, plans, wording
 from agent_session_context.render.escaping import markdown_block, markdown_code, markdown_text
 
 
@@ -26,6 +26,7 @@ def snapshot(value: Snapshot) -> Iterator[str]:
     yield f"- **Totals:** {', '.join(outline.snapshot_totals(value))}"
     for section, items in value.summary.items():
         yield from _section(outline.heading_of(section), [_claim(item, uid) for item in items])
+    yield from _section("Plans: the agent's words", list(_plans(value))[1:])
     if value.prompts:
         yield from ("", "## Prompts", *_prompts(uid, value.prompts, "###"))
     yield from _section("Files", list(_files(value)))
@@ -92,6 +93,13 @@ def _prompts(uid: str, values: Sequence[Prompt], level: str) -> Iterator[str]:
         ]
         yield from ("", f"{level} {prompt.index}. {' · '.join(facts)}", "")
         yield markdown_block(prompt.text)
+
+
+def _plans(value: Snapshot) -> Iterator[str]:
+    for plan in value.plans:
+        verdict = markdown_text(plans.verdict(plan, value.session_uid))
+        yield from ("", f"### {plan.index}. `{plan.source_refs[0].short}` · {verdict}", "")
+        yield markdown_block(plans.shown_text(plan, value.plans))
 
 
 def _claim(item: Item, uid: str) -> str:

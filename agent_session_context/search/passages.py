@@ -13,9 +13,11 @@ from agent_session_context.model.messages import (
     Call,
     Message,
     Part,
+    Plan,
     Reply,
     Result,
     Words,
+    only_proposes,
     opens_turn,
 )
 from agent_session_context.readers.storage.documents import read_spilled
@@ -24,6 +26,7 @@ from agent_session_context.search.values import SearchRole
 _ROLES: dict[type, SearchRole] = {
     Words: "user",
     Reply: "assistant",
+    Plan: "assistant",
     Call: "tool_call",
     Result: "tool_result",
 }
@@ -77,6 +80,8 @@ class Splitter:
             if isinstance(part, Call):
                 tool, echo = mask(part.name), _is_search(part)
                 self._calls[part.id] = self._calls[None] = (tool, echo and _is_alone(part))
+                if only_proposes(part, message):
+                    continue
             elif isinstance(part, Result):
                 tool, echo = self._calls.get(part.call_id, (None, False))
             else:
@@ -93,7 +98,7 @@ def raw_text(part: Part) -> str:
         return _arguments(part.input) or part.command or ""
     if isinstance(part, Result):
         return read_spilled(part.spill_path) or part.text or ""
-    return part.text if isinstance(part, Words | Reply) else ""
+    return part.text if isinstance(part, Words | Reply | Plan) else ""
 
 
 def masked_text(part: Part) -> str:

@@ -1,17 +1,27 @@
-"""What a model is shown: the dialogue, tool inputs and files, masked, and nothing else."""
+"""What a model is shown: the dialogue, plans, tool inputs and files, masked, and nothing else."""
 
 import json
-from collections.abc import Container, Iterable, Iterator
+from bisect import insort
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from agent_session_context.extract.names import safe_name
 from agent_session_context.masking import mask, mask_data
-from agent_session_context.model.messages import Call, Injected, Message, Reply, Words
+from agent_session_context.model.messages import (
+    Call,
+    Injected,
+    Message,
+    Reply,
+    Words,
+    only_proposes,
+)
+from agent_session_context.model.plan import SessionPlan
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.snapshot import Item
 from agent_session_context.render.escaping import escape_json
 
 PERSON = "user"
+_PLANS = {True: "approved_plan", False: "declined_plan", None: "proposed_plan"}
 _LONGEST_INPUT = 1000
 _WORST_ESCAPE = 6  # bytes for one character, as in \u0040
 _LINE_OVERHEAD = 128
@@ -46,16 +56,26 @@ class EvidenceLog:
             ref = SourceRef(self._uid, message.index, position)
             if isinstance(part, Injected):
                 self.injected_parts += 1
-            elif isinstance(part, Call):
+            elif isinstance(part, Call) and not only_proposes(part, message):
                 line = Line(ref, "tool_call", _call_text(part))
                 self._lines.append((part.script_index or message.index, line))
             elif isinstance(part, Words | Reply) and part.text.strip():
                 speaker = PERSON if isinstance(part, Words) else "assistant"
                 self._lines.append((message.index, Line(ref, speaker, mask(part.text))))
 
-    def lines(self, undone: Container[int], files: Iterable[Item]) -> list[Line]:
+    def lines(
+        self, undone: Container[int], files: Iterable[Item], plans: Sequence[SessionPlan]
+    ) -> list[Line]:
         """The evidence that survived any rewind, then the files that were read or modified."""
         lines = [line for index, line in self._lines if index not in undone]
+        for plan in plans:
+            if not plan.undone:
+                is_draft = not plan.approved and plan is not plans[-1]
+                text = mask(plan.text)
+                line = Line(
+                    plan.source_refs[0], _PLANS[plan.approved], _cut(text) if is_draft else text
+                )
+                insort(lines, line, key=lambda line: line.ref)
         for file in files:
             action = file.attributes["action"]
             if action != "referenced" and not file.attributes["undone"]:
@@ -95,9 +115,13 @@ def _call_text(call: Call) -> str:
         text = "; ".join(f"{key}: {_plain(value)}" for key, value in data.items())
     else:
         text = "" if data is None else _plain(data)
-    if len(text) > _LONGEST_INPUT:
-        text = f"{text[:_LONGEST_INPUT]} [cut: {len(text) - _LONGEST_INPUT} more characters]"
-    return f"{safe_name(call.name)} {text}".rstrip()
+    return f"{safe_name(call.name)} {_cut(text)}".rstrip()
+
+
+def _cut(text: str) -> str:
+    if len(text) <= _LONGEST_INPUT:
+        return text
+    return f"{text[:_LONGEST_INPUT]} [cut: {len(text) - _LONGEST_INPUT} more characters]"
 
 
 def _plain(value: object) -> str:

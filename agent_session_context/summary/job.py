@@ -7,6 +7,7 @@ from typing import Any
 from agent_session_context.capture import Capture
 from agent_session_context.environment import Environment
 from agent_session_context.extract.calls import CallLog
+from agent_session_context.extract.plans import PlanLog
 from agent_session_context.model.events import Response
 from agent_session_context.model.progress import Progress, no_progress
 from agent_session_context.model.session import Session
@@ -26,6 +27,7 @@ class SummaryJob:
     def __init__(self, session: Session, env: Environment) -> None:
         self._session, self._env = session, env
         capture = Capture(session)
+        plans = PlanLog(session.uid)
         calls, evidence = CallLog(session.uid, keep_text=False), EvidenceLog(session.uid)
         self._request_log = RequestLog()
         for event in capture.with_responses():
@@ -34,10 +36,11 @@ class SummaryJob:
             else:
                 self._request_log.add(capture.details)
                 calls.add(event)
+                plans.add(event)
                 evidence.add(event)
         self._request_log.add(capture.details)
-        self.observed = observed(capture, calls, env.now())
-        self._lines = evidence.lines(capture.undone, self.observed.files)
+        self.observed = observed(capture, calls, plans, env.now())
+        self._lines = evidence.lines(capture.undone, self.observed.files, self.observed.plans)
         self._injected_parts = evidence.injected_parts
 
     def requests(self) -> list[str]:

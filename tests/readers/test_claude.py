@@ -174,3 +174,158 @@ def test_a_reply_of_several_records_is_one_round_trip_counted_once(recording):
     first = next(trip for trip in trips if trip.speaker == "model")
     assert [part.type for part in first.parts] == ["thinking", "text", "tool_use", "tool_use"]
     assert (first.recorded, first.usage.input, first.usage.cache_read) == (True, 100, 300)
+
+
+REFUSAL = "The user doesn't want to proceed with this tool use. To tell you how, the user said:\n"
+NOTICE = "<task-notification>\n<task-id>a1</task-id>\n<result>{}</result>\n</task-notification>"
+QUESTIONS = [{"question": "Which?", "options": [{"label": "Euro"}, {"label": "Yen"}]}]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        NOTICE.format("Done") + "\nFull transcript available at: /tmp/a1.output",
+        NOTICE.format("I saw </task-notification> in a log"),
+        "<agent-notification>\n<agent-id>a1</agent-id>\n</agent-notification>",
+        "<command-message>pdf is loading</command-message><command-name>pdf</command-name>",
+        "<command-name>/plan</command-name><command-args>open</command-args>",
+        "<command-name>/goal</command-name><command-args></command-args>",
+    ],
+)
+def test_the_clients_own_text_is_no_prompt(session, text):
+    session.prompt("Go")
+    session.user(text)
+    assert standing(session) == ["Go"]
+
+
+def test_a_commands_words_follow_one_space(session):
+    tags = "<command-message>ship</command-message><command-name>/ship</command-name>"
+    session.user(f"{tags}<command-args> at noon</command-args>")
+    assert standing(session) == ["/ship at noon"]
+
+
+def test_a_pasted_notice_with_a_question_is_a_prompt(session):
+    session.user(text := NOTICE.format("Done") + "\nWhat does this mean?")
+    assert standing(session) == [text]
+
+
+@pytest.mark.parametrize("tag", ["system-reminder", "system_instruction", "ide_selection"])
+def test_an_apps_text_before_the_words_is_injected(session, tag):
+    session.user(f"<{tag}>\nWork in /tmp.\n</{tag}>\n\nFix it", promptSource="sdk")
+    snapshot = asc.show(asc.resolve(session.uid), include_injected=True)
+    assert [prompt.text for prompt in snapshot.prompts] == ["Fix it"]
+    assert "Work in /tmp." in snapshot.injected_context[0].text
+
+
+@pytest.mark.parametrize(
+    ("outcome", "said"),
+    [
+        ({"answers": {}, "response": "Neither"}, ["Neither"]),
+        ({"answers": {"Which?": "[No preference]"}}, []),
+        ({"answers": {"Which?": "Euro"}, "afkTimeoutMs": 60000}, []),
+        ({"answers": {"Which?": "Francs"}, "afkTimeoutMs": 60000}, ["Francs"]),
+        (
+            {"answers": {"Which?": "Later"}, "annotations": {"Which?": {"unanswered": "skipped"}}},
+            [],
+        ),
+        ({"answers": {"Which?": "Both"}, "annotations": {"Which?": {"notes": "Both"}}}, ["Both"]),
+        ({"answers": {}, "annotations": {"Which?": {"notes": "Ask Ana"}}}, ["Ask Ana"]),
+    ],
+)
+def test_only_what_the_person_answered_is_an_answer(session, outcome, said):
+    call = session.call("AskUserQuestion")
+    session.result(call, toolUseResult={"questions": QUESTIONS, **outcome})
+    assert prompts(session) == [(text, "answer", False) for text in said]
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "The user wants to clarify these questions.",
+        "The user has indicated they have provided enough answers for the plan interview.",
+    ],
+)
+def test_answers_given_before_leaving_the_questions_are_kept(session, opening):
+    listed = '- "Which?"\n  Answer: Euro,\nor francs\n- "When?"\n  (No answer provided)'
+    session.result(session.call("AskUserQuestion"), f"{REFUSAL}{opening}\n\n{listed}", error=True)
+    assert prompts(session) == [("Euro,\nor francs", "answer", False)]
+
+
+def test_text_beside_a_result_was_not_typed_if_no_dialog_was_shown(session):
+    result = {"type": "tool_result", "tool_use_id": session.call("Bash"), "content": ""}
+    session.user([result, block("Reloaded.")], permissionDecision={"source": "config"})
+    assert prompts(session) == []
+
+
+def queue(session, operation, content=None):
+    session.write({"type": "queue-operation", "operation": operation, "content": content})
+
+
+def test_queued_text_that_then_opens_a_turn_counts_once(session):
+    session.common["version"] = "2.1.49"
+    session.user("Go")
+    queue(session, "enqueue", '{"task_id":"b1"}')
+    queue(session, "enqueue", "/model")
+    queue(session, "enqueue", "and push")
+    queue(session, "remove")
+    queue(session, "dequeue")
+    session.user("and push")
+    session.reply("Pushed.")
+    assert standing(session) == ["Go", "and push"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<tool_use_error>Sibling tool call errored</tool_use_error>",
+        "<tool_use_error>Cancelled: parallel tool call Bash(ls) errored</tool_use_error>",
+        "[Tool call skipped: the turn paused before this call ran.]",
+    ],
+)
+def test_a_call_that_never_ran_is_no_failure(session, text):
+    session.prompt("Go")
+    session.result(session.call("Bash", command="pytest"), text, error=True)
+    brief = asc.handoff(asc.resolve(session.uid))
+    assert [call.status for call in calls(session)] == ["interrupted"]
+    assert (brief.blocker, brief.refused, brief.state.commands) == (None, (), ())
+    assert [step.kind for step in brief.next_steps] == ["continue"]
+
+
+def test_a_result_before_its_call_hides_no_rewind(session):
+    start = session.reply("Ready.")
+    session.prompt("Go")
+    session.parent = "the-call-that-comes-next"
+    session.result("toolu_early", "fine")
+    session.assistant({"type": "tool_use", "id": "toolu_early", "name": "Read", "input": {}})
+    session.prompt("And on")
+    session.parent = start
+    session.prompt("Start again")
+    assert standing(session) == ["Start again"]
+    assert [(call.status, call.undone) for call in calls(session)] == [("ok", True)]
+
+
+def test_another_sessions_title_is_ignored(session):
+    session.prompt("Fix the cart")
+    session.write({"type": "custom-title", "customTitle": "Other", "sessionId": "another"})
+    assert asc.resolve(session.uid).title == "Fix the cart"
+
+
+def test_subagents_whose_files_are_missing_are_mentioned(session):
+    session.prompt("Go")
+    for name in ("a1", "a2"):
+        session.result(session.call("Agent"), "Done", toolUseResult={"agentId": name})
+    session.subagent("a1").reply("Here.")
+    (warning,) = asc.show(asc.resolve(session.uid)).warnings
+    assert "1 subagent" in warning
+    assert warning in asc.handoff(asc.resolve(session.uid)).warnings
+
+
+def test_an_endless_task_list_is_cut_and_says_so(session):
+    session.prompt("Go")
+    for number in range(201):
+        call = session.call("TaskCreate", subject=f"Task {number}")
+        session.result(call, toolUseResult={"task": {"id": number}})
+    brief = asc.handoff(asc.resolve(session.uid), budget=100_000)
+    assert [step.text for step in brief.state.open_plan[:1]] == ["pending: Task 1"]
+    assert "to-do list is too long" in brief.warnings[0]
+    assert not brief.partial

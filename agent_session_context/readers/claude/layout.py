@@ -22,6 +22,11 @@ def is_in_a_store(path: Path) -> bool:
     return "claude" in projects.parent.name or bool(_PROJECT_FOLDER.match(project.name))
 
 
+def is_session_name(name: str) -> bool:
+    """Whether a file name is that of a main session's transcript."""
+    return name.endswith(SUFFIX) and not name.startswith((SUBAGENT_PREFIX, "."))
+
+
 def is_subagent_name(name: str) -> bool:
     """Whether a file name is that of a subagent's transcript."""
     return name.startswith(SUBAGENT_PREFIX) and name.endswith(SUFFIX)

@@ -18,6 +18,7 @@ from agent_session_context.readers.claude.layout import (
     SUBAGENT_PREFIX,
     SUFFIX,
     is_in_a_store,
+    is_session_name,
     is_subagent_file,
     is_subagent_name,
     side_folder,
@@ -50,8 +51,7 @@ class ClaudeReader(LineReader[Record]):
 
     def discover(self, home: Home, prefix: str = "") -> Iterator[Entry | Failure]:
         def wanted(name: str) -> bool:
-            is_transcript = name.endswith(SUFFIX) and not name.startswith((SUBAGENT_PREFIX, "."))
-            return is_transcript and name.removesuffix(SUFFIX).startswith(prefix)
+            return is_session_name(name) and name.removesuffix(SUFFIX).startswith(prefix)
 
         for found in walk(self.agent, _projects(home), 1, wanted):
             if isinstance(found, Failure):
@@ -98,6 +98,15 @@ class ClaudeReader(LineReader[Record]):
         for child in self.describe_each([*entries, *unlisted]):
             if is_subagent_file(child.path) or self._has_messages(child):
                 yield child
+
+    def sequels(self, session: Session, since: datetime) -> Iterator[Session]:
+        if session.subagent or not is_in_a_store(session.path):
+            return
+        found = walk(self.agent, session.path.parent, 0, is_session_name)
+        times = {item[0]: item[1].st_mtime for item in found if not isinstance(item, Failure)}
+        for path in sorted(times, key=times.__getitem__):
+            if times[path] >= since.timestamp() and path != session.path:
+                yield Session(agent=self.agent, id=path.stem, path=path)
 
     def entry_at(self, path: Path) -> Entry | None:
         if not is_named_as_lines(path):

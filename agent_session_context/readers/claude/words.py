@@ -50,6 +50,8 @@ _ATTACHMENT_KINDS = {"hook_success": "hook_output", "hook_additional_context": "
 _KIND_NAME = lazy_pattern(r"[a-z][a-z0-9_]{0,39}")
 _BARE_COMMAND = lazy_pattern(r"/[\w:-]+\s*")
 _ENDS_A_GOAL = ("", "clear", "stop", "off", "reset", "none", "cancel")
+_PLAN_OPENING = "Implement the following plan:\n\n"
+_PLAN_TRAILER = "\n\nIf you need specific details from before exiting plan mode"
 _PLANNING_TRANSCRIPT = lazy_pattern(r"read the full transcript at: .*[\\/]([\w-]+)\.jsonl")
 
 
@@ -96,6 +98,9 @@ def _user_text(record: Record, block: Block, *, alone: bool) -> list[Part]:
         return [machine_text(text, "delegated_task" if is_task else "provider_meta")]
     if record.prompt_source in _TERMINAL_SOURCES and alone:
         return [typed(text)]
+    if text.startswith(_PLAN_OPENING) and _PLAN_TRAILER in text:  # up to 2.1.17, with no field
+        plan = text.removeprefix(_PLAN_OPENING).rpartition(_PLAN_TRAILER)[0]
+        return _handed_plan(record, plan, text)
     # Editors and apps send their own text as the person's, alone or in front of the words.
     kind, rest = _split_elements(text)
     if kind and not rest:
@@ -123,7 +128,7 @@ def _is_marked_as_machine(record: Record) -> bool:
 
 def _handed_plan(record: Record, plan: str, text: str) -> list[Part]:
     """A plan that was approved with "clear context", and the note that the person added."""
-    trailer = text.partition(plan)[2]
+    trailer = text.rpartition(plan)[2] if plan else text
     source = _PLANNING_TRANSCRIPT.search(trailer)
     handed = Plan(plan, handed_over=True, planned_in=f"claude:{source[1]}" if source else None)
     note = record.plan_feedback or trailer.partition("\n\nUser feedback on this plan: ")[2]
@@ -234,11 +239,11 @@ def _command(text: str, *, vouched: bool) -> Words | None:
     name = _between(text, "command-name") if text.lstrip().startswith("<command-") else None
     if not name:
         return None
-    arguments = _between(text, "command-args") or ""
+    arguments = (_between(text, "command-args") or "").strip()
     if name == "/goal":
-        return None if arguments.strip().lower() in _ENDS_A_GOAL else Words(arguments, "goal")
+        return None if arguments.lower() in _ENDS_A_GOAL else Words(arguments, "goal")
     expands = text.startswith("<command-message>") and name.startswith("/")
-    asks_for_a_plan = name == "/plan" and arguments.strip() not in ("", "open")
+    asks_for_a_plan = name == "/plan" and arguments not in ("", "open")
     return typed(f"{name} {arguments}".rstrip()) if vouched or expands or asks_for_a_plan else None
 
 

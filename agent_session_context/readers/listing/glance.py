@@ -7,7 +7,8 @@ from itertools import islice
 from typing import TypeVar
 
 from agent_session_context.model.events import Details, Event, Problem
-from agent_session_context.model.messages import Message, Words
+from agent_session_context.model.messages import Message, Plan, Words
+from agent_session_context.model.plan import plan_title
 from agent_session_context.model.session import Session
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.listing.titles import make_title
@@ -37,7 +38,7 @@ class Glance:
             self.cwd = self.cwd or event.cwd
             self.title = event.title or self.title
         elif isinstance(event, Message):
-            words = next((part.text for part in event.parts if isinstance(part, Words)), None)
+            words = next((_task(p) for p in event.parts if isinstance(p, Words | Plan)), None)
             self.first_prompt = self.first_prompt or words
             self.first_time = self.first_time or event.at
             self.spoken = self.spoken or words is not None or event.role == "assistant"
@@ -55,6 +56,10 @@ class Glance:
             title=make_title(self.title or self.first_prompt),
             empty=not self.spoken,
         )
+
+
+def _task(part: Words | Plan) -> str:
+    return plan_title(part.text) if isinstance(part, Plan) else part.text
 
 
 def glance(events: Iterable[Event]) -> Glance:

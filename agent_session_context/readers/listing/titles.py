@@ -1,14 +1,27 @@
 """The one-line title that a listing shows."""
 
+import re
+
+from agent_session_context import marker
 from agent_session_context.masking import mask
-from agent_session_context.model.lengths import (
-    bounded,
-)
+from agent_session_context.model.lengths import bounded
 
 TITLE_LENGTH = 120
+_BRIEF_TITLE = re.compile(r'^(?:Title: (.+)|- Title: `+ ?(.+?) ?`+$| *"title": "(.+)",$)', re.M)
+_FEW_WORDS = 4  # such as "carry on with this"
 
 
 def make_title(text: str | None) -> str | None:
     """One short line. Secrets are masked before the cut, which could otherwise hide their shape."""
+    if text and marker.is_marked(text):
+        text = _task_beside_brief(text)
     line = " ".join(mask(text).split(maxsplit=TITLE_LENGTH)[:TITLE_LENGTH]) if text else ""
     return bounded(line, TITLE_LENGTH) or None
+
+
+def _task_beside_brief(text: str) -> str:
+    """What the person asked along with our brief, or else the title of the session in it."""
+    asked, titled = marker.strip(text), _BRIEF_TITLE.search("\n".join(marker.blocks(text)))
+    if titled is None or len(asked.split(maxsplit=_FEW_WORDS)) > _FEW_WORDS:
+        return asked
+    return next(filter(None, titled.groups()))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from agent_session_context.model.session import Session
 from agent_session_context.model.snapshot import Item, Snapshot
-from agent_session_context.render import outline, wording
+from agent_session_context.render import outline, plans, wording
 from agent_session_context.render.suggestions import SHELL_BUDGET
 from agent_session_context.render.text import prompts
 from agent_session_context.render.text.page import Page, Style, clip, width_of
@@ -13,6 +13,7 @@ _FIRST_PROMPTS = 10
 _LAST_PROMPTS = 40
 _PROMPT_LINES = 50
 _PROMPT_LINES_WHEN_MANY = 6
+_PLAN_LINES = 30
 _MOST_ROWS = 30
 _MOST_KINDS = 8
 _ACTION_STYLES: dict[str, Style] = {"modified": "green", "read": "plain", "referenced": "dim"}
@@ -35,6 +36,7 @@ def view(snapshot: Snapshot, page: Page) -> Iterator[str]:
             yield from page.heading(outline.heading_of(section))
         for item in items:
             yield from _claim(item, snapshot.session_uid, page)
+    yield from _plans(snapshot, page)
     yield from _prompts(snapshot, page)
     yield from _files(snapshot, page)
     yield from _tools(snapshot, page)
@@ -80,6 +82,21 @@ def _prompts(snapshot: Snapshot, page: Page) -> Iterator[str]:
         elif position == hidden.start:
             command = f"prompts SESSION --before {hidden.stop + 1} --budget {SHELL_BUDGET}"
             yield page.paint(f"  … {len(hidden):,} more; `{command}` has them", "dim")
+
+
+def _plans(snapshot: Snapshot, page: Page) -> Iterator[str]:
+    if not snapshot.plans:
+        return
+    yield from page.heading("Plans", "the agent's words")
+    for plan in snapshot.plans:
+        facts = [wording.timestamp(plan.at)] if plan.at else []
+        yield "  " + page.paint("  ".join([*facts, plan.source_refs[0].short]), "dim")
+        yield from page.wrap(plans.verdict(plan, snapshot.session_uid), 2, "yellow")
+        lines = page.wrap(plans.shown_text(plan, snapshot.plans), 4)
+        if len(lines) > _PLAN_LINES + 1:
+            note = f"… {len(lines) - _PLAN_LINES:,} more lines; `inspect` opens its reference"
+            lines[_PLAN_LINES:] = page.wrap(note, 4, "dim")
+        yield from lines
 
 
 def _files(snapshot: Snapshot, page: Page) -> Iterator[str]:
