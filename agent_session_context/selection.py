@@ -32,6 +32,7 @@ from agent_session_context.model.session import Failure, Session
 from agent_session_context.parallel import Workers
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.registry import agent_named, reader_for
+from agent_session_context.readers.storage.folders import archive_notes
 
 SINCE_FORMS = "90m, 36h, 14d, 2w, a date such as 2026-12-01, or all"
 _AGE = lazy_pattern(r"([0-9]+)([mhdw])")
@@ -137,7 +138,7 @@ class Selected:
     @property
     def warnings(self) -> list[str]:
         """A line for each session of which only one copy was kept."""
-        return [
+        return archive_notes({session.uid: session.path for session in self.sessions}) + [
             f"{uid} is stored {count} times; the fullest copy is used"
             for uid, count in self.copies.items()
         ]

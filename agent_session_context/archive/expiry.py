@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agent_session_context.archive.folder import checked_archive
 from agent_session_context.archive.keeping import pending
-from agent_session_context.archive.sources import Original, sources_of
+from agent_session_context.archive.sources import Original, original_of, sources_of
 from agent_session_context.archive.values import Expiring, ExpiringSession
 from agent_session_context.catalog import Catalog, is_archived, is_main
 from agent_session_context.environment import Environment, EnvLike, Home
@@ -72,8 +72,8 @@ def _due(
     for entry in catalog.entries():
         expiry = _last_change(catalog, entry) + retention.total_seconds()
         is_due = expiry <= until.timestamp() and not is_archived(entry)
-        if is_due and (session := catalog.describe(entry)):
-            yield Original(home, entry, session), datetime.fromtimestamp(int(expiry), UTC)
+        if is_due and (original := original_of(home, entry, catalog.failures)):
+            yield original, datetime.fromtimestamp(int(expiry), UTC)
 
 
 def _last_change(catalog: Catalog, entry: Entry) -> float:

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from agent_session_context.data.files import replace_file
+from agent_session_context.data.folder_guard import check_data_path
 from agent_session_context.data.lock import locked
 from agent_session_context.environment import Environment
 from agent_session_context.model.errors import UnreadableStore
@@ -28,8 +29,9 @@ def checked_archive(env: Environment) -> Path:
     return env.archive_dir
 
 
-def start_archive(archive: Path) -> None:
+def start_archive(env: Environment) -> None:
     """Make the archive, unless it is there. Raises DataUnwritable."""
+    check_data_path(archive := env.archive_dir, env)
     if not os.path.isfile(archive / FORMAT_FILE):
         replace_file(archive / FORMAT_FILE, json.dumps({"version": VERSION}).encode() + b"\n")
 
@@ -40,16 +42,20 @@ def session_lock(archive: Path, folder: Path) -> AbstractContextManager[None]:
     return locked(archive / "locks" / str(number), _LOCK_WAIT)
 
 
+def strays(folder: Path) -> list[Path]:
+    """The files that the manifest does not name. Raises OSError or UnreadableStore."""
+    manifest = load_manifest(folder)
+    copies = manifest.copies if manifest else ()
+    named = {MANIFEST, *(member.blob for copy in copies for member in copy.files)}
+    return [folder / name for name in sorted(set(os.listdir(folder)) - named)]
+
+
 def sweep(folder: Path) -> None:
-    """Delete all that the manifest does not name: replaced files, and what a killed run left."""
+    """Delete the strays: replaced files, and what a killed run left."""
     with suppress(OSError, UnreadableStore):
-        manifest = load_manifest(folder)
-        copies = manifest.copies if manifest else ()
-        named = {MANIFEST, *(member.blob for copy in copies for member in copy.files)}
-        for name in set(os.listdir(folder)) - named:
-            os.unlink(folder / name)
-        if manifest is None:
-            os.rmdir(folder)
+        for path in strays(folder):
+            os.unlink(path)
+        os.rmdir(folder)  # if it is empty
 
 
 def sync_folder(folder: Path) -> None:

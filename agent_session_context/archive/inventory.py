@@ -20,9 +20,11 @@ from agent_session_context.data.errors import DataUnwritable, unwritable
 from agent_session_context.environment import Environment, EnvLike, Home
 from agent_session_context.model.errors import AmbiguousSession, SessionNotFound, UnreadableStore
 from agent_session_context.model.session import Failure, Session
-from agent_session_context.readers.archived.manifest import MANIFEST
-from agent_session_context.readers.archived.shelf import Archived, Shelf
+from agent_session_context.readers.archived.manifest import BLOB_SUFFIX, MANIFEST
+from agent_session_context.readers.archived.mounts import FOLDER_SUFFIX
+from agent_session_context.readers.archived.shelf import Archived, Shelf, folder_name
 from agent_session_context.readers.registry import agents_named, is_agent
+from agent_session_context.readers.storage.folder_cache import folders_in
 from agent_session_context.resolve import LATEST, SHORTEST_PREFIX, resolve_session
 from agent_session_context.selection import Selection, Since
 
@@ -66,6 +68,7 @@ def list_archive(
         for entry in Catalog(replace(loaded, homes=(home,)), selection.agents).entries()
         if not is_archived(entry)
     }
+    failures += _without_manifest(loaded, selection.agents, present)
     sessions = (_listed(held.kept, (held.home.path, held.uid) not in present) for held in chosen)
     return ArchiveListing(loaded.archive_dir, tuple(sessions), tuple(failures))
 
@@ -143,6 +146,24 @@ def _holdings(
                     failures.append(found)
                 else:
                     yield Held(home, found)
+
+
+def _without_manifest(
+    env: Environment, agents: Iterable[str], present: set[tuple[Path, str]]
+) -> Iterator[Failure]:
+    """The folders that hold all that is left of a session, and that no command can read."""
+    live = {(home, folder_name(uid.partition(":")[2])) for home, uid in present}
+    for agent in agents_named(agents):
+        for home in env.homes:
+            shelf = Shelf.of(env.archive_dir, home, agent.name)
+            for name, folder in folders_in(shelf.path).items():
+                if (home.path, name) in live or os.path.exists(folder / MANIFEST):
+                    continue
+                if name.endswith(FOLDER_SUFFIX) and any(folder.glob(f"*{BLOB_SUFFIX}")):
+                    yield Failure(
+                        agent.name,
+                        f"{folder} has no {MANIFEST}; the .zst files in it still hold the session",
+                    )
 
 
 def _listed(kept: Archived, is_gone: bool) -> ArchivedSession:

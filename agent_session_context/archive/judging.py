@@ -24,6 +24,7 @@ class Contender:
     def __init__(self, copy: Copy, session: Session) -> None:
         self.copy = copy
         self._session = session
+        self._is_unreadable = False
 
     @property
     def fullness(self) -> int:
@@ -49,6 +50,8 @@ class Contender:
         if (was.title and not now.title) or (was.project_path and not now.project_path):
             return False
         (parts, damage), (old_parts, old_damage) = self._reading, old._reading
+        if old._is_unreadable:  # perhaps only for now, and then there is no telling what it says
+            return False
         return damage <= old_damage and old_parts <= parts
 
     @cached_property
@@ -62,6 +65,7 @@ class Contender:
                 damage += capture.problems.total() - capture.problems["unfinished_line"]
         except (SessionNotFound, UnreadableStore):
             damage += 1
+            self._is_unreadable = True
         return parts, damage
 
 

@@ -12,17 +12,18 @@ from typing import NamedTuple
 
 import msgspec
 
-from agent_session_context.archive.folder import session_lock, sweep, sync_folder
+from agent_session_context.archive.folder import session_lock, strays, sweep, sync_folder
 from agent_session_context.archive.judging import Contender
-from agent_session_context.archive.packing import pack
+from agent_session_context.archive.packing import not_in_store, pack
 from agent_session_context.archive.sources import Source, Sources, latest_copy, unchanged_members
 from agent_session_context.archive.values import CopiedSession, failure_of
 from agent_session_context.capture import Capture
 from agent_session_context.data.errors import DataBusy, unwritable
-from agent_session_context.data.files import replace_file
+from agent_session_context.data.files import make_folder, replace_file
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.readers.archived.manifest import (
+    BLOB_SUFFIX,
     MANIFEST,
     VERSION,
     Copy,
@@ -78,7 +79,7 @@ def keep(job: Job) -> Outcome:
     """Copy what has changed. Raises DataUnwritable; any other failure costs only this session."""
     try:
         with session_lock(job.archive, job.folder):
-            warnings = tuple(_set_aside_if_damaged(job.folder))
+            warnings = tuple(_set_aside(job))
             try:
                 outcome = _update(job)
             finally:
@@ -178,17 +179,27 @@ def _write(job: Job, copies: list[Copy], name: str) -> Manifest:
     return manifest
 
 
-def _set_aside_if_damaged(folder: Path) -> Iterator[str]:
-    """Without a manifest there is no telling which of the files hold more than the original."""
+def _set_aside(job: Job) -> Iterator[str]:
+    """Move out of the sweep's way whatever no manifest accounts for, unless the store has it."""
+    aside = Path(f"{job.folder}.damaged-{os.urandom(3).hex()}")
     try:
-        load_manifest(folder)
-    except DamagedManifest:
-        aside = f"{folder}.damaged-{os.urandom(3).hex()}"
         try:
-            os.rename(folder, aside)
-        except OSError as error:
-            raise unwritable(str(folder), error) from error
-        yield f"a manifest was damaged, so its session was copied afresh; the old files: {aside}"
+            found = strays(job.folder) if job.folder.is_dir() else []
+        except DamagedManifest:
+            os.rename(job.folder, aside)
+            yield f"a manifest was damaged, so its session is copied afresh; the old files: {aside}"
+            return
+        blobs = [path for path in found if path.suffix == BLOB_SUFFIX]
+        if only := not_in_store(blobs, job.sources.files, job.session):
+            make_folder(aside)
+            for blob in only:
+                os.rename(blob, aside / blob.name)
+            yield (
+                f"{job.session.uid} had archived files that no manifest names, and that may hold "
+                f"more than its store does; they are set aside in {aside}"
+            )
+    except OSError as error:
+        raise unwritable(str(job.folder), error) from error
 
 
 def _loss_warning(session: Session, new_is_fullest: bool) -> str:

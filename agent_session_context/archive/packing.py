@@ -4,8 +4,9 @@ import hashlib
 import io
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,6 +16,7 @@ from agent_session_context.data.files import replacing
 from agent_session_context.model.errors import UnreadableStore
 from agent_session_context.model.session import Session
 from agent_session_context.readers.archived.blobs import open_blob
+from agent_session_context.readers.archived.loss import starts_with
 from agent_session_context.readers.archived.manifest import Member
 from agent_session_context.readers.registry import reader_for
 from agent_session_context.readers.storage.folders import open_file, read_error
@@ -55,12 +57,19 @@ def continues(new: Member, old: Member, folder: Path) -> bool:
     """Whether the new file starts with every byte of the old."""
     if new.size <= old.size:
         return new.sha256 == old.sha256
-    digest, left = hashlib.sha256(), old.size
     with suppress(OSError), open_blob(folder / new.blob, new.size) as content:
-        while left and (chunk := content.read(min(left, _CHUNK))):
-            digest.update(chunk)
-            left -= len(chunk)
-    return digest.hexdigest() == old.sha256
+        return starts_with(content, old)
+    return False
+
+
+def not_in_store(blobs: list[Path], sources: Sequence[Source], session: Session) -> list[Path]:
+    """The packed files with which none of a session's files starts. Raises as a reader does."""
+    whole = {_digest_of(source, session) for source in sources} if blobs else set()
+    return [
+        blob
+        for blob in blobs
+        if blob.stem not in whole and not any(_starts(blob, source, session) for source in sources)
+    ]
 
 
 def chunks_of(file: BinaryIO, path: Path) -> Iterator[bytes]:
@@ -70,6 +79,23 @@ def chunks_of(file: BinaryIO, path: Path) -> Iterator[bytes]:
             yield chunk
     except OSError as error:
         raise read_error(path, error) from error
+
+
+def _digest_of(source: Source, session: Session) -> str:
+    digest = hashlib.sha256()
+    with _content(source, session) as content:
+        for chunk in chunks_of(content, source.path):
+            digest.update(chunk)
+    return digest.hexdigest()
+
+
+def _starts(blob: Path, source: Source, session: Session) -> bool:
+    try:
+        with zstd.ZstdFile(blob) as packed, _content(source, session) as content:
+            chunks = iter(partial(packed.read, _CHUNK), b"")
+            return all(content.read(len(chunk)) == chunk for chunk in chunks)
+    except (OSError, EOFError, zstd.ZstdError):
+        return False
 
 
 def _content(source: Source, session: Session) -> BinaryIO:

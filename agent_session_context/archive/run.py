@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agent_session_context.archive.folder import checked_archive, start_archive
 from agent_session_context.archive.keeping import Job, Outcome, keep, own_subagents, pending
-from agent_session_context.archive.sources import Original, Source, sources_of
+from agent_session_context.archive.sources import Original, Source, original_of, sources_of
 from agent_session_context.archive.values import ArchiveReport, CopiedSession, failure_of
 from agent_session_context.catalog import Catalog, is_archived
 from agent_session_context.environment import Environment, EnvLike
@@ -105,8 +105,8 @@ class _Run:
         for home in self.env.homes:
             catalog = Catalog(replace(self.env, homes=(home,)), agents, self._failures)
             for entry in catalog.entries(prefix):
-                if not is_archived(entry) and (session := catalog.describe(entry)):
-                    yield Original(home, entry, session)
+                if not is_archived(entry) and (found := original_of(home, entry, self._failures)):
+                    yield found
                 elif _was_emptied(entry):
                     self._warnings.append(f"{entry.uid} is now empty; the earlier copy is kept")
 
@@ -143,7 +143,7 @@ class _Run:
 
     def _kept(self, due: list[tuple[Job, list[Source]]]) -> Iterator[Outcome]:
         if due:
-            start_archive(self._archive)
+            start_archive(self.env)
         with Workers.for_reading(_size_of(changed) for _, changed in due) as workers:
             jobs = (job for job, _ in due)
             yield from workers.map(keep, jobs, lambda job: _size_of(job.sources.files))

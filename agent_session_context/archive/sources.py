@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import msgspec
 
+from agent_session_context.catalog import noting_failure
 from agent_session_context.environment import Home
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
-from agent_session_context.model.session import Session
+from agent_session_context.model.session import Failure, Session
+from agent_session_context.readers.archived.fallback import describe_as_stored
 from agent_session_context.readers.archived.manifest import Copy, Description, Member
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.registry import reader_for
@@ -53,6 +55,13 @@ class Sources(NamedTuple):
     @property
     def description(self) -> Description:
         return msgspec.convert(self.original.session, Description, from_attributes=True)
+
+
+def original_of(home: Home, entry: Entry, failures: list[Failure]) -> Original | None:
+    """The session as its store has it, even if damaged. None if it has gone or cannot be read."""
+    with noting_failure(entry.agent, failures):
+        return Original(home, entry, describe_as_stored(reader_for(entry.agent), entry))
+    return None
 
 
 def sources_of(original: Original) -> Sources:

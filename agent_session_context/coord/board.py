@@ -10,6 +10,7 @@ from agent_session_context.coord import processes
 from agent_session_context.coord.places import Place, storable
 from agent_session_context.coord.schema import FILE_NAME, STEPS
 from agent_session_context.data.database import LOCK_WAIT, explained, open_database
+from agent_session_context.data.folder_guard import check_data_path
 from agent_session_context.folders import data_folder
 
 TYPE_CHECKING = False
@@ -100,6 +101,7 @@ def connected(
 ) -> Iterator[sqlite3.Connection]:
     """The database, open for writing. Raises what `open_database` raises, from the block too."""
     path = database_path(variables)
+    check_data_path(path, variables)
     with explained(path, verify_database), closing(open_database(path, STEPS, wait=wait)) as db:
         db.execute("PRAGMA synchronous = NORMAL")  # a heartbeat is not worth a wait for the disk
         yield db

@@ -1,41 +1,18 @@
-"""Where an export may be written, and writing it there whole or not at all."""
+"""Writes an export whole or not at all. `data.output_guard` says where it may go."""
 
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from agent_session_context.data.errors import DataUnwritable
 from agent_session_context.data.files import replacing
-from agent_session_context.environment import Environment, Home
-from agent_session_context.model.errors import ConfigurationError
-from agent_session_context.readers.registry import AGENTS, reader_for
 
 _ORDINARY_MODE = 0o666  # less the umask, since an export is made for others to read
 _OWNER_ONLY_MODE = 0o600
-_FOLDERS_OF_MANY_PROGRAMS = (".cache", ".config", ".local")
-_CHECKOUTS = "worktrees"
-
-
-def checked(target: str | os.PathLike[str], env: Environment, files: Iterable[Path] = ()) -> Path:
-    """The absolute path. Raises ConfigurationError if it is in a store, or one of `files`."""
-    path = Path(os.path.expanduser(target)).absolute()  # `env.cwd` is made up under --demo
-    real = Path(os.path.realpath(path))
-    if any(_is_same(real, file) for file in files):
-        raise ConfigurationError(f"{path} is the session's own record; choose another --output")
-    homes = [*env.homes, Home(env.user_home, env.variables)]
-    for agent in AGENTS:
-        for home in homes:
-            for store in reader_for(agent.name).locations(home):
-                if _is_inside(real, store) or _is_beside(real, store, home):
-                    raise ConfigurationError(
-                        f"{path} is inside {agent.title}'s store, which is only ever read; "
-                        "choose another --output"
-                    )
-    return path
 
 
 @contextmanager
@@ -82,23 +59,3 @@ def _claim(stream: BinaryIO) -> bool:
         except OSError as error:  # some network file systems have no locks
             return not isinstance(error, BlockingIOError)
     return True
-
-
-def _is_beside(path: Path, store: Path, home: Home) -> bool:
-    """Whether it is in the agent's own folder, such as `~/.claude`, but in no checkout there."""
-    if not store.is_relative_to(home.path) or store == home.path or _CHECKOUTS in path.parts:
-        return False
-    name = store.relative_to(home.path).parts[0]
-    is_own = name.startswith(".") and name not in _FOLDERS_OF_MANY_PROGRAMS
-    return is_own and _is_inside(path, home.path / name)
-
-
-def _is_inside(path: Path, folder: Path) -> bool:
-    return any(_is_same(place, folder) for place in (path, *path.parents))
-
-
-def _is_same(real: Path, other: Path) -> bool:
-    try:
-        return real.samefile(other)
-    except OSError:
-        return real == Path(os.path.realpath(other))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
+from agent_session_context.data.output_guard import OutputGuard
 from agent_session_context.environment import Environment, EnvLike
 from agent_session_context.export import destination
 from agent_session_context.export.markdown import GITHUB_LIMIT
@@ -57,7 +58,7 @@ def export_session(
     path = None
     if output is not None:
         files = [found.path, *reader_for(found.agent).files(found)]
-        path = destination.checked(output, loaded, files)
+        path = OutputGuard(loaded).checked(output, files)
     bound = _MAX_CHARS[chosen] if max_chars is None else max_chars
     scope = Scope(
         redact=redact, thinking=include_thinking, injected=include_injected, max_chars=bound or None

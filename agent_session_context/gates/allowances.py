@@ -12,6 +12,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from agent_session_context.data.files import replace_file
+from agent_session_context.data.folder_guard import check_data_path
 from agent_session_context.environment import Environment
 from agent_session_context.model.errors import AgentContextError
 from agent_session_context.readers.registry import AGENTS
@@ -32,6 +33,7 @@ def grant(command: str, minutes: int, env: Environment, *, at_terminal: bool) ->
     Raises AllowanceRefused or DataUnwritable.
     """
     _require_person(env, at_terminal=at_terminal)
+    check_data_path(env.data_dir / FOLDER, env)
     expires_at = env.now() + timedelta(minutes=minutes)
     record = {"version": _VERSION, "expires_at": expires_at.isoformat()}
     for path in (env.data_dir / FOLDER).glob("*.json"):

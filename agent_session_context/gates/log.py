@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from agent_session_context.data.files import ensure_file
+from agent_session_context.data.folder_guard import check_data_path
 from agent_session_context.environment import Environment
 from agent_session_context.masking import mask
 from agent_session_context.model.errors import UnreadableStore
@@ -57,6 +58,7 @@ def append(entry: LogEntry, env: Environment) -> None:
     """Add an entry, and never wait. Raises DataUnwritable or OSError."""
     record = {"version": _VERSION, **asdict(entry), "at": entry.at.isoformat(timespec="seconds")}
     path = env.data_dir / FILE
+    check_data_path(path, env)
     if path.is_file() and path.stat().st_size > _MOST_BYTES:
         path.replace(path.with_name(OLDER_FILE))
     ensure_file(path)

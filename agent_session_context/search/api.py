@@ -6,6 +6,7 @@ from pathlib import Path
 from agent_session_context.environment import Environment, EnvLike
 from agent_session_context.masking import mask
 from agent_session_context.model.progress import Progress, no_progress
+from agent_session_context.readers.storage.folders import archive_notes
 from agent_session_context.search import embedder
 from agent_session_context.search.query import Term, parse_query
 from agent_session_context.search.ranked import RankedSearch
@@ -58,6 +59,7 @@ def search_sessions(
     mode, hits = _find(request, [] if exact else _terms(request), semantic=semantic)
     if not (request.listed or request.failures):
         request.warnings.append("no sessions were found; `doctor` shows where we look")
+    request.warnings += archive_notes(request.searched)
     return SearchResults(
         mode=mode,
         hits=tuple(hits[: limit or None]),

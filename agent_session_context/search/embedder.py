@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agent_session_context.data.files import make_folder
+from agent_session_context.data.folder_guard import check_data_path
 from agent_session_context.environment import Environment
 from agent_session_context.model.extras import missing_extra
 from agent_session_context.search.values import ModelUnavailable
@@ -99,6 +100,7 @@ def download_model(env: Environment) -> None:
     from huggingface_hub import hf_hub_download
 
     folder = model_folder(env)
+    check_data_path(folder, env)
     make_folder(folder)
     try:
         for name in (_TOKENIZER, _WEIGHTS):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from agent_session_context.catalog import Catalog, files_of
 from agent_session_context.readers.contract import Entry
-from agent_session_context.readers.storage.folders import file_stamp
+from agent_session_context.readers.storage.folders import archived_place, file_stamp
 from agent_session_context.search.index import Index, Stored
 
 Family = Mapping[str, Stored]
@@ -44,7 +44,7 @@ def bytes_behind(entry: Entry, families: Mapping[str, Family]) -> int:
 
 
 def _has_changed(entry: Entry, root: Stored, family: Family) -> bool:
-    if (root.path, root.modified, root.size) != (str(entry.path), entry.modified, entry.size):
+    if (root.modified, root.size) != (entry.modified, entry.size) or not _is_read_at(entry, root):
         return True
     return len(family) > 1 and any(
         member.modified is None
@@ -54,6 +54,14 @@ def _has_changed(entry: Entry, root: Stored, family: Family) -> bool:
         )
         for member in family.values()
     )
+
+
+def _is_read_at(entry: Entry, root: Stored) -> bool:
+    """Whether the path in the index is the entry's, or that of a copy which still outdoes it."""
+    if root.path == str(entry.path):
+        return True
+    place = archived_place(root.path)
+    return place is not None and place.original == entry.path and place.outdoes_original
 
 
 def _has_new_files(index: Index, root: Stored) -> bool:

@@ -10,7 +10,9 @@ from itertools import islice
 
 from agent_session_context.catalog import noting_failure
 from agent_session_context.data.errors import DataBusy, DataUnwritable
+from agent_session_context.data.folder_guard import check_data_path
 from agent_session_context.model.errors import UnreadableStore
+from agent_session_context.model.session import Session
 from agent_session_context.render.wording import counted
 from agent_session_context.search.embedder import Embedder
 from agent_session_context.search.freshness import Family, stale_entries
@@ -89,6 +91,7 @@ class RankedSearch:
 
         request = self._request
         try:
+            check_data_path(self._path, request.env)
             with writing_index(self._path, _LOCK_WAIT, afresh=afresh) as index:
                 if afresh:
                     request.warnings.append(upkeep.REBUILT)
@@ -139,6 +142,7 @@ class RankedSearch:
                 continue
             if is_narrowed and not request.admits(index.session(family[uid].id)):
                 continue
+            request.searched[uid] = family[uid].path
             for member in family.values():
                 if member.modified is not None:
                     keys.append(member.id)
@@ -179,8 +183,16 @@ class RankedSearch:
         wanted = {candidate: index.passage(candidate.passage)[1:] for candidate in candidates}
         with noting_failure(session.agent, self._request.failures):
             texts = fetch_texts(session, wanted.values())
+            if len(texts) < len(wanted) and (copy := self._archived(session)):
+                session, texts = copy, fetch_texts(copy, wanted.values())
             for candidate, (place, _) in wanted.items():
                 if (text := texts.get(place)) is not None:
                     snippet = cut_snippet(text, find_terms(text, self._terms))
                     undone = was_undone(session, place, notes, partial(index.parent_notes, key))
                     yield candidate, make_hit(session, place, snippet, undone=undone)
+
+    def _archived(self, session: Session) -> Session | None:
+        """The copy of a session that was damaged, after indexing, with its time and size intact."""
+        request = self._request
+        shelved = (entry for entry in request.entries if entry.shelf and entry.uid == session.uid)
+        return next((found for _, found in request.opened(shelved) if found.archived), None)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import get_args
 
 from agent_session_context.catalog import (
@@ -38,6 +39,8 @@ class Request:
     failures: list[Failure] = field(default_factory=list)
     damaged: set[str] = field(default_factory=set)
     """The uids of sessions with records that could not be read."""
+    searched: dict[str, str | Path] = field(default_factory=dict)
+    """By uid, the path at which each session was read."""
 
     @cached_property
     def listed(self) -> list[Entry]:
@@ -62,6 +65,7 @@ class Request:
             with noting_failure(entry.agent, self.failures):
                 session = open_entry(entry)
                 if self.admits(session):
+                    self.searched[session.uid] = session.path
                     yield entry, session
 
 

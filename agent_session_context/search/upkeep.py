@@ -7,11 +7,13 @@ from pathlib import Path
 
 from agent_session_context.catalog import Catalog
 from agent_session_context.data.errors import DataBusy, DataDamaged
+from agent_session_context.data.folder_guard import check_data_path
 from agent_session_context.environment import Environment
 from agent_session_context.model.progress import Progress
 from agent_session_context.model.session import Failure
 from agent_session_context.parallel import WORTHWHILE_BYTES, Workers
 from agent_session_context.readers.contract import Entry
+from agent_session_context.readers.storage.folders import archive_notes
 from agent_session_context.search import vectors
 from agent_session_context.search.embedder import Embedder
 from agent_session_context.search.freshness import bytes_behind, list_entries, stale_entries
@@ -69,6 +71,7 @@ def build(
 ) -> IndexReport:
     """Index everything that is not yet indexed. Raises DataUnwritable or DataBusy."""
     path = index_path(env)
+    check_data_path(path, env)
     warnings: list[str] = []
     try:
         if not rebuild:
@@ -99,7 +102,10 @@ def _build(
     if embedder:
         vectors.embed_backlog(index, embedder, vectors.backlog(index, embedder), progress)
     index.connection.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
-    stored = [member for family in index.families().values() for member in family.values()]
+    families = index.families()
+    stored = [member for family in families.values() for member in family.values()]
+    notes = archive_notes({one.uid: one.path for one in stored if one.uid in families})
+    notes += damage_warnings(member.uid for member in stored if member.damaged)
     return IndexReport(
         path=path,
         bytes=index.count("PRAGMA page_count") * index.count("PRAGMA page_size"),
@@ -107,7 +113,7 @@ def _build(
         passages=index.count("SELECT count(*) FROM passages"),
         added=added,
         embedded=index.count("SELECT count(*) FROM vectors") if embedder else None,
-        warnings=(*warnings, *damage_warnings(member.uid for member in stored if member.damaged)),
+        warnings=(*warnings, *notes),
         failures=tuple(dict.fromkeys(catalog.failures)),
     )
 

@@ -6,6 +6,7 @@ import sqlite3
 import stat
 from contextlib import closing
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 
@@ -225,3 +226,51 @@ def test_a_damaged_copy_is_reported_and_made_again(session, cli, archive, prompt
     cli("archive")
     session.path.unlink()
     assert prompts(session.uid) == SAID
+
+
+@pytest.mark.parametrize("manifest", ["missing", "outdated"])
+def test_a_copy_that_no_manifest_names_is_set_aside(manifest, session, cli, archive):
+    cli("archive")
+    path = next(archive.rglob("manifest.json"))
+    outdated = path.read_bytes()
+    session.prompt("four")
+    cli("archive")
+    path.unlink() if manifest == "missing" else path.write_bytes(outdated)
+    whole = session.path.read_bytes()
+    session.path.write_bytes(whole.splitlines(True)[0])
+
+    [aside] = [w.split()[-1] for w in cli.json("archive")["warnings"] if "set aside" in w]
+    session.prompt("five")
+    cli("archive")
+    assert [zstd.decompress(blob.read_bytes()) for blob in Path(aside).iterdir()] == [whole]
+
+
+def test_what_the_store_still_holds_is_not_set_aside(session, cli, archive):
+    session.subagent().user("Look around")
+    cli("archive")
+    next(archive.rglob("manifest.json")).unlink()
+    session.prompt("four")
+    assert cli.json("archive")["warnings"] == []
+    assert len(list(archive.rglob("*.zst"))) == 2
+
+
+def test_a_copy_that_cannot_be_read_just_now_is_not_replaced(recording, cli, home, archive):
+    recording("amp-basic")
+    cli("archive")
+    blob = next(archive.rglob("*.zst"))
+    away = blob.rename(home / "away")
+    thread = next(home.rglob("T-*.json"))
+    document = json.loads(thread.read_text())
+    thread.write_text(json.dumps(document | {"messages": document["messages"][:-1]}, indent=2))
+    cli("archive")
+    away.rename(blob)
+    assert len(copies(cli)) == 2
+
+
+def test_a_folder_that_has_lost_its_manifest_and_its_original_is_named(session, cli, archive):
+    cli("archive")
+    next(archive.rglob("manifest.json")).unlink()
+    cli("archive", "list")  # the next run mends that
+    session.path.unlink()
+    cli("archive")
+    assert "still hold the session" in cli("archive", "list", code=3).err

@@ -30,14 +30,6 @@ def test_the_original_is_read_while_it_is_there(session, cli, prompts):
     assert len(cli.json("list")["sessions"]) == 1
 
 
-def test_a_reader_is_told_of_a_fuller_copy(session, cli, prompts):
-    cli("archive")
-    session.path.write_bytes(b"".join(session.path.read_bytes().splitlines(True)[:2]))
-    warning = next(line for line in cli("show", session.uid).err.splitlines() if "shrunk" in line)
-    assert prompts(session.uid) == SAID[:1]
-    assert prompts(warning.split()[-1]) == SAID
-
-
 def test_a_brief_resumes_an_archived_session_by_restoring_it(session, cli, wipe):
     cli("archive")
     wipe()

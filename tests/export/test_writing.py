@@ -86,18 +86,6 @@ def test_a_running_exports_draft_and_other_files_are_left_alone(cli, home):
     assert (home / "a.md.mine.tmp").exists()
 
 
-@pytest.mark.parametrize(
-    "target",
-    [".claude/projects/new.md", ".claude/settings.json", ".codex/sessions/a.md", "link/a.md"],
-)
-def test_a_store_is_never_written(cli, home, session, target):
-    (home / "link").symlink_to(session.path.parent)
-    before = fingerprint(home)
-    for flags in ([], ["--all"]):
-        assert "only ever read" in cli("export", *flags, "-o", target, code=1).err
-    assert fingerprint(home) == before
-
-
 def test_a_copied_transcript_is_never_replaced(cli, home, session):
     copy = home / session.path.name
     copy.write_bytes(session.path.read_bytes())

@@ -5,6 +5,7 @@ import typer
 from agent_session_context.catalog import Catalog
 from agent_session_context.cli import options, output
 from agent_session_context.listing import DEFAULT_LIMIT, take_listing
+from agent_session_context.readers.storage.folders import archive_notes
 from agent_session_context.render import json
 from agent_session_context.render.text import listing as text
 from agent_session_context.selection import Selection
@@ -36,4 +37,5 @@ def command(
     else:
         reason = Catalog(env, selection.agents).why_missing()
         output.note(f"no sessions match; {reason or 'try without --agent, --project or --since'}")
-    output.finish_with_failures(listing.failures)
+    notes = archive_notes({session.uid: session.path for session in listing})
+    output.finish_with_failures(listing.failures, notes)

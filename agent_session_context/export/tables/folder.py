@@ -11,6 +11,7 @@ from typing import get_args
 
 from agent_session_context.activity.family import Job, jobs_for
 from agent_session_context.catalog import Catalog, last_activity
+from agent_session_context.data.output_guard import OutputGuard
 from agent_session_context.environment import Environment, EnvLike
 from agent_session_context.export import destination
 from agent_session_context.export.tables.parquet import parquet_writer, require_pyarrow
@@ -49,9 +50,10 @@ def export_tables(
     """
     loaded = Environment.load(env)
     selection, name = Selection.of(loaded, agents, project, since), _machine(machine, loaded)
-    folder = _folder(output, format, loaded)
-    paths = {t: destination.checked(folder / t / f"{name}.{format}", loaded) for t in TABLES}
-    views = destination.checked(folder / f"{format}.sql", loaded)
+    guard = OutputGuard(loaded)
+    folder = _folder(output, format, guard)
+    paths = {t: guard.checked(folder / t / f"{name}.{format}") for t in TABLES}
+    views = guard.checked(folder / f"{format}.sql")
     catalog = Catalog(loaded, selection.agents)
     entries = selection.candidates(catalog.entries(), loaded)
     with (
@@ -125,12 +127,12 @@ def _writers(paths: dict[str, Path], views: Path, format: TableFormat) -> Iterat
             drafts.enter_context(destination.writing(views)).write(statements)
 
 
-def _folder(output: str | os.PathLike[str], format: TableFormat, env: Environment) -> Path:
+def _folder(output: str | os.PathLike[str], format: TableFormat, guard: OutputGuard) -> Path:
     if format not in get_args(TableFormat):
         raise ConfigurationError(f'"{format}" is no format for tables; use jsonl or parquet')
     if format == "parquet":
         require_pyarrow()
-    folder = destination.checked(output, env)
+    folder = guard.checked(output)
     if os.path.exists(folder) and not os.path.isdir(folder):
         raise ConfigurationError(f"{folder} is a file; the tables need a folder as --output")
     return folder

@@ -6,6 +6,7 @@ import msgspec
 
 from agent_session_context.data.errors import DataUnwritable
 from agent_session_context.data.files import replace_file
+from agent_session_context.data.folder_guard import check_data_path
 from agent_session_context.environment import Environment
 
 _MOST_ENTRIES = 200
@@ -34,6 +35,7 @@ class Recent:
         others = [pair for pair in self._entries().items() if pair[0] != key]
         entries = dict([*others, (key, Entry(self._env.now().timestamp(), lines))][-_MOST_ENTRIES:])
         with suppress(DataUnwritable, UnicodeError):
+            check_data_path(self._path, self._env)
             replace_file(self._path, msgspec.json.encode(entries))
 
     def _entries(self) -> dict[str, Entry]:

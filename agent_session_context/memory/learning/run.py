@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agent_session_context.catalog import Catalog, ran_in
@@ -19,6 +20,7 @@ from agent_session_context.model.session import Failure, Session
 from agent_session_context.parallel import Workers
 from agent_session_context.projects import is_within, project_of
 from agent_session_context.readers.contract import Entry
+from agent_session_context.readers.storage.folders import archive_notes
 from agent_session_context.render.wording import counted
 from agent_session_context.selection import Selection, open_entries
 
@@ -50,6 +52,7 @@ class Learner:
         self._project_of = cache(partial(project_of, home=env.user_home))
         self._failures: list[Failure] = []
         self._damaged: list[str] = []
+        self._paths: dict[str, Path] = {}
         self._placeless = self._behind = self._read = 0
         self._facts = self._added = self._withdrawn = 0
 
@@ -154,6 +157,7 @@ class Learner:
         self._withdrawn += recorder.withdrawn
         for crop in crops:
             self._read += bool(crop.harvests)
+            self._paths[crop.job.session.uid] = crop.job.session.path
             self._behind += any(harvest.is_cut_short for harvest in crop.harvests)
             self._damaged += [found.session.uid for found in crop.harvests if found.is_damaged]
             self._failures += crop.failures
@@ -167,7 +171,7 @@ class Learner:
         self._withdrawn += recorder.withdrawn
 
     def _report(self) -> LearnReport:
-        warnings = []
+        warnings = archive_notes(self._paths)
         if self._damaged:
             warnings.append(
                 f"damaged records were skipped in {counted(len(self._damaged), 'session')}, "

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from agent_session_context.data.errors import DataUnwritable
 from agent_session_context.data.files import replace_file
-from agent_session_context.environment import EnvLike
+from agent_session_context.data.output_guard import OutputGuard
+from agent_session_context.environment import Environment, EnvLike
 from agent_session_context.memory.catching_up import open_caught_up
 from agent_session_context.memory.instructions import read_text
 from agent_session_context.memory.obsidian.graph import read_graph
@@ -44,10 +45,14 @@ def export_obsidian(
 
     Raises DataUnwritable, ConfigurationError, DataDamaged or DataTooNew.
     """
+    guard = OutputGuard(Environment.load(env))
+    top = Path(os.path.normpath(guard.checked(folder)))
+    for name in _FOLDERS:
+        guard.checked(top / name)
     warnings: list[str] = []
     with open_caught_up(project, env, warnings.append, all_projects=all_projects) as memory:
         graph = read_graph(memory, all_projects=all_projects)
-    top, notes = Path(os.path.abspath(os.path.expanduser(folder))), Notes(graph)
+    notes = Notes(graph)
     wanted = {top / f"{name}.md": _sealed(text) for name, text in notes}
     try:
         _check_folders(top)

@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 
 from agent_session_context.data import database
 from agent_session_context.data.errors import DataUnwritable
+from agent_session_context.data.folder_guard import check_data_path
 from agent_session_context.environment import Environment
 from agent_session_context.memory.storage.ledger import Ledger
 from agent_session_context.memory.storage.schema import FILE_NAME, STEPS, empty_store
@@ -60,6 +61,7 @@ class Database:
 
     def _open_for_writing(self) -> sqlite3.Connection:
         try:
+            check_data_path(self.path, self.env)
             return database.open_database(self.path, STEPS, wait=self._wait)
         except DataUnwritable:
             if self.env.demo:

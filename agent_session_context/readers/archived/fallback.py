@@ -1,4 +1,4 @@
-"""Lets the archive stand in for what has gone from a store: a session, or some of its files."""
+"""Lets the archive stand in for what a store has lost: a session, or files or parts of them."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -9,8 +9,15 @@ from pathlib import Path
 from agent_session_context.environment import Home
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.session import Failure, Session
+from agent_session_context.readers.archived.loss import starts_with
 from agent_session_context.readers.archived.manifest import check_format
-from agent_session_context.readers.archived.mounts import LIVE, mounted, place_of
+from agent_session_context.readers.archived.mounts import (
+    FULLEST,
+    LIVE,
+    mounted,
+    outdoes_originals,
+    place_of,
+)
 from agent_session_context.readers.archived.shelf import (
     FORMAT_FILE,
     Archived,
@@ -20,6 +27,7 @@ from agent_session_context.readers.archived.shelf import (
 )
 from agent_session_context.readers.contract import Entry, Reader
 from agent_session_context.readers.registry import reader_for
+from agent_session_context.readers.storage.folders import open_file
 
 
 def with_archived(
@@ -51,11 +59,20 @@ def describe(reader: Reader, entry: Entry) -> Session:
     """Like `Reader.describe`, for an entry that is in the archive or has a shelf there."""
     if entry.shelf is None:
         return _describe_copy(reader, entry)
+    with suppress(UnreadableStore):  # a damaged archive must not cost a live session
+        if (kept := Shelf(entry.shelf).get(entry.id)) and (whole := _fullest(reader, entry, kept)):
+            return whole
+    return describe_as_stored(reader, entry)
+
+
+def describe_as_stored(reader: Reader, entry: Entry) -> Session:
+    """A live session with the store's files as they are, and only the missing ones filled in."""
     session = reader.describe(entry)
-    if session.format != "jsonl":  # in other stores a file also goes when a turn is taken back
+    # In other stores a file also goes when a turn is taken back.
+    if entry.shelf is None or session.format != "jsonl":
         return session
     shelf = Shelf(entry.shelf)
-    with suppress(UnreadableStore):  # a damaged archive must not cost a live session
+    with suppress(UnreadableStore):
         for session_id in (entry.id, *reader.missing_bases(session)):
             if (kept := shelf.get(session_id)) and (whole := _mended(reader, entry, session, kept)):
                 return whole
@@ -87,17 +104,10 @@ def once_at(archive: Path, home: Home, agent: str, path: Path) -> Iterator[Sessi
 
 
 def remarks(entry: Entry) -> Iterator[str]:
-    """What a reader of this session should know about copies that hold more than it does."""
-    place = place_of(entry.path)
-    shelf = place.mount.folder.parent if place else entry.shelf
+    """What a reader of an archived session should know about its other copies."""
     with suppress(UnreadableStore):
-        if not (shelf and (kept := Shelf(shelf).get(entry.id))):
-            return
-        copy = kept.fullest
-        is_same_file = entry.path == Path(copy.root, copy.path) and copy.session.format == "jsonl"
-        if is_same_file and entry.size < copy.stamp[1]:
-            yield f"{entry.uid} has shrunk; give this path for its copy: {kept.entry().path}"
-        elif place and (count := len(kept.manifest.copies)) > 1:
+        kept = (place := place_of(entry.path)) and archived_in(place.mount.folder)
+        if kept and (count := len(kept.manifest.copies)) > 1:
             yield f"{entry.uid} has {count} archived copies; reading the fullest (`archive list`)"
 
 
@@ -116,9 +126,36 @@ def _describe_copy(reader: Reader, entry: Entry) -> Session:
     place = place_of(entry.path)
     if place is None or (kept := archived_in(place.mount.folder)) is None:
         raise SessionNotFound(f"{entry.uid} is no longer in the archive")
-    if kept.manifest.id == entry.id and place.mount.name != LIVE:
+    if kept.manifest.id == entry.id and place.mount.name not in (LIVE, FULLEST):
         return kept.session(place.mount.copy)
     return replace(reader.describe(entry), archived=True)
+
+
+def _fullest(reader: Reader, entry: Entry, kept: Archived) -> Session | None:
+    """The live session with the copies of its files that have shrunk or are damaged, if any."""
+    copy = kept.fullest
+    if copy.session.format == "sqlite" or not outdoes_originals(kept.folder, copy, copy.files):
+        return None
+    if not entry.path.is_relative_to(copy.root) or _was_put_back(entry.path, kept):
+        return None
+    path = mounted(kept.folder, FULLEST, entry.path.relative_to(copy.root).as_posix())
+    found = reader.entry_at(path)
+    if not (found and found.id == entry.id):
+        found = entry._replace(path=path)
+    return replace(reader.describe(found), archived=True)
+
+
+def _was_put_back(path: Path, kept: Archived) -> bool:
+    """Whether the file goes on from a copy older than the fullest, as after `restore --copy`."""
+    fullest = kept.fullest
+    for copy in kept.manifest.copies:
+        for member in copy.files if copy.number < fullest.number else ():
+            is_main = member.path == copy.path and Path(copy.root, copy.path) == path
+            if is_main and not any(member.sha256 == other.sha256 for other in fullest.files):
+                with suppress(OSError), open_file(path) as file:
+                    if starts_with(file, member):
+                        return True
+    return False
 
 
 def _mended(reader: Reader, entry: Entry, session: Session, kept: Archived) -> Session | None:

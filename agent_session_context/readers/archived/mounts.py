@@ -2,22 +2,25 @@
 
 No such file exists. The path alone says where the bytes are, so it works in a worker process, in
 the search index, and where nothing can be written. Under `@live` lies the store itself, with the
-fullest copy filling in the files that have gone from it.
+fullest copy filling in the files that have gone from it. `@fullest` is the same, but the copy also
+stands in for the files that have shrunk or are damaged.
 """
 
 import errno
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from agent_session_context.model.errors import UnreadableStore
+from agent_session_context.readers.archived.loss import holds_less
 from agent_session_context.readers.archived.manifest import MANIFEST, Copy, Member, load_manifest
 from agent_session_context.readers.storage.folders import ARCHIVE_MARK
 
 LIVE = "live"
+FULLEST = "fullest"
 DRAFT = "draft"
 """A copy that is being judged, and is not yet in the manifest."""
 DRAFT_MANIFEST = "draft.json"
@@ -68,7 +71,19 @@ class Place(NamedTuple):
     @property
     def is_live(self) -> bool:
         """Whether the store's own file stands here."""
-        return self.mount.name == LIVE and os.path.exists(self.original)
+        if self.mount.name not in (LIVE, FULLEST):
+            return False
+        if not os.path.exists(self.original):  # outside JSON Lines stores, it was taken back
+            return self.mount.copy.session.format != "jsonl"
+        member = self.mount.members.get(self.relative)
+        return not (member and self.mount.name == FULLEST and self._outdoes([member]))
+
+    @property
+    def outdoes_original(self) -> bool:
+        """Whether the session at this place is read from a copy because its store holds less."""
+        copy, own = self.mount.copy, self.mount.members.get(self.relative)
+        members = [own] if own and own.path != copy.path else copy.files
+        return self.mount.name != LIVE and self._outdoes(members)
 
     @property
     def member(self) -> Member | None:
@@ -105,6 +120,9 @@ class Place(NamedTuple):
         for name in sorted(names):
             yield Place(self.mount, f"{self.relative}/{name}" if self.relative else name)
 
+    def _outdoes(self, members: Iterable[Member]) -> bool:
+        return outdoes_originals(self.mount.folder, self.mount.copy, members)
+
     def _required(self) -> Member:
         if (member := self.member) is None:
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
@@ -114,6 +132,11 @@ class Place(NamedTuple):
 def mounted(folder: str | Path, name: int | str, relative: str) -> Path:
     """The path by which a file of a copy is read."""
     return Path(f"{folder}/@{name}/{relative}")
+
+
+def outdoes_originals(folder: str | Path, copy: Copy, members: Iterable[Member]) -> bool:
+    """Whether any of these files of a copy holds more than its original now does."""
+    return any(holds_less(copy, one, f"{folder}/@{copy.number}/{one.path}") for one in members)
 
 
 def place_of(path: str | Path) -> Place | None:
@@ -141,6 +164,6 @@ def _mount(folder: str, manifest: str, name: str, state: object) -> Mount | None
     """`state` is an argument so that a changed manifest is read again."""
     loaded = load_manifest(folder, manifest)
     for copy in loaded.copies if loaded else ():
-        if name in (LIVE, DRAFT, str(copy.number)):
+        if name in (LIVE, FULLEST, DRAFT, str(copy.number)):
             return Mount(Path(folder), name, copy)
     return None

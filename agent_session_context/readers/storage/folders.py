@@ -3,7 +3,7 @@
 import errno
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -113,6 +113,17 @@ def archived_place(path: str | Path) -> "Place | None":
     from agent_session_context.readers.archived.mounts import place_of
 
     return place_of(path)
+
+
+def archive_notes(paths: Mapping[str, str | Path]) -> list[str]:
+    """A line if any of these sessions, given by uid, is read from a copy that outdoes its store."""
+    places = ((uid, archived_place(path)) for uid, path in paths.items())
+    uids = [uid for uid, place in places if place and place.outdoes_original]
+    others = f" (and likewise {len(uids) - 1:,} more)" if len(uids) > 1 else ""
+    return [
+        f"{uid} has shrunk or is damaged in its store, so its fuller archived copy is read{others}"
+        for uid in uids[:1]
+    ]
 
 
 def open_file(path: Path, buffering: int = _BUFFER) -> BinaryIO:

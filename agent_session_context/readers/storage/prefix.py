@@ -1,7 +1,7 @@
 """The proof that a file has only grown, for whoever would read on from where they stopped.
 
-Size, time, inode and both ends can all survive an edit, so every byte is summed. That is some
-twenty times faster than parsing them again.
+Size, time, inode and both ends can all survive an edit, so every byte is summed. That is much
+faster than parsing them again.
 """
 
 import zlib

@@ -35,8 +35,10 @@ def export(
         return
     if output_format == "text":
         raise typer.BadParameter("only --obsidian has a text form", param_hint="--format")
+    from agent_session_context.data.output_guard import OutputGuard
     from agent_session_context.memory.transfer.moving import export_memory
 
+    file = file and OutputGuard(options.environment(ctx)).checked(file)
     with access.opened(ctx, project) as memory:
         exported = export_memory(memory, all_projects=all_projects)
     if file is None:
