@@ -7,6 +7,7 @@ import tomllib
 
 import pytest
 
+from agent_session_context.data.errors import DataUnwritable
 from agent_session_context.environment import Environment
 from agent_session_context.integrations.hooks import table
 from agent_session_context.integrations.hooks.registration import is_our_hook
@@ -14,6 +15,7 @@ from agent_session_context.integrations.install import files, launcher, plan
 from agent_session_context.integrations.install.jsonc import JsonDocument
 from agent_session_context.integrations.install.status import integration_status
 from tests.support.cli import COMMAND
+from tests.support.recordings import fingerprint
 
 NAME = "agent-session-context"
 SECRET = "plain-words-that-no-rule-would-mask"
@@ -302,3 +304,55 @@ def test_the_command_needs_no_path_and_imports_nothing_from_the_project(
         shlex.split(line), input=b"{}", capture_output=True, env={"HOME": str(home)}
     )
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+
+
+@pytest.mark.parametrize("is_mended", [False, True])
+@pytest.mark.parametrize(
+    ("agent", "name", "text"),
+    [("claude", ".claude/settings.json", '{"hooks": {}}'), ("codex", ".codex/config.toml", "")],
+)
+def test_an_unwritable_data_folder_costs_no_file(
+    agent, name, text, is_mended, cli, home, tmp_path, monkeypatch
+):
+    (tmp_path / "blocked").touch()
+    monkeypatch.setenv("AGENT_CONTEXT_DATA_DIR", str(tmp_path / "blocked" / "data"))
+    write(home / name, text)
+    before = fingerprint(home)
+    assert "warning: cannot write" in cli("install", agent, "--yes").err
+    if is_mended:
+        (tmp_path / "blocked").unlink()
+        cli("install", agent, "--yes", "--gates")
+    cli("uninstall", agent, "--yes")
+    assert fingerprint(home) == before
+
+
+def test_with_nowhere_for_a_receipt_nothing_is_installed(cli, home, monkeypatch):
+    def refuse(receipt, path):
+        raise DataUnwritable("the disk is full")
+
+    monkeypatch.setattr(plan.Receipt, "save", refuse)
+    write(home / ".claude/settings.json", '{"hooks": {}}')
+    before = fingerprint(home)
+    assert "nothing was changed" in cli("install", "claude", "--yes", code=1).err
+    assert fingerprint(home) == before
+
+
+def test_with_a_damaged_receipt_no_settings_file_is_deleted(cli, home):
+    write(home / ".claude/settings.json", '{"hooks": {}}')
+    cli("install", "claude", "--yes")
+    next(home.rglob("installs/*")).write_bytes(b"\0\xff")
+    assert "cannot read" in cli("uninstall", "claude", "--yes").err
+    assert json.loads((home / ".claude/settings.json").read_text()) == {}
+
+
+@pytest.mark.skipif(os.name == "nt", reason="a closed pipe is another error there")
+@pytest.mark.parametrize("output_format", ["text", "json"])
+def test_a_closed_pipe_does_not_stop_the_work(output_format, home):
+    for operation in ("install", "uninstall"):
+        reading, writing = os.pipe()
+        os.close(reading)
+        command = [*COMMAND, operation, "claude", "--yes", "--format", output_format]
+        done = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE, timeout=120)
+        os.close(writing)
+        assert (done.returncode, done.stderr) == (0, b"")
+        assert (home / ".claude/settings.json").exists() == (operation == "install")

@@ -57,13 +57,17 @@ def carry_out(setup: Setup, output_format: str, *, dry_run: bool, yes: bool) -> 
     report = setup.preview()
     asking = bool(report.changes) and not (dry_run or yes) and sys.stdin.isatty()
     if output_format == "text":
-        output.write(view.changes(report, output.page()))
+        try:
+            output.write(view.changes(report, output.page()))
+        except BrokenPipeError:  # whoever stopped reading still asked for the work
+            output.give_up_on(sys.stdout)
     elif asking:
         print(*view.changes(report, output.page(sys.stderr)), sep="\n", file=sys.stderr)
 
     declined = asking and not typer.confirm("Make these changes?", default=True, err=True)
     if not (dry_run or declined):
         report = setup.apply()
+    output.warn(report.warnings)
     output.show(report, view.outcome(report, setup.target.title, output.page()), output_format)
     if declined:
         raise typer.Exit(output.FAILED)

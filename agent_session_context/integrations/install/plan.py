@@ -1,6 +1,7 @@
 """Works out what `install` or `uninstall` would change, and then changes it."""
 
 import difflib
+import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,11 +9,13 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
+from agent_session_context.data.errors import DataUnwritable
+from agent_session_context.data.folder_guard import check_data_path
 from agent_session_context.environment import Environment, Home
 from agent_session_context.integrations.install import files, launcher
 from agent_session_context.integrations.install.entries import Entry, Kind
 from agent_session_context.integrations.install.files import BOM, Rewrite
-from agent_session_context.integrations.install.receipt import Receipt, receipt_path
+from agent_session_context.integrations.install.receipt import SPARE_NAME, Receipt, receipt_path
 from agent_session_context.integrations.install.targets import Switches, target_named
 from agent_session_context.integrations.mcp import MISSING_EXTRA
 from agent_session_context.masking import mask
@@ -42,6 +45,7 @@ class SetupReport:
     changes: tuple[FileChange, ...]
     next_steps: tuple[str, ...]
     """What is left for the person to do."""
+    warnings: tuple[str, ...] = ()
 
 
 class Setup:
@@ -64,7 +68,18 @@ class Setup:
                 f"set {self.target.title} up without it"
             )
         self._receipt_path = receipt_path(env.data_dir, self.target.name, self._entries[0].path)
-        self._receipt = Receipt.load(self._receipt_path)
+        self._spare_path = self._entries[0].path.with_name(SPARE_NAME)
+        self._env = env
+        self._warnings: list[str] = []
+        source = self._spare_path if os.path.lexists(self._spare_path) else self._receipt_path
+        receipt = Receipt.load(source)
+        self._receipt = receipt or Receipt()
+        self._keeps_files = receipt is None and operation == "uninstall"
+        if self._keeps_files:
+            self._warnings.append(
+                f"cannot read {source}, which tells our files from yours, so no settings file is "
+                "deleted, even if it is left empty"
+            )
         self._homes = {self._home.path, env.user_home}
 
     def preview(self) -> SetupReport:
@@ -89,6 +104,8 @@ class Setup:
             if after != before:
                 if self._operation == "uninstall":
                     after = self._receipt.restored(entry.path, after)
+                if after is None and self._keeps_files and entry.kind != "skill":
+                    after = "" if entry.path.suffix == ".toml" else "{}\n"
                 planned.append((entry, Rewrite(entry.path, before, after)))
         return planned
 
@@ -99,17 +116,40 @@ class Setup:
             if not _shown(entry, rewrite.before):
                 undone = edited(entry.path, rewrite.after, entry.removed)
                 self._receipt.note_text(entry.path, rewrite.before, undone)
-        if self._receipt.patches or self._receipt.folders:
+        if is_needed := bool(self._receipt.patches or self._receipt.folders):
             self._receipt.note_folder(self._receipt_path)
-        files.rewrite_all([rewrite for _, rewrite in planned], self._home.path)
-        self._receipt.save(self._receipt_path)
+        rewrites = [rewrite for _, rewrite in planned]
+        files.rewrite_all(rewrites, self._home.path)
+        if not (is_needed and rewrites):
+            return
+        try:
+            self._save_receipt()
+        except DataUnwritable as error:  # `uninstall` would take the person's files for ours
+            undoing = [Rewrite(done.path, done.after, done.before) for done in rewrites]
+            files.rewrite_all(undoing, self._home.path)
+            raise ConfigurationError(f"nothing was changed: {error}") from None
+
+    def _save_receipt(self) -> None:
+        try:
+            check_data_path(self._receipt_path, self._env)
+            self._receipt.save(self._receipt_path)
+        except DataUnwritable:
+            self._receipt.save(self._spare_path)
+            self._warnings.append(
+                f"cannot write in {self._env.data_dir}, so what `uninstall` must put back is "
+                f"noted in {self._spare_path}; leave that file there"
+            )
+        else:
+            with suppress(OSError):
+                self._spare_path.unlink()
 
     def _uninstall(self, planned: list[tuple[Entry, Rewrite]]) -> None:
         files.rewrite_all([rewrite for _, rewrite in planned], self._home.path)
         deleted = [rewrite.path for _, rewrite in planned if rewrite.after is None]
-        with suppress(OSError):
-            self._receipt_path.unlink()
-            deleted.append(self._receipt_path)
+        for path in (self._receipt_path, self._spare_path):
+            with suppress(OSError):
+                path.unlink()
+                deleted.append(path)
         kept = {*self._homes, *map(Path, self._receipt.folders)}
         for path in deleted:
             files.remove_empty_folders(path, kept)
@@ -117,7 +157,8 @@ class Setup:
     def _report(self, planned: list[tuple[Entry, Rewrite]], *, applied: bool) -> SetupReport:
         changes = tuple(_change(entry, rewrite) for entry, rewrite in planned)
         steps = tuple(self._next_steps({change.kind for change in changes}))
-        return SetupReport(self.target.name, self._operation, applied, changes, steps)
+        warnings = tuple(self._warnings) if changes else ()
+        return SetupReport(self.target.name, self._operation, applied, changes, steps, warnings)
 
     def _next_steps(self, changed: set[Kind]) -> Iterator[str]:
         if self._operation == "install":

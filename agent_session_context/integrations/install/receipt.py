@@ -1,8 +1,8 @@
 """Remembers the empty things that were there before us, which `uninstall` would tidy away.
 
 Taking our entries out also takes out what they leave empty: `"hooks": {}`, a file, a folder.
-Where such a thing was the person's own, only a record can tell. Most installs need none, and
-without one `uninstall` still works.
+Where such a thing was the person's own, only a record can tell. Most installs need none. It is
+kept in our data folder or, if that cannot be written, beside the agent's settings.
 """
 
 import hashlib
@@ -12,11 +12,11 @@ from pathlib import Path
 
 import msgspec
 
-from agent_session_context.data.errors import DataUnwritable
 from agent_session_context.data.files import replace_file
 from agent_session_context.integrations.install import files
 
 _VERSION = 1
+SPARE_NAME = ".agent-session-context-receipt.json"
 
 
 class _Patch(msgspec.Struct, frozen=True):
@@ -36,19 +36,19 @@ class Receipt(msgspec.Struct):
     folders: set[str] = set()
 
     @classmethod
-    def load(cls, path: Path) -> "Receipt":
-        """The receipt at `path`. One that is missing, damaged or newer counts as blank."""
-        with suppress(OSError, msgspec.DecodeError):
+    def load(cls, path: Path) -> "Receipt | None":
+        """The receipt at `path`, or a blank one. None if it is unreadable, damaged or newer."""
+        try:
             receipt = msgspec.json.decode(path.read_bytes(), type=cls)
-            if receipt.version == _VERSION:
-                return receipt
-        return cls()
+        except (FileNotFoundError, NotADirectoryError):
+            return cls()
+        except (OSError, ValueError):
+            return None
+        return receipt if receipt.version == _VERSION else None
 
     def save(self, path: Path) -> None:
-        """Write it, if it holds anything and the data folder can be written."""
-        if self.patches or self.folders:
-            with suppress(DataUnwritable):
-                replace_file(path, msgspec.json.encode(self))
+        """Raises DataUnwritable."""
+        replace_file(path, msgspec.json.encode(self))
 
     def note_folder(self, file: Path) -> None:
         """Remember the folder that `file` will be made under, if that is now empty."""
