@@ -1,6 +1,7 @@
 """Devin's run logs: one for each process, naming no session."""
 
 import gzip
+import os
 import re
 import zlib
 from collections.abc import Iterator
@@ -10,11 +11,10 @@ from pathlib import Path
 
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.mcp import McpConnection, McpLogState
-from agent_session_context.model.session import Failure
-from agent_session_context.readers.devin.records import AGENT
 from agent_session_context.readers.parsing.mcp_failures import failure_category
 from agent_session_context.readers.storage.documents import read_bytes
-from agent_session_context.readers.storage.folders import open_file, walk
+from agent_session_context.readers.storage.folder_cache import NameIndex
+from agent_session_context.readers.storage.folders import open_file
 from agent_session_context.readers.storage.times import parse_time
 
 _SLACK = timedelta(seconds=2)
@@ -96,6 +96,9 @@ def lock_holder(root: Path, session_id: str) -> int | None:
     return int(digits) if digits.isdecimal() else None
 
 
+_BY_PID = NameIndex(re.compile(r"\Adevin_\d{8}-\d{6}_(\d+)\.log(?:\.gz)?\Z").findall)
+
+
 def find_run(
     root: Path, pid: int | None, start: datetime | None, end: datetime | None
 ) -> Run | McpLogState:
@@ -103,14 +106,13 @@ def find_run(
     folder = root / "logs"
     if not folder.is_dir():
         return "no_log_root"
-    name = re.compile(rf"devin_\d{{8}}-\d{{6}}_{pid}\.log(?:\.gz)?")
+    if not os.access(folder, os.R_OK | os.X_OK):
+        return "log_root_unreadable"
     state: McpLogState = "no_log_for_session"
-    for found in walk(AGENT, folder, 0, name.fullmatch):
-        if isinstance(found, Failure):
-            return "log_root_unreadable"
+    for path in _BY_PID.find(folder, 0, str(pid)):
         run = Run()
         try:
-            for line in _lines(found[0]):
+            for line in _lines(path):
                 run.note(line)
         except (OSError, EOFError, zlib.error, SessionNotFound, UnreadableStore):
             state = "log_discovery_incomplete"

@@ -24,7 +24,7 @@ from agent_session_context.readers.grok.layout import (
 from agent_session_context.readers.line_reader import Cursor, LineReader, Parser
 from agent_session_context.readers.listing.glance import glance
 from agent_session_context.readers.storage.decoding import Decoder
-from agent_session_context.readers.storage.folder_cache import folders_in
+from agent_session_context.readers.storage.folder_cache import cached_by_folder, folders_in
 from agent_session_context.readers.storage.folders import barred, stat_file, subfolders
 from agent_session_context.readers.storage.lines import SMALL_BUFFER, Lines
 
@@ -120,18 +120,14 @@ class GrokReader(LineReader["Line"]):
     def subagents(self, session: Session, spawned: Collection[str]) -> Iterator[Session]:
         if session.path.name == SEARCH_CACHE:
             return
-        from agent_session_context.readers.grok.summary import summary_in
-
         group = session.path.parent.parent
         if session.path.name == UPDATES:  # a child in a worktree is filed under another group
-            groups = map(folders_in, folders_in(group.parent).values()) if spawned else ()
-            folders = [named[child] for named in groups for child in spawned if child in named]
+            groups, own = list(folders_in(group.parent).values()) if spawned else [], []
         else:
-            folders = [f for f in subfolders(AGENT, group) if isinstance(f, Path)]
-        for folder in sorted(folders):
-            summary = summary_in(folder)
-            is_own = summary.is_subagent and summary.parent_session_id == session.id
-            if (is_own or folder.name in spawned) and (entry := entry_in(folder)):
+            groups, own = [group], _subagents_by_parent(group).get(session.id, [])
+        named = (folders.get(child) for folders in map(folders_in, groups) for child in spawned)
+        for folder in sorted({*own, *filter(None, named)}):
+            if entry := entry_in(folder):
                 yield self.describe(entry)
 
     def entry_at(self, path: Path) -> Entry | None:
@@ -159,3 +155,14 @@ class GrokReader(LineReader["Line"]):
 
 def _root(home: Home) -> Path:
     return home.folder("GROK_HOME", ".grok") / "sessions"
+
+
+@cached_by_folder
+def _subagents_by_parent(group: Path) -> dict[str | None, list[Path]]:
+    from agent_session_context.readers.grok.summary import summary_in
+
+    children: dict[str | None, list[Path]] = {}
+    for folder in folders_in(group).values():
+        if (summary := summary_in(folder)).is_subagent:
+            children.setdefault(summary.parent_session_id, []).append(folder)
+    return children
