@@ -139,7 +139,7 @@ class LineReader(Reader, Generic[R]):
             ends.first_time = ends.first_time or self.time_of(record)
             for event in events:
                 ends.note(event)
-            if ends.spoken and (ends.cwd or not self.records_cwd):
+            if ends.is_enough and (ends.cwd or not self.records_cwd):
                 return
             if lines.offset > _HEAD_LIMIT:
                 ends.spoken = True

@@ -304,6 +304,13 @@ def test_a_result_before_its_call_hides_no_rewind(session):
     assert [(call.status, call.undone) for call in calls(session)] == [("ok", True)]
 
 
+def test_the_first_prompt_is_the_title_even_if_the_model_spoke_first(session):
+    session.user(NOTICE.format("Done"))
+    session.reply("Ready.")
+    session.user("Fix the cart")
+    assert asc.resolve(session.uid).title == "Fix the cart"
+
+
 def test_another_sessions_title_is_ignored(session):
     session.prompt("Fix the cart")
     session.write({"type": "custom-title", "customTitle": "Other", "sessionId": "another"})

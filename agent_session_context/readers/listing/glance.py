@@ -7,7 +7,7 @@ from itertools import islice
 from typing import TypeVar
 
 from agent_session_context.model.events import Details, Event, Problem
-from agent_session_context.model.messages import Message, Plan, Words
+from agent_session_context.model.messages import Injected, Message, Plan, Words
 from agent_session_context.model.plan import plan_title
 from agent_session_context.model.session import Session
 from agent_session_context.readers.contract import Entry
@@ -19,6 +19,7 @@ from agent_session_context.readers.storage.times import parse_time
 R = TypeVar("R")
 
 _MOST_EVENTS = 1000
+_MOST_REPLIES = 10
 
 
 @dataclass(slots=True)
@@ -31,6 +32,14 @@ class Glance:
     first_time: datetime | None = None
     last_time: datetime | None = None
     spoken: bool = False
+    replies: int = 0
+    is_delegated: bool = False
+
+    @property
+    def is_enough(self) -> bool:
+        """Whether the task is known, or not worth reading on for. The model may speak first."""
+        gives_up = self.is_delegated or self.replies >= _MOST_REPLIES
+        return self.spoken and bool(self.first_prompt or self.title or gives_up)
 
     def note(self, event: Event) -> None:
         """Take one event from the session's start."""
@@ -42,6 +51,10 @@ class Glance:
             self.first_prompt = self.first_prompt or words
             self.first_time = self.first_time or event.at
             self.spoken = self.spoken or words is not None or event.role == "assistant"
+            self.replies += event.role == "assistant"
+            self.is_delegated |= any(
+                isinstance(part, Injected) and part.kind == "delegated_task" for part in event.parts
+            )
 
     def session(self, entry: Entry) -> Session:
         """The session that these facts describe. The entry's time stands in for a last one."""
@@ -63,11 +76,11 @@ def _task(part: Words | Plan) -> str:
 
 
 def glance(events: Iterable[Event]) -> Glance:
-    """Take events until a person or the model has spoken."""
+    """Take events until the task is known."""
     seen = Glance()
     for event in islice(events, _MOST_EVENTS):
         seen.note(event)
-        if seen.spoken:
+        if seen.is_enough:
             break
     return seen
 
