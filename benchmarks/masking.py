@@ -2,7 +2,7 @@
 
     python benchmarks/masking.py [--show-hits] [FOLDER ...]
 
-A folder's `.py` files are read whole, and its `.jsonl` files give their strings of 1-60 KB.
+A folder's `.py` files are read whole, and its JSON files give their strings, each once.
 The default folder is Python's standard library, without its tests.
 """
 
@@ -17,7 +17,6 @@ from pathlib import Path
 from agent_session_context.masking import find_secrets, mask
 
 MB = 1_000_000
-PIECE_SIZES = range(1_000, 60_000)
 HOSTILE_SIZE = 25_000
 GROWTH = 8
 SKIPPED_FOLDERS = {"site-packages", "test", "tests", "idle_test"}
@@ -41,6 +40,7 @@ HOSTILE = (
     ),
     *(("", unit) for unit in ("|", "|password", "| password |\n", "| password |\n|--|\n")),
     *(("| a | password |\n|--|--|\n", unit) for unit in ("|", "| a | a1b |\n", "| a | pwd |\n")),
+    *(("</", unit) for unit in ("<b>", "-ghp-a")),
     *(("password:", unit) for unit in ("\n", "`", "*")),
     ("", "a_" * 90 + "password="),
     ("", "-----BEGIN PRIVATE" + " KEY-----"),
@@ -62,16 +62,20 @@ def strings(value: object) -> Iterator[str]:
 
 def pieces(folder: Path) -> Iterator[str]:
     """Yield the texts under `folder`."""
-    for path in sorted(folder.rglob("*.py")):
-        if SKIPPED_FOLDERS.isdisjoint(path.relative_to(folder).parts):
-            yield path.read_text("utf-8", "replace")
-    for path in sorted(folder.rglob("*.jsonl")):
-        for line in path.read_bytes().splitlines():
+    for path in sorted(folder.rglob("*")):
+        is_skipped = not SKIPPED_FOLDERS.isdisjoint(path.relative_to(folder).parts)
+        if is_skipped or path.suffix not in (".py", ".json", ".jsonl") or not path.is_file():
+            continue
+        content = path.read_bytes()
+        if path.suffix == ".py":
+            yield content.decode("utf-8", "replace")
+            continue
+        for line in content.splitlines() if path.suffix == ".jsonl" else [content]:
             try:
                 record = json.loads(line)
             except ValueError:
                 continue
-            yield from (text for text in strings(record) if len(text) in PIECE_SIZES)
+            yield from strings(record)
 
 
 def seconds(work: Callable[[str], object], texts: list[str]) -> float:
@@ -87,14 +91,16 @@ def seconds(work: Callable[[str], object], texts: list[str]) -> float:
 
 def report_folder(folder: Path, show_hits: bool) -> None:
     """Print the speed and the number of hits on one folder."""
-    texts = list(pieces(folder))
+    texts = list(dict.fromkeys(pieces(folder)))
     if not texts:
         raise SystemExit(f"{folder} holds no .py or .jsonl text; name another folder")
     size = sum(map(len, texts)) / MB
     ours, yardstick = seconds(mask, texts), seconds(ONE_PATTERN.findall, texts)
     hits = [(text, secret) for text in texts for secret in find_secrets(text)]
+    values = {text[secret.start : secret.end] for text, secret in hits}
     print(
-        f"{folder}: {size:.1f} MB, {len(hits)} hits, {size / ours:.0f} MB/s, "
+        f"{folder}: {size:.1f} MB, {len(hits)} hits of {len(values)} values, "
+        f"{size / ours:.0f} MB/s, "
         f"{yardstick / ours:.1f} times as fast as one four-word pattern"
     )
     for text, secret in hits if show_hits else ():

@@ -42,7 +42,7 @@ NAMES = (
     ("secret", True, r"secret|(?:secret|signing|encryption|master)_?key"),
     ("token", True, r"(?:access|api|auth|bearer|bot|private|refresh|secret|session)_?token"),
     ("token", True, r"(?:github|gh|gitlab|npm|hf|slack|vault|deploy)_token"),
-    ("token", False, r"(?<!page_)(?<!next_)token"),
+    ("token", False, r"(?<!page_)(?<!next_)(?<!public_key_)token"),
     ("credential", False, r"(?:^|_)auth|credentials?"),
 )
 _UNCERTAIN_KEY = SecretName("api-key", certain=False)

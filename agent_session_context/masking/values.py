@@ -25,7 +25,7 @@ _PLACEHOLDER = r"""(?x)
     | (?: ~ | \.\.? )/ | /[a-z_.-]+(?:/[a-z0-9_.-]*)*$ | /(?:Users|home|tmp|var)/
     | [A-Z]:\\ | \w+://[^@]*$  # path, address
     | [\W_]{1,5}$ | [*•#._ -]+$ | .*(?: \.\.\. | … | \*\*\* )$  # elided
-    | [A-Z]+(?:_[A-Z]+)+$ | password[A-Z][a-z]+$  # variable name
+    | [A-Z]+(?:_[A-Z]+)+$ | password[A-Z][a-z]+$ | X(?:-[A-Z][a-z]+)+$  # a name
     | ![a-z][\w-]*[ ].*[ ][-'"]  # a command that prints the secret
     | \d{1,4}\+?-?(?:bytes?|bits?|chars?|characters?|digits?)\b  # its size
     | (?i: (?: (?:[a-z]{1,8}[-_])?your | insert | replace | enter )[-_ ] | .*[-_ ]here$
@@ -40,7 +40,7 @@ _NON_SECRET_WORDS = """
     str string bytes int bool boolean number any object text unknown secretstr varchar
     redacted hidden masked placeholder example todo tbd test dummy fake
     missing invalid incorrect wrong expired include omit same-origin inherit read write
-    enabled disabled hashed encrypted generated bcrypt scrypt plaintext unchanged n/a
+    enabled disabled hashed encrypted generated bcrypt scrypt plaintext unchanged n/a name
 """
 _NON_SECRETS = frozenset(_NON_SECRET_WORDS.split())
 
@@ -49,7 +49,7 @@ def is_placeholder(value: str) -> bool:
     """Return whether `value` stands for a secret, or for its absence, without being one."""
     return (
         len(value) < _SHORTEST_SECRET
-        or value.lower().strip("*_") in _NON_SECRETS
+        or value.lower().strip("*_?") in _NON_SECRETS
         or compiled(_PLACEHOLDER).match(value) is not None
     )
 
