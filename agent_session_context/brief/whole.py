@@ -12,6 +12,8 @@ from agent_session_context.brief.record import Record, read_record
 from agent_session_context.brief.values import Brief, BriefCall, BriefFile, Quote
 from agent_session_context.brief.work import Work
 from agent_session_context.environment import Environment, EnvLike
+from agent_session_context.extract.excerpts import masked_ends
+from agent_session_context.extract.names import safe_name
 from agent_session_context.extract.plans import task_plan
 from agent_session_context.masking import mask
 from agent_session_context.model.errors import AgentContextError
@@ -29,6 +31,7 @@ from agent_session_context.variables import (
 
 _SOURCE = re.compile(r'^(?:Session: |- Session: `| *"session_uid": ")([\w-]+:[^\s`"]+)', re.M)
 _LONGEST_CHAIN = 8
+_LONGEST_PROMPT = 1_000_000
 
 
 def whole_brief(session: Session, env: EnvLike) -> Brief:
@@ -45,7 +48,7 @@ def whole_brief(session: Session, env: EnvLike) -> Brief:
         title=session.title,
         project_path=session.project_path and mask(session.project_path),
         branch=details.branch and mask(details.branch),
-        model=record.model or details.model,
+        model=safe_name(record.model or details.model),
         updated_at=session.updated_at,
         prompt_count=len(record.prompts),
         call_count=len(record.calls),
@@ -110,7 +113,7 @@ def _words(record: Record, lost: set[str], until: datetime | None) -> Iterator[Q
         elif marker.CLOSING in text:
             text = marker.strip(text).strip()
         if text:
-            yield replace(quote, text=mask(text))
+            yield replace(quote, text=masked_ends(text, _LONGEST_PROMPT))
 
 
 def _sources(record: Record) -> Iterator[tuple[str, datetime | None]]:
@@ -138,6 +141,8 @@ def _caveats(record: Record) -> Iterator[str]:
         yield f"the outcome of {counted(unknown, 'call')} is not recorded"
     if parent := record.capture.session.parent_uid:
         yield f"this is a subagent; its task and the person's words are in its parent: {parent}"
+    if any(len(prompt.text) > _LONGEST_PROMPT for prompt in record.prompts):
+        yield f"a prompt of over {_LONGEST_PROMPT:,} characters was read only at its start and end"
     if record.has_undone_edits:
         yield "edits from turns that were taken back are not listed, but may still be on disk"
 

@@ -50,7 +50,7 @@ def open_caught_up(
     """
 
     def learn(memory: Memory) -> None:
-        only = None if all_projects else memory.project
+        only = None if all_projects else memory.folder
         report = memory.learn(project=only, seconds=seconds)
         for warning in _warnings(report, is_hurried=bool(seconds)):
             warn(warning)
@@ -68,7 +68,7 @@ def open_caught_up(
         if is_usable:
             yield memory
             return
-    with Memory(_PrivateCopy(memory.env), memory.project, memory.actor) as copy:
+    with Memory(_PrivateCopy(memory.env), memory.folder, memory.actor) as copy:
         learn(copy)
         yield copy
 

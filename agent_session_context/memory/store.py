@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -10,9 +11,11 @@ from typing import TYPE_CHECKING, Self
 from agent_session_context.data.database import LOCK_WAIT
 from agent_session_context.data.errors import DataBusy, DataUnwritable
 from agent_session_context.environment import Environment, EnvLike
+from agent_session_context.masking import mask_path, unmask_path
 from agent_session_context.memory.retrieval.ranking import Scope, ranked, scope_of
 from agent_session_context.memory.storage.database import Database
 from agent_session_context.memory.storage.given import Given
+from agent_session_context.memory.storage.project_names import stored_name
 from agent_session_context.memory.storage.records import Records, Sources
 from agent_session_context.memory.storage.schema import GLOBAL, storable
 from agent_session_context.memory.values import (
@@ -63,7 +66,7 @@ def open_memory(
 
 def project_named(env: Environment, folder: str | Path | None) -> str:
     """The project of a folder that a caller gave, or of the current one."""
-    given = os.path.expanduser(folder or "")
+    given = unmask_path(os.path.expanduser(folder or ""))
     is_from_windows = given[1:3] in (":\\", ":/")
     return storable(project_of(given if is_from_windows else env.cwd / given, env.user_home))
 
@@ -75,12 +78,20 @@ class Memory:
     An agent may add notes, flag facts and undo its own acts; other changes raise InvalidFact.
     """
 
-    def __init__(self, database: Database, project: str, actor: Actor) -> None:
+    def __init__(self, database: Database, folder: str, actor: Actor) -> None:
         self.database = database
         self.env = database.env
-        self.project = project
+        self.folder = folder
         self.actor = actor
         self.given = Given(database)
+
+    @cached_property
+    def project(self) -> str:
+        """The project's name in memory: its folder, with any secret in that path masked."""
+        if mask_path(self.folder) == self.folder:
+            return self.folder
+        with self.database.reading() as connection:
+            return stored_name(connection, self.folder)
 
     def __enter__(self) -> Self:
         return self

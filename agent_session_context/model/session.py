@@ -6,6 +6,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
+from agent_session_context.masking import mask
+
 StoreFormat = Literal["jsonl", "json", "sqlite"]
 Fidelity = Literal["full", "messages"]
 
@@ -66,3 +68,7 @@ class Failure:
 
     agent: str
     message: str
+    """Masked, since it names a path."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "message", mask(self.message))

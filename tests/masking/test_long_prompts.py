@@ -1,5 +1,7 @@
 """A huge paste is read only at its ends, and the cut shows no part of a secret."""
 
+import re
+
 import pytest
 
 from tests.support.secrets import KEY
@@ -30,3 +32,19 @@ def test_a_fence_that_opens_in_the_unread_middle_still_holds(facts):
 
 def test_a_rule_with_a_secret_is_not_learned_from_a_masked_end(facts):
     assert facts(f"Always use {KEY} for deploys.\n\n{LINE * 3000}\n{LAST}") == {LAST}
+
+
+@pytest.mark.parametrize("budget", [600, 4000, 400_000])
+def test_a_brief_keeps_both_ends_and_counts_all_that_it_leaves_out(cli, claude_session, budget):
+    prompt = f"{FIRST} {KEY}\n{'The job failed again. ' * 60_000}\n{KEY} {LAST}"
+    claude_session.prompt(prompt)
+
+    brief = cli.json("handoff", claude_session.uid, "--budget", budget)
+
+    (text,) = (quote["text"] for quote in brief["goal"])
+    assert text.startswith(FIRST)
+    assert text.endswith(LAST)
+    assert KEY[4:10] not in text
+    counts = [int(count.replace(",", "")) for count in re.findall(r"\[… ([\d,]+) ", text)]
+    assert len(text) + sum(counts) == pytest.approx(len(prompt), abs=200)
+    assert budget < 4000 or any("only at its start and end" in each for each in brief["warnings"])

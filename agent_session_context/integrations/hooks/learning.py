@@ -29,6 +29,6 @@ def catch_up(memory: Memory, seconds: float, *, everywhere: bool) -> None:
     """
     deadline = time.monotonic() + seconds
     with suppress(AgentContextError):
-        memory.learn(project=memory.project, seconds=seconds)
+        memory.learn(project=memory.folder, seconds=seconds)
         if everywhere and (left := deadline - time.monotonic()) > 0:
             memory.learn(seconds=min(left, _BACKLOG_SECONDS))

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from agent_session_context.environment import EnvLike
+from agent_session_context.masking import mask
 from agent_session_context.memory.catching_up import open_caught_up
 from agent_session_context.memory.health import checks
 from agent_session_context.memory.health.documents import (
@@ -26,12 +27,12 @@ def memory_health(project: str | Path | None = None, *, env: EnvLike = None) -> 
     warnings: list[str] = []
     with open_caught_up(project, env, warnings.append) as memory:
         facts = memory.facts(kinds=("rule", "decision", "gotcha", "note"), states=HOLDING)
-    env, tree = memory.env, Tree(working_tree(memory.env, memory.project))
+    env, tree = memory.env, Tree(working_tree(memory.env, memory.folder))
     if not tree.is_whole:
         warnings.append(f"only the first {len(tree.folders):,} folders were looked at")
     documents: list[Document] = []
     findings: list[HealthFinding] = []
-    for path, is_global in instruction_paths(env, memory.project, tree).items():
+    for path, is_global in instruction_paths(env, memory.folder, tree).items():
         try:
             documents.append(document := read_document(path, env, tree, is_global=is_global))
         except OSError as error:
@@ -46,4 +47,4 @@ def memory_health(project: str | Path | None = None, *, env: EnvLike = None) -> 
         warnings.append("the project's files took too long, and were checked only in part")
     ordered = sorted(dict.fromkeys(findings), key=lambda f: (not f.path, f.path, f.line or 0))
     files = tuple(InstructionFile(d.name, d.line_count, d.size) for d in documents)
-    return Health(memory.project, files, tuple(ordered), tuple(warnings))
+    return Health(mask(memory.folder), files, tuple(ordered), tuple(warnings))

@@ -35,7 +35,7 @@ class Surroundings:
         self._memory = memory
         self._env = memory.env
         self._request = request
-        self.tree = working_tree(memory.env, memory.project)
+        self.tree = working_tree(memory.env, memory.folder)
         self._branch = None if self._env.demo else branch_of(self.tree)
 
     @cached_property

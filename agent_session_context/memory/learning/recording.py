@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from agent_session_context.memory.learning.findings import Finding, Happening
 from agent_session_context.memory.learning.harvest import Crop, Harvest, Job
 from agent_session_context.memory.storage.ledger import Citation, Ledger, fact_key
+from agent_session_context.memory.storage.project_names import stored_name
 from agent_session_context.memory.storage.schema import GLOBAL, READING, key_of
 from agent_session_context.model.session import Session
 
@@ -33,7 +34,7 @@ class Recorder:
 
     def record(self, crop: Crop) -> None:
         """Record a session with its subagents, unless it has been forgotten."""
-        job = crop.job
+        job = crop.job._replace(project=stored_name(self._ledger.connection, crop.job.project))
         for harvest in crop.harvests:
             session = harvest.session
             number = self._session_number(job, harvest, is_whole=not crop.failures)

@@ -11,6 +11,7 @@ from agent_session_context.memory.documents import read_document
 from agent_session_context.memory.learning.findings import Finding, Quoted, Spot, spot_in
 from agent_session_context.memory.learning.recording import Recorder, root_of
 from agent_session_context.memory.review.verdicts import checked_text
+from agent_session_context.memory.storage.project_names import stored_name
 from agent_session_context.memory.store import Memory, project_named
 from agent_session_context.memory.values import InvalidFact, Kind, LearnReport
 from agent_session_context.model.digests import part_digest
@@ -54,7 +55,7 @@ def learn_summary(memory: Memory, file: Path) -> LearnReport:
         recorder = Recorder(ledger)
         if recorder.is_forgotten(session):
             raise InvalidFact(f"{session.uid} was forgotten, so nothing is learned from it")
-        recorder.cite(session, root_of(session), project, findings)
+        recorder.cite(session, root_of(session), stored_name(ledger.connection, project), findings)
     warning = (
         f"left out {counted(len(claims) - len(findings), 'claim')} for holding a secret, "
         "or for citing something other than what was said"

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from agent_session_context.data.errors import DataBusy, DataUnwritable
 from agent_session_context.memory.review.verdicts import Judge, require_person
 from agent_session_context.memory.storage.ledger import Ledger
+from agent_session_context.memory.storage.project_names import stored_name
 from agent_session_context.memory.storage.records import Records
 from agent_session_context.memory.storage.schema import HIDDEN, key_of
 from agent_session_context.memory.store import Memory
@@ -38,7 +39,7 @@ def forget(
             eraser.timeline_of(uid)
             eraser.sessions([uid])
         if project:
-            eraser.project(project)
+            eraser.project(stored_name(ledger.connection, project))
         eraser.finish()
     return Forgotten(len(eraser.erased), eraser.session_count, _scrub(memory))
 

@@ -9,6 +9,7 @@ from itertools import chain
 from typing import NamedTuple, get_args
 
 from agent_session_context.environment import Environment
+from agent_session_context.masking import unmask_path
 from agent_session_context.memory.storage.schema import GLOBAL, HIDDEN, moment
 from agent_session_context.memory.values import (
     HOLDING,
@@ -146,7 +147,7 @@ class Records:
 
     def missing_files(self, row: sqlite3.Row) -> list[str]:
         """The files that a fact cites and that have gone from a project which is still here."""
-        project = row["project"]
+        project = unmask_path(row["project"])
         files: list[str] = json.loads(row["files"])
         if not files or self.env.demo or not os.path.isdir(project):
             return []

@@ -54,7 +54,7 @@ def timeline(
     with opened as memory, memory.database.reading() as connection:
         only = None if all_projects else memory.project
         period = (moment.timestamp() if moment else None for moment in (chosen.since, until))
-        scope = Scope(names_of(entity, env, memory.project), only, chosen.agents, *period)
+        scope = Scope(names_of(entity, env, memory.folder), only, chosen.agents, *period)
         scope, records = with_whole_paths(connection, scope), Records(connection, env)
         said = {event.source_refs: event for event in mentions_of(connection, scope, env)}
         done = [event for event in events_of(connection, scope) if event.source_refs not in said]

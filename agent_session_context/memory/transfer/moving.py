@@ -13,6 +13,7 @@ from agent_session_context.masking import has_secret
 from agent_session_context.memory.documents import read_document
 from agent_session_context.memory.review.verdicts import CHANGEABLE, checked_text, require_person
 from agent_session_context.memory.storage.ledger import Citation, Ledger, fact_key
+from agent_session_context.memory.storage.project_names import stored_name
 from agent_session_context.memory.storage.schema import GLOBAL, HIDDEN, moment
 from agent_session_context.memory.store import Memory
 from agent_session_context.memory.transfer.values import (
@@ -113,7 +114,7 @@ def _check(fact: ExportedFact) -> None:
 
 def _merge(ledger: Ledger, fact: ExportedFact, into: str | None) -> str:
     fact = replace(fact, text=checked_text(fact.text))
-    project = (into or fact.project) if fact.project else GLOBAL
+    project = stored_name(ledger.connection, into or fact.project) if fact.project else GLOBAL
     keys = [fact_key(project, fact.kind, fact.text)]
     keys += fact.keys if project == (fact.project or GLOBAL) else ()
     if any(map(ledger.is_forgotten, keys)):

@@ -3,10 +3,11 @@
 import re
 
 from agent_session_context import marker
-from agent_session_context.masking import mask
+from agent_session_context.masking import mask_start
 from agent_session_context.model.lengths import bounded
 
 TITLE_LENGTH = 120
+_MOST_MASKED = 20_000
 _BRIEF_TITLE = re.compile(r'^(?:Title: (.+)|- Title: `+ ?(.+?) ?`+$| *"title": "(.+)",$)', re.M)
 _FEW_WORDS = 4  # such as "carry on with this"
 
@@ -15,7 +16,8 @@ def make_title(text: str | None) -> str | None:
     """One short line. Secrets are masked before the cut, which could otherwise hide their shape."""
     if text and marker.is_marked(text):
         text = _task_beside_brief(text)
-    line = " ".join(mask(text).split(maxsplit=TITLE_LENGTH)[:TITLE_LENGTH]) if text else ""
+    start = mask_start(text.lstrip(), _MOST_MASKED) if text else ""
+    line = " ".join(start.split(maxsplit=TITLE_LENGTH)[:TITLE_LENGTH])
     return bounded(line, TITLE_LENGTH) or None
 
 
