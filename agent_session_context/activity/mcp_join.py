@@ -79,7 +79,8 @@ def _sent_calls(family: Sequence[SessionActivity]) -> dict[_Tool, list[tuple[str
     sent: defaultdict[_Tool, list[tuple[str, str]]] = defaultdict(list)
     for account in family:
         for call in account.calls:
-            if call.mcp_server and call.mcp_tool and call.status != "rejected":
+            has_run = call.status != "rejected" and not call.cancelled
+            if call.mcp_server and call.mcp_tool and has_run:
                 sent[_plain(call.mcp_server), _plain(call.mcp_tool)].append(
                     (account.uid, call.span)
                 )

@@ -50,8 +50,7 @@ def read_part(part: Part, *, whole: bool, redact: bool) -> Reading:
         case Reply():
             return Reading("assistant", "reply", part.text)
         case Plan():
-            detail = "approved in another session" if part.handed_over else None
-            return Reading("assistant", "plan", part.text, detail)
+            return Reading("assistant", "plan", part.text)
         case Call():
             text = _arguments(part, whole, redact)
             return Reading("assistant", "call", text, "nested" if part.nested else None)

@@ -1,15 +1,21 @@
 """A plan is shown once, with its verdict, although its call and the result may hold it too."""
 
+import dataclasses
+from collections import defaultdict
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from agent_session_context.extract.calls import CallLog, Paired
-from agent_session_context.model.messages import Call, Injected, Message, Part, Plan, Result
+from agent_session_context.capture import Capture
+from agent_session_context.extract.plans import PlanLog
+from agent_session_context.model.messages import Call, Message, Part, Plan, Result
+from agent_session_context.model.references import SourceRef
+from agent_session_context.render.plans import verdict
+from agent_session_context.sequels import with_sequels
 
 P = TypeVar("P", bound=Part)
 
-_VERDICTS = {"ok": "approved", "rejected": "declined"}
+_EDITED = "as proposed; the person then edited it"
 
 
 class PlanRepeats:
@@ -44,26 +50,9 @@ class PlanRepeats:
         return value
 
 
-class PlanVerdicts:
-    """What the person said to each plan: through its call, or else with a button."""
-
-    def __init__(self, calls: CallLog) -> None:
-        self._calls = calls
-        self._plans: dict[tuple[int, int], Paired | str | None] = {}
-
-    def add(self, message: Message) -> None:
-        """Take a message that `calls` has taken."""
-        for position, part in enumerate(message.parts, 1):
-            latest = next(reversed(self._plans), None)
-            if type(part) is Plan:
-                call = self._calls.of_plan(part)
-                if latest and call and self._plans[latest] is call:
-                    self._plans[latest] = "changed before approval"
-                self._plans[message.index, position] = call
-            elif latest and type(part) is Injected and part.kind == "plan_approval":
-                self._plans[latest] = "approved"
-
-    def of(self, message: int, position: int) -> str | None:
-        """The verdict on the part, if it is a plan that has one."""
-        known = self._plans.get((message, position))
-        return _VERDICTS.get(known.status) if isinstance(known, Paired) else known
+def verdicts(capture: Capture, log: PlanLog) -> defaultdict[SourceRef, str]:
+    """By a plan's reference, what became of it, once `log` has been fed the whole capture."""
+    session, said = capture.session, defaultdict[SourceRef, str](lambda: _EDITED)
+    for plan in with_sequels(session, log.plans(capture.undone)):
+        said[plan.source_refs[0]] = verdict(dataclasses.replace(plan, undone=False), session.uid)
+    return said

@@ -35,7 +35,8 @@ class ConversationMessage:
     """Counts prompts from 1; 0 is what came before the first."""
     at: datetime | None
     detail: str | None = None
-    """Which sort of its kind it is, such as `feedback`, `rate_limit` or `hook_output`."""
+    """Which sort of its kind it is, such as `feedback`, `rate_limit` or `hook_output`.
+    For a plan, what became of it."""
     tool: str | None = None
     status: Status | None = None
     exit_code: int | None = None

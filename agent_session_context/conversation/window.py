@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from agent_session_context.capture import Capture
-from agent_session_context.conversation.plans import PlanVerdicts
+from agent_session_context.conversation.plans import verdicts
 from agent_session_context.conversation.targets import Target
 from agent_session_context.extract.calls import CallLog, Paired
+from agent_session_context.extract.plans import PlanLog
 from agent_session_context.model.messages import Injected, Part, Plan, Thinking, Words, opens_turn
+from agent_session_context.model.references import SourceRef
 
 Side = Literal["before", "after"]
 
@@ -26,7 +28,7 @@ class Spot(NamedTuple):
     is_request: bool
     """Whether it gives its turn the task: a prompt, or a plan that was handed over."""
     verdict: str | None = None
-    """What the person said to a plan."""
+    """What became of a plan."""
 
 
 def survey(capture: Capture, target: Target | None, include_injected: bool) -> list[Spot]:
@@ -34,10 +36,10 @@ def survey(capture: Capture, target: Target | None, include_injected: bool) -> l
     uid = capture.session.uid
     calls, turn = CallLog(uid, keep_text=False), 0
     spots: list[Spot] = []
-    verdicts, plans = PlanVerdicts(calls), []
+    log, plans = PlanLog(uid), []
     for message in capture:
         paired = {id(part): call for part, call in calls.add(message)}
-        verdicts.add(message)
+        log.add(message)
         turn += (opens := opens_turn(message))
         for position, part in enumerate(message.parts, 1):
             call, is_request = paired.get(id(part)), opens and type(part) is Words
@@ -47,9 +49,10 @@ def survey(capture: Capture, target: Target | None, include_injected: bool) -> l
                 plans.append(len(spots))
             if is_target or _is_shown(part, include_injected):
                 spots.append(Spot(message.index, position, turn, call, is_target, is_request))
+    said = verdicts(capture, log)
     for place in plans:
         spot = spots[place]
-        spots[place] = spot._replace(verdict=verdicts.of(spot.message, spot.part))
+        spots[place] = spot._replace(verdict=said[SourceRef(uid, spot.message, spot.part)])
     return spots
 
 

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from agent_session_context.capture import Capture
 from agent_session_context.conversation.parts import DIALOGUE, read_part
-from agent_session_context.conversation.plans import PlanRepeats, PlanVerdicts
+from agent_session_context.conversation.plans import PlanRepeats, verdicts
 from agent_session_context.export.diffs import diffs_of
 from agent_session_context.export.masker import Masker
 from agent_session_context.export.moves import MoveLog
@@ -16,6 +16,7 @@ from agent_session_context.export.transcript import Diff, Entry, Output, ToolUse
 from agent_session_context.extract.activity import is_partial
 from agent_session_context.extract.calls import CallLog, Paired
 from agent_session_context.extract.excerpts import shorten
+from agent_session_context.extract.plans import PlanLog
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.lengths import (
     bounded,
@@ -62,10 +63,11 @@ class _Reading:
         self._capture, self._masker = Capture(session), Masker(scope.redact)
         self._project = self._masked(session.project_path)
         self._calls, self._moves = CallLog(session.uid), MoveLog()
-        self._repeats, self._verdicts = PlanRepeats(), PlanVerdicts(self._calls)
+        self._repeats, self._plans = PlanRepeats(), PlanLog(session.uid)
         self._entries: list[Entry] = []
         self._uses: dict[SourceRef, ToolUse] = {}
         self._plan_calls: set[SourceRef] = set()
+        """The calls whose input holds a plan that is still to come."""
         self._left_out: Counter[str] = Counter()
         self._cuts = 0
 
@@ -107,7 +109,7 @@ class _Reading:
         move = self._moves.add(message)
         paired = {id(part): call for part, call in self._calls.add(message)}
         self._repeats.add(message)
-        self._verdicts.add(message)
+        self._plans.add(message)
         for position, part in enumerate(message.parts, 1):
             ref, call = SourceRef(self._session.uid, message.index, position), paired.get(id(part))
             if call and isinstance(part, Call):
@@ -122,8 +124,9 @@ class _Reading:
 
     def _add_plan(self, plan: Plan, ref: SourceRef, message: Message, move: int | None) -> None:
         call = self._calls.of_plan(plan)
-        if call and call.ref.message_index == message.index and call.ref in self._plan_calls:
-            self._uses[call.ref].plan_ref = self._uses[call.ref].plan_ref or ref
+        if call and call.ref in self._plan_calls:
+            self._plan_calls.remove(call.ref)
+            self._uses[call.ref].plan_ref = ref
         self._add_text(plan, ref, message, None if plan.handed_over else move)
 
     def _add_text(self, part: Part, ref: SourceRef, message: Message, move: int | None) -> None:
@@ -185,10 +188,11 @@ class _Reading:
         session, undone = self._session, self._capture.undone
         provides = reader_for(session.agent).provides
         has_results = "results" in provides and session.fidelity == "full"
+        said = verdicts(self._capture, self._plans)
         for entry in self._entries:
             entry.undone = entry.ref.message_index in undone
-            if entry.kind == "plan" and not entry.detail:
-                entry.detail = self._verdicts.of(entry.ref.message_index, entry.ref.part_index)
+            if entry.kind == "plan":
+                entry.detail = self._masked(said[entry.ref])
             if isinstance(entry, ToolUse):
                 entry.undone = entry.outcome.is_undone(undone)
                 if entry.outcome.status == "pending" and not has_results:

@@ -25,7 +25,8 @@ _REFUSERS = {"person": "by the person", "rule": "by a rule", "auto_mode": "by au
 def label(entry: Entry) -> str:
     """What an entry is, such as `Person (feedback)`."""
     name = _LABELS[entry.kind]
-    return f"{name} ({entry.detail.replace('_', ' ')})" if entry.detail else name
+    detail = entry.detail if entry.kind == "plan" else (entry.detail or "").replace("_", " ")
+    return f"{name} ({detail})" if detail else name
 
 
 def facts(transcript: Transcript) -> list[tuple[str, str]]:

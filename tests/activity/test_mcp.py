@@ -66,6 +66,14 @@ def test_a_log_settles_an_unknown_outcome(claude_session, monkeypatch):
     assert joined.calls[0].status == "error"
 
 
+def test_a_cancelled_call_is_not_looked_for_in_the_log(log, claude_session):
+    untimed_call(claude_session)
+    call = claude_session.call("mcp__my_stock__level")
+    claude_session.result(call, "<tool_use_error>Sibling tool call errored", error=True)
+    log(CALLING, DONE)
+    assert (account().mcp_log_state, account().calls[0].duration_ms) == ("applied", 34)
+
+
 def test_nothing_is_joined_when_the_counts_differ(log, claude_session):
     untimed_call(claude_session)
     log(CALLING, DONE, CALLING, DONE)

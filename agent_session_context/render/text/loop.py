@@ -101,6 +101,8 @@ def _spoken(trip: RoundTrip) -> Iterator[_Row]:
     if plan and plan.name == HANDED_OVER:
         yield row("task", "agent's plan", "plan")
     elif plan:
+        if (reply := row("reply", "reply", "text")).bytes:
+            yield reply
         yield row("reply", "plan", "plan")
     if trip.speaker == "person":
         kind = next((part.name for part in trip.parts if part.type == "text"), None)
