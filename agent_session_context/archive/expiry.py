@@ -11,6 +11,7 @@ from agent_session_context.archive.sources import Original, original_of, sources
 from agent_session_context.archive.values import Expiring, ExpiringSession
 from agent_session_context.catalog import Catalog, is_archived, is_main
 from agent_session_context.environment import Environment, EnvLike, Home
+from agent_session_context.extract.names import safe_path
 from agent_session_context.model.errors import ConfigurationError, SessionNotFound, UnreadableStore
 from agent_session_context.model.session import Failure
 from agent_session_context.readers.archived.shelf import Shelf
@@ -43,7 +44,7 @@ def expiring_sessions(
             for original, moment in _due(catalog, home, agent.name, until):
                 session = original.session
                 if is_main(session) and selection.admits(session, loaded):
-                    names = session.uid, session.title, session.project_path
+                    names = session.uid, session.title, safe_path(session.project_path)
                     found.append(ExpiringSession(*names, moment, _is_kept(original, archive)))
     found.sort(key=lambda session: (session.expires_at, session.uid))
     return Expiring(until, tuple(found), tuple(failures))

@@ -7,7 +7,7 @@ import sqlite3
 from contextlib import closing, contextmanager, suppress
 
 from agent_session_context.coord import processes
-from agent_session_context.coord.places import Place, storable
+from agent_session_context.coord.places import Place, as_text, on_disk, storable
 from agent_session_context.coord.schema import FILE_NAME, STEPS
 from agent_session_context.data.database import LOCK_WAIT, explained, open_database
 from agent_session_context.data.folder_guard import check_data_path
@@ -24,6 +24,9 @@ QUIET_LIMIT = 30 * 60
 IDLE_LIMIT = 4 * 3600
 """The same while its process runs, which may outlast the session."""
 _LAST_WORDS = 60  # seconds for which an agent may go on writing to a session that has ended
+_HAS_WORK = """SELECT 1 FROM findings WHERE project = :project
+    UNION SELECT 1 FROM tasks WHERE project = :project
+    UNION SELECT 1 FROM claims WHERE project = :project"""
 
 
 class Board:
@@ -35,10 +38,15 @@ class Board:
         self.place = place
         self.uid = uid
         self.now = now
+        self.worktree = storable(place.worktree)
+        self._project = storable(place.project)
+        # Work that an earlier release stored under a name with a secret in it stays there.
+        if self._project != (name := as_text(place.project)) and self.run(_HAS_WORK, project=name):
+            self._project = name
 
     def run(self, statement: str, **values: object) -> list[sqlite3.Row]:
         """The rows of a statement, which may also use `:project`, `:worktree`, `:me` and `:now`."""
-        place = {"project": storable(self.place.project), "worktree": storable(self.place.worktree)}
+        place = {"project": self._project, "worktree": self.worktree}
         known = {**place, "me": self.uid, "now": self.now}
         return self.db.execute(statement, known | values).fetchall()
 
@@ -71,7 +79,7 @@ def last_sign(session: sqlite3.Row) -> float:
     """The later of a session's last heartbeat and the last change to its transcript."""
     seen_at: float = session["seen_at"]
     with suppress(OSError, ValueError):
-        return max(seen_at, os.path.getmtime(session["transcript"] or ""))
+        return max(seen_at, os.path.getmtime(on_disk(session["transcript"] or "")))
     return seen_at
 
 

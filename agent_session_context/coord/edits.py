@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from agent_session_context.coord.patterns import covers
 from agent_session_context.coord.phrases import LONGEST_LINE, ago, quoted, span
-from agent_session_context.coord.places import storable
 from agent_session_context.model.lengths import (
     bounded,
 )
@@ -33,7 +32,7 @@ def conflicts(board: Board, paths: Sequence[str]) -> Iterator[str]:
         own = _own_edit(board, path)
         for edit in _recent_edits(board, path):
             if edit["edited_at"] > own and board.is_live(edit["uid"]):
-                elsewhere = edit["worktree"] != storable(board.place.worktree)
+                elsewhere = edit["worktree"] != board.worktree
                 when = ago(board.now - edit["edited_at"])
                 where = ", in another worktree" if elsewhere else ""
                 yield f"{bounded(path, LONGEST_LINE)} was edited by {edit['uid']} {when}{where}"
@@ -45,7 +44,6 @@ def record_edits(board: Board, paths: Sequence[str]) -> None:
     for path in paths:
         for claim in claims:
             if covers(claim["name"], path) and _own_edit(board, path) < claim["claimed_at"]:
-                # The claim is named and not the path, which has not been masked.
                 text = f"{board.uid} went to edit a file under your claim on {claim['name']}"
                 board.notify(claim["holder"], text)
         board.run("REPLACE INTO edits VALUES (:project, :path, :me, :worktree, :now)", path=path)

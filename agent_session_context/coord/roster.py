@@ -11,7 +11,7 @@ from agent_session_context.coord.board import QUIET_LIMIT, Board, is_live, last_
 from agent_session_context.coord.edits import RECENT
 from agent_session_context.coord.identity import agent_of, entries_of
 from agent_session_context.coord.phrases import peer_text
-from agent_session_context.coord.places import Place
+from agent_session_context.coord.places import Place, on_disk
 from agent_session_context.coord.values import LiveSession, moment
 from agent_session_context.extract.calls import CallLog
 from agent_session_context.extract.prompts import PromptLog
@@ -58,7 +58,7 @@ def _announced(board: Board, catalog: Catalog) -> Iterator[_Peer]:
     )
     for row in board.run(query):
         if board.is_live(row["uid"]):
-            place = Place(row["worktree"], catalog.env.user_home)
+            place = Place(on_disk(row["worktree"]), catalog.env.user_home)
             yield _Peer(row["uid"], last_sign(row), place, row["prompt"], edits=_edits(board, row))
 
 

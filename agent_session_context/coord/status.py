@@ -15,6 +15,7 @@ from agent_session_context.coord.tasks import list_tasks
 from agent_session_context.coord.values import LiveSession, Status
 from agent_session_context.data.errors import DataBusy, DataDamaged, DataTooNew
 from agent_session_context.environment import Environment
+from agent_session_context.masking import mask
 from agent_session_context.model.errors import UnreadableStore
 
 
@@ -33,7 +34,7 @@ def _status(board: Board, env: Environment, *faults: str) -> Status:
     sessions = live_sessions(board, catalog)
     failures = dict.fromkeys([*faults, *(failure.message for failure in catalog.failures)])
     return Status(
-        project=board.place.project,
+        project=mask(board.place.project),
         session_uid=board.uid or None,
         sessions=sessions,
         claims=standing_claims(board),

@@ -11,14 +11,14 @@ from typing import Literal
 from agent_session_context.data.files import ensure_file
 from agent_session_context.data.folder_guard import check_data_path
 from agent_session_context.environment import Environment
-from agent_session_context.masking import mask
+from agent_session_context.masking import mask_path, mask_start
 from agent_session_context.model.errors import UnreadableStore
 
 FILE = "gate-log.jsonl"
 OLDER_FILE = "gate-log.1.jsonl"
 _VERSION = 1
 _MOST_BYTES = 4 << 20
-_MOST_MASKED = 1 << 16
+_MOST_MASKED = 1 << 15
 _MOST_KEPT = 2000
 
 Outcome = Literal["blocked", "asked", "warned", "allowed"]
@@ -49,14 +49,14 @@ class GateLog:
 def subject_of(tool: str, command: str | None, paths: Iterable[str]) -> str:
     """What a call acts on, fit to be stored and shown."""
     text = command or "\n".join(paths) or tool
-    # The first cut lies far beyond what is kept, so it cannot split a secret that is shown.
-    masked = mask(text[:_MOST_MASKED])
+    masked = mask_start(text, _MOST_MASKED)
     return masked if len(masked) <= _MOST_KEPT else masked[:_MOST_KEPT] + "…"
 
 
 def append(entry: LogEntry, env: Environment) -> None:
     """Add an entry, and never wait. Raises DataUnwritable or OSError."""
     record = {"version": _VERSION, **asdict(entry), "at": entry.at.isoformat(timespec="seconds")}
+    record |= {"cwd": mask_path(entry.cwd), "tool": mask_start(entry.tool, _MOST_KEPT)}
     path = env.data_dir / FILE
     check_data_path(path, env)
     if path.is_file() and path.stat().st_size > _MOST_BYTES:

@@ -17,6 +17,7 @@ from agent_session_context.data import database
 from agent_session_context.data.errors import DataDamaged, DataTooNew
 from agent_session_context.data.lock import locked
 from agent_session_context.environment import Environment
+from agent_session_context.masking import mask_path, unmask_path
 from agent_session_context.model.session import Session
 from agent_session_context.readers.registry import is_agent
 from agent_session_context.search.passages import Place
@@ -28,7 +29,7 @@ DAMAGE = (DataDamaged, DataTooNew, sqlite3.DatabaseError, msgspec.DecodeError, U
 """All the ways in which a spoilt or outdated index shows itself. The cure is a new one."""
 
 # Each release may read or mask differently, so it makes its own index.
-_MADE_BY = f"{VERSION}/2"
+_MADE_BY = f"{VERSION}/3"
 _TABLES = (
     "CREATE TABLE made_by (version TEXT NOT NULL)",
     f"INSERT INTO made_by VALUES ('{_MADE_BY}')",
@@ -55,6 +56,7 @@ _CONTRADICTIONS = {
 }
 PLACE_COLUMNS = ", ".join(Place._fields)
 _TIMES = ("started_at", "updated_at")
+_PATHS = ("path", "project_path")
 
 
 class Stored(NamedTuple):
@@ -105,7 +107,8 @@ class Index:
         found: dict[str, dict[str, Stored]] = {}
         query = f"SELECT {', '.join(Stored._fields)} FROM sessions"
         for key, root, uid, path, *state in self.connection.execute(query):
-            stored = Stored(key, os.fsdecode(root), os.fsdecode(uid), os.fsdecode(path), *state)
+            real_path = unmask_path(os.fsdecode(path))
+            stored = Stored(key, os.fsdecode(root), os.fsdecode(uid), real_path, *state)
             found.setdefault(stored.root, {})[stored.uid] = stored
         return found
 
@@ -119,6 +122,7 @@ class Index:
             }
             if not is_agent(details["agent"]):
                 raise ValueError("its agent is unknown")
+            details |= {name: details[name] and unmask_path(details[name]) for name in _PATHS}
             details |= {**times, "path": Path(details["path"]), "uid": ""}
             return msgspec.convert(details, Session)
         except (ValueError, TypeError, KeyError, AttributeError) as error:
@@ -144,6 +148,7 @@ class Index:
 def details_of(session: Session) -> str:
     """A session in the form that `Index.session` reads."""
     details = {field.name: getattr(session, field.name) for field in fields(session) if field.init}
+    details |= {name: details[name] and mask_path(str(details[name])) for name in _PATHS}
     return json.dumps(details, default=str)
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import msgspec
 
+from agent_session_context.masking import mask_path
 from agent_session_context.model.session import Session
 from agent_session_context.search.index import Index, Stored, details_of
 from agent_session_context.search.passages import Place, checksum
@@ -52,7 +53,7 @@ class Writer:
 
     def new_session(self, root: str, session: Session) -> int:
         """Add a session that is yet to be read, and return its key."""
-        names = tuple(map(os.fsencode, (root, session.uid, str(session.path))))
+        names = tuple(map(os.fsencode, (root, session.uid, mask_path(str(session.path)))))
         statement = "INSERT INTO sessions (root, uid, path) VALUES (?, ?, ?)"
         return self._execute(statement, names).lastrowid or 0
 
@@ -63,7 +64,7 @@ class Writer:
         statement = """UPDATE sessions SET
             path = ?, modified = ?, size = ?, files = ?, damaged = ?, details = ?, notes = ?
             WHERE id = ?"""
-        state = (os.fsencode(session.path), *stamp, files, notes.damaged)
+        state = (os.fsencode(mask_path(str(session.path))), *stamp, files, notes.damaged)
         self._execute(statement, (*state, details_of(session), msgspec.json.encode(notes), key))
 
     def drop_session(self, stored: Stored) -> None:

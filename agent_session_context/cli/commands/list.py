@@ -1,9 +1,11 @@
+from dataclasses import replace
 from typing import Annotated, Literal
 
 import typer
 
 from agent_session_context.catalog import Catalog
 from agent_session_context.cli import options, output
+from agent_session_context.extract.names import safe_session
 from agent_session_context.listing import DEFAULT_LIMIT, take_listing
 from agent_session_context.readers.storage.folders import archive_notes
 from agent_session_context.render import json
@@ -25,6 +27,7 @@ def command(
     """
     env, selection = options.environment(ctx), options.selection(ctx, agents, project, since)
     listing = take_listing(env, selection, limit)
+    listing = replace(listing, sessions=tuple(map(safe_session, listing)))
     if output_format == "json":
         output.write(json.document(listing))
     elif output_format == "jsonl":
