@@ -16,7 +16,7 @@ from agent_session_context.model.events import (
     TakenBack,
     Unrecognised,
 )
-from agent_session_context.model.messages import Message, Plan, Words
+from agent_session_context.model.messages import Injected, Message, Part, Plan, Words
 from agent_session_context.model.session import Session
 from agent_session_context.readers.registry import reader_for
 
@@ -85,7 +85,7 @@ class Capture:
                 if event.role == "assistant":
                     self._has_reply = True
                 elif not self._has_prompt:
-                    self._has_prompt = any(isinstance(part, Words | Plan) for part in event.parts)
+                    self._has_prompt = any(map(_sets_task, event.parts))
                 yield event
             elif type(event) is Response:
                 yield event
@@ -141,6 +141,13 @@ class Capture:
             for code, count in self.problems.items()
         ]
         return (*lines, _NO_PROMPT) if self.lacks_prompts else tuple(lines)
+
+
+def _sets_task(part: Part) -> bool:
+    """A scheduler or another agent may start a session in which no person ever speaks."""
+    if isinstance(part, Injected):
+        return part.kind in ("scheduled_task", "delegated_task")
+    return isinstance(part, Words | Plan)
 
 
 def _updated(details: Details, change: Details) -> Details:

@@ -191,6 +191,14 @@ def claude(path: Path) -> Truth:  # noqa: C901 - one pass, kept apart from the r
     return truth
 
 
+def codex_answers(truth: Truth, answers: dict[str, Any]) -> None:
+    for text in (text for answer in answers.values() for text in answer["answers"]):
+        if text.startswith("user_note: "):
+            truth.typed.append(("note on an answer", text.removeprefix("user_note: ").strip()))
+        else:
+            truth.allowed.add(text.strip())
+
+
 def codex(path: Path) -> Truth:
     truth, (first, *rest) = Truth(), records(path)
     subagent = "subagent" in str(first["payload"].get("source"))
@@ -206,11 +214,15 @@ def codex(path: Path) -> Truth:
             )
             if text == "Implement the plan.":  # a button sends this
                 truth.allowed.add(text)
+            elif text.startswith("Generate a file named AGENTS.md that serves as"):
+                truth.typed.append(("command", "/init"))
             elif text:
                 truth.typed.append(("prompt", text))
         elif payload.get("type") in ("function_call_output", "custom_tool_call_output"):
             head = text_of(payload["output"]).partition("\nOutput:\n")[0]
-            if exited := CODEX_EXIT.search(head):
+            if head.startswith('{"answers":'):
+                codex_answers(truth, json.loads(head)["answers"])
+            elif exited := CODEX_EXIT.search(head):
                 kind = (
                     "exit code after a Command: line"
                     if head.startswith("Command: ")

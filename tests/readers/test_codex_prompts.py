@@ -124,6 +124,7 @@ def test_a_scheduler_or_another_agent_is_not_the_person(session, text, kind):
     session.prompt(text)
     session.reply("Looked.")
     assert (typed(session.uid), kinds(session.uid)) == ([], [f"{kind}_task"])
+    assert asc.show(session.uid).warnings == ()
 
 
 def test_a_heartbeat_in_a_new_wording_is_known_by_its_label(session):
@@ -246,7 +247,7 @@ def test_an_attachment_outside_the_codex_home_is_never_read(cli, home, session, 
     assert "the attachment named on line 5" in cli("show", session.uid, code=3).err
 
 
-@pytest.mark.parametrize("name", ["codex-long-goal-review"])
+@pytest.mark.parametrize("name", ["codex-plan-cleared", "codex-long-goal-review"])
 def test_the_archive_keeps_attachments(cli, home, recording, name):
     uid = recording(name)
     before = parts(uid, Plan), typed(uid)
