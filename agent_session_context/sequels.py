@@ -33,7 +33,11 @@ def with_sequels(session: Session, plans: tuple[SessionPlan, ...]) -> tuple[Sess
 
 
 def _handed_plans(session: Session, since: datetime) -> Iterator[tuple[str, Plan]]:
-    for sequel in reader_for(session.agent).sequels(session, since):
+    if session.archived:
+        from agent_session_context.readers.archived.fallback import sequels
+    else:
+        sequels = reader_for(session.agent).sequels
+    for sequel in sequels(session, since):
         with suppress(SessionNotFound, UnreadableStore):  # its damage is not this session's
             plan = _opening_plan(sequel)
             if plan and plan.planned_in in (None, session.uid):

@@ -257,6 +257,14 @@ def test_the_archive_keeps_attachments(cli, home, recording, name):
     assert (parts(uid, Plan), typed(uid)) == before
 
 
+def test_an_archived_plan_finds_its_sequel_in_the_store(cli, recording):
+    sequel = recording("codex-plan-cleared")
+    planner = RECORDINGS["codex-plan-cleared"].expected["other_sessions"][0]["uid"]
+    cli("archive", planner)
+    asc.resolve(planner).path.unlink()
+    assert [plan.carried_out_in for plan in asc.show(planner).plans] == [sequel]
+
+
 def test_sequels_are_the_later_threads_in_the_same_folder(home, session):
     def thread(name, minutes, **more):
         CodexSession(home, name, start=START + timedelta(minutes=minutes), **more).prompt("Go")

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 from agent_session_context.environment import Home
@@ -91,6 +92,21 @@ def subagents(session: Session, found: Iterable[Session]) -> Iterator[Session]:
         if not is_live and (kept := shelf.get(child_id)):
             children[child_id] = kept.session()
     return iter(children.values())
+
+
+def sequels(session: Session, since: datetime) -> Iterator[Session]:
+    """Like `Reader.sequels`, for an archived session: those in its store, then in the archive."""
+    if not (place := place_of(session.path)):
+        return
+    seen = {session.id}
+    for live in reader_for(session.agent).sequels(replace(session, path=place.original), since):
+        seen.add(live.id)
+        yield live
+    for kept in Shelf(place.mount.folder.parent).find():
+        if isinstance(kept, Archived) and (other := kept.session()).id not in seen:
+            is_near = other.project_path == session.project_path and not other.subagent
+            if is_near and other.updated_at and other.updated_at >= since:
+                yield other
 
 
 def once_at(archive: Path, home: Home, agent: str, path: Path) -> Iterator[Session]:
