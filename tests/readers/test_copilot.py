@@ -272,7 +272,7 @@ def test_an_older_subagent_is_known_by_its_parents_call(recording):
     [child] = parent.children
 
     assert parent.capture.spawned == {child.id: parent.calls[-1].ref.message_index}
-    assert Reading(child.uid).outcomes == [("view", "ok")]
+    assert (Reading(child.uid).outcomes, child.title) == ([("view", "ok")], "Check stock")
     assert parent.usages == [Usage(output=50)] * 7
 
 
@@ -283,3 +283,10 @@ def test_a_subagent_in_the_background_belongs_to_the_call_that_has_already_retur
         event("assistant.message", "helper", content="Hello", parentToolCallId="t"),
     )
     assert reading.capture.spawned == {"s1:helper": reading.calls[0].ref.message_index}
+
+
+def test_a_stop_hooks_reason_is_no_prompt_though_the_person_may_type_around_it(read):
+    blocked = event("hook.end", output={"decision": "block", "reason": "Run the tests"})
+    said = ("Queued first", "Run the tests", "Run the tests")
+    reading = read(blocked, *(event("user.message", content=text) for text in said))
+    assert reading.prompts == ["Go", "Queued first", "Run the tests"]

@@ -79,6 +79,12 @@ def test_an_upgrade_moves_no_reference_and_counts_no_response_twice(upgraded):
     assert (len(before.usages), len(after.usages)) == (6, 12)
 
 
+def test_an_archive_without_the_new_table_of_sessions_still_gives_every_turn(upgraded):
+    whole = Reading(upgraded.uid).prompts
+    run_sql(upgraded.path, "DROP TABLE session_v2")
+    assert Reading(upgraded.uid).prompts == whole
+
+
 def test_the_copies_serve_once_the_old_tables_are_gone(upgraded):
     both = Reading(upgraded.uid)
     for table in ("part", "message", "session"):

@@ -54,6 +54,7 @@ class CopilotParser(Parser[Record]):
         self._responses = Responses()
         self._others_calls: set[str | None] = set()
         self._subagents: set[str] = set()
+        self._hook_reasons: list[str] = []
         self._handlers: dict[str | None, Callable[[Record, Data, At], Iterable[Event]]] = {
             "user.message": self._user,
             "assistant.message": self._assistant,
@@ -63,6 +64,7 @@ class CopilotParser(Parser[Record]):
             "tool.user_requested": _own_command,
             "permission.completed": self._permission,
             "system.notification": self._notification,
+            "hook.end": self._hook,
             "abort": self._abort,
             "session.compaction_complete": _compaction,
             "session.error": _error,
@@ -135,8 +137,23 @@ class CopilotParser(Parser[Record]):
         elif data.source not in (None, "", "user") or data.is_autopilot_continuation:
             kind = "skill" if (data.source or "").startswith("skill") else "provider_meta"
             yield _message(record, at, "user", Injected(kind, data.content))
+        elif self._is_from_hook(data.content):
+            yield _message(record, at, "user", Injected("hook_output", data.content))
         elif data.content:
             yield _message(record, at, "user", Words(data.content))
+
+    def _hook(self, record: Record, data: Data, at: At) -> Iterable[Event]:
+        output = data.hook_output
+        if output and output.decision == "block" and output.reason:
+            self._hook_reasons.append(output.reason.strip())
+        return ()
+
+    def _is_from_hook(self, text: str) -> bool:
+        """A hook that will not let the agent stop has its reason queued like any prompt."""
+        if text.strip() not in self._hook_reasons:
+            return False
+        self._hook_reasons.remove(text.strip())
+        return True
 
     def _assistant(self, record: Record, data: Data, at: At) -> Iterator[Event]:
         if data.content is None and not (data.tool_requests or data.reasoning_text):

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from agent_session_context.readers.parsing.counts import Count
 from agent_session_context.readers.storage.decoding import Decoder, Shape
@@ -57,6 +57,11 @@ class FileEdit(Shape):
     path: str | None = None
 
 
+class HookOutput(Shape):
+    decision: str | None = None
+    reason: str | None = None
+
+
 class Tokens(Shape, rename="camel"):
     model: str | None = None
     api_call_id: str | None = None
@@ -104,6 +109,7 @@ class Data(Shape, rename="camel"):
     kind: ShellExecution | str | None = None
     file_edits: list[FileEdit] | None = None
 
+    hook_output: HookOutput | None = field(default=None, name="output")
     summary_content: str | None = None
     trigger: str | None = None
     pre_compaction_tokens: Count | None = None
@@ -113,7 +119,6 @@ class Data(Shape, rename="camel"):
     error_type: str | None = None
     status_code: int | None = None
     agent_description: str | None = None
-    agent_display_name: str | None = None
 
     @property
     def output(self) -> str | None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from agent_session_context.model.events import Details, Event, Problem
 from agent_session_context.model.session import Session
 from agent_session_context.readers.copilot.parser import CopilotParser
-from agent_session_context.readers.copilot.records import DECODER, SUBAGENT_ENDINGS
+from agent_session_context.readers.copilot.records import DECODER, SUBAGENT_ENDINGS, Data
 from agent_session_context.readers.listing.titles import make_title
 from agent_session_context.readers.storage.folders import stat_file
 from agent_session_context.readers.storage.lines import Lines
@@ -72,19 +72,22 @@ def _stretches(path: Path, version: object) -> dict[str, _Stretch]:
     """One pass serves all of a file's subagents. `version` only keeps the cache fresh."""
     found: dict[str, _Stretch] = {}
     running: set[str] = set()
+    tasks: dict[str | None, str] = {}
     lines, line_start = Lines(path, DECODER), (0, 0, 0)
     for record in lines:
         if lines.start is not None:
             line_start = (lines.start, lines.line - 1, lines.index - 1)
         if isinstance(record, Problem):
             continue
+        data = record.data or Data()
+        # In 1.0.68 and before, `agentDescription` describes the kind of agent, and not its task.
+        for request in data.tool_requests or ():
+            if request.name == "task" and isinstance(request.arguments, dict):
+                tasks[request.tool_call_id] = str(request.arguments.get("description") or "")
         if agent_id := record.subagent:
             stretch = found.setdefault(agent_id, _Stretch(*line_start))
             stretch.last_index = lines.index
-            if record.data and not stretch.title:
-                # Before `agentId`, the description was that of the kind of agent, not of its task.
-                task = record.data.agent_description if record.agent_id else None
-                stretch.title = task or record.data.agent_display_name
+            stretch.title = stretch.title or tasks.get(data.tool_call_id) or data.agent_description
             stretch.updated_at = parse_time(record.timestamp) or stretch.updated_at
             stretch.started_at = stretch.started_at or stretch.updated_at
             has_ended = record.type in SUBAGENT_ENDINGS

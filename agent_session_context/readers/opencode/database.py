@@ -187,12 +187,17 @@ class Tables:
         )
 
     def _uses_v2(self, session_id: str, *, has_old_messages: bool) -> bool:
-        """Previews of version 2 wrote its messages under the old table of sessions."""
+        """Whether the session's rows in `session_message` are its conversation."""
         if self._database.has(v2_tables.SESSIONS) and self._header(v2_tables.SESSIONS, session_id):
             return True
-        if has_old_messages or v2_tables.MESSAGES not in self._live_tables:
+        if v2_tables.MESSAGES not in self._live_tables:
             return False
-        select = f"SELECT 1 FROM {v2_tables.MESSAGES} WHERE session_id = ?"
+        # Previews of version 2 had no table of sessions of their own, and older archives lack it.
+        select = f"SELECT 1 FROM {v2_tables.MESSAGES} WHERE session_id = ?1"
+        if has_old_messages:
+            select += (
+                f" AND {v2_tables.MESSAGES}.id IN (SELECT id FROM message WHERE session_id = ?1)"
+            )
         return self._database.first(select, session_id) is not None
 
     def _has_unread_prompt(self, session_id: str) -> bool:
