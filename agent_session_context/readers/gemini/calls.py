@@ -76,7 +76,9 @@ class PlanFiles:
             return []
         named = str(call.input.get("plan_filename") or call.input.get("plan_path"))
         text, path = self._latest.new_content, self._latest.file_path or ""
-        return [Plan(text, call.id)] if text and file_name(named) == file_name(path) else []
+        return (
+            [Plan(text, call.id, path=path)] if text and file_name(named) == file_name(path) else []
+        )
 
 
 def call_of(recorded: ToolCall, cwd: str | None) -> Call:
