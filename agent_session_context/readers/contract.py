@@ -13,6 +13,7 @@ from agent_session_context.model.session import Failure, Session, spelled
 
 if TYPE_CHECKING:
     from agent_session_context.model.mcp import McpLog
+    from agent_session_context.readers.input_history import InputHistory
     from agent_session_context.readers.storage.sqlite import TableRows
 
 Feature = Literal["results", "usage", "compactions", "subagents", "rewinds", "branch"]
@@ -153,6 +154,10 @@ class Reader(ABC):
     def mcp_log_in_pass(self, home: Home, session: Session, pass_id: bytes) -> "McpLog":
         """Like `mcp_log`, but free to list the logs once for all the calls with this `pass_id`."""
         return self.mcp_log(home, session)
+
+    def input_history(self, home: Home) -> "InputHistory | None":
+        """The agent's separate list of typed lines, if it keeps one. Raises UnreadableStore."""
+        return None
 
     def resume_command(self, session: Session) -> list[str] | None:
         """The command with which the agent itself takes this session up again."""

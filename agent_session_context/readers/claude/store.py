@@ -35,6 +35,7 @@ from agent_session_context.readers.storage.times import parse_time
 
 if TYPE_CHECKING:
     from agent_session_context.model.mcp import McpLog
+    from agent_session_context.readers.input_history import InputHistory
 
 _RECORDS_TO_RECOGNISE = 50
 _DAYS_KEPT = 30
@@ -148,6 +149,11 @@ class ClaudeReader(LineReader[Record]):
         from agent_session_context.readers.claude.mcp_logs import read_log
 
         return read_log(home, session, pass_id)
+
+    def input_history(self, home: Home) -> "InputHistory | None":
+        from agent_session_context.readers.claude.input_history import ClaudeHistory
+
+        return ClaudeHistory(_projects(home).with_name("history.jsonl"))
 
     def resume_command(self, session: Session) -> list[str] | None:
         return ["claude", "--resume", split_id(session.id)[0]]

@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from agent_session_context.environment import Home
 from agent_session_context.model.errors import AgentContextError
@@ -21,6 +22,9 @@ from agent_session_context.readers.storage.decoding import Decoder, Shape
 from agent_session_context.readers.storage.folders import Found, stat_file
 from agent_session_context.readers.storage.lines import Lines, first_record, is_named_as_lines
 from agent_session_context.readers.storage.times import parse_time
+
+if TYPE_CHECKING:
+    from agent_session_context.readers.input_history import InputHistory
 
 _CLOCK_SLACK = 2.0  # seconds by which a file's time may trail its last record
 
@@ -124,6 +128,11 @@ class CodexReader(LineReader[Record]):
 
     def missing_bases(self, session: Session) -> list[str]:
         return rollouts.missing_bases(session.path)
+
+    def input_history(self, home: Home) -> "InputHistory | None":
+        from agent_session_context.readers.codex.input_history import history_in
+
+        return history_in(home.folder("CODEX_HOME", ".codex"))
 
     def resume_command(self, session: Session) -> list[str] | None:
         return ["codex", "resume", session.id]
