@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from agent_session_context.configuration.limits import DEFAULT_TIMEOUT
 from agent_session_context.doctor.discretion import Discretion
 from agent_session_context.doctor.installation import check_installation
+from agent_session_context.doctor.own_files import check_own_files, hook_failures
 from agent_session_context.doctor.stores import check_store
 from agent_session_context.doctor.values import (
     Checkup,
@@ -40,6 +41,8 @@ def run_checkup(env: Environment, agents: Sequence[str] = (), *, local: bool = F
             for found in integration_status(env)
             if not agents or found.agent in names
         ),
+        own_files=tuple(check_own_files(env, discretion)),
+        hook_failures=tuple(hook_failures(env)),
     )
 
 

@@ -8,6 +8,7 @@ from contextlib import closing
 from importlib import metadata
 from pathlib import Path
 
+from agent_session_context.data.database import outdated_sqlite
 from agent_session_context.doctor.discretion import Discretion
 from agent_session_context.doctor.values import Installation
 from agent_session_context.environment import Environment
@@ -29,6 +30,7 @@ def check_installation(env: Environment, discretion: Discretion) -> Installation
         extras=_extras(),
         data_folder=discretion.shortened(env.data_dir),
         data_folder_writable=_is_writable(env.data_dir),
+        sqlite_fault=outdated_sqlite(),
     )
 
 

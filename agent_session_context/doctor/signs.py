@@ -1,18 +1,20 @@
 """Reads the start of a session for signs that its agent's format has moved."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from agent_session_context.capture import Capture
 from agent_session_context.doctor.discretion import Discretion
-from agent_session_context.doctor.values import Sign, SignKind
+from agent_session_context.doctor.values import HistoryCheck, Sign, SignKind
 from agent_session_context.extract.calls import CallLog, Paired
+from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Session
 from agent_session_context.readers.registry import reader_for
 from agent_session_context.render.wording import counted
 
 MOST_EVENTS = 5000
-_MOST_TYPES = 5
+_MOST_TYPES = _MOST_REFS = 5
+_FEWEST_UNSENT = 4  # a few are drafts that were cleared
 _FEWEST_UNSETTLED = 4  # a killed session leaves a few calls without an outcome
 
 
@@ -63,6 +65,24 @@ class Sample:
         if hidden := len(counts) - len(shown):
             shown.append(f"{counted(hidden, 'type')} not shown")
         return f"{counted(counts.total(), 'record')} of unknown type: {', '.join(shown)}"
+
+
+def history_signs(check: HistoryCheck, agent_version: str | None) -> Iterator[Sign]:
+    """What is odd about a comparison with the input history."""
+    if missed := check.only_in_history:
+        message = f"no prompt for {counted(len(missed), 'line')} of the input history, near "
+        yield Sign("missed_prompts", check.uid, agent_version, message + _listed(missed))
+    elif check.never_sent >= _FEWEST_UNSENT and check.never_sent > check.matched:
+        message = f"no trace of {counted(check.never_sent, 'line')} of the input history"
+        yield Sign("missed_prompts", check.uid, agent_version, message)
+    if extra := check.only_in_prompts:
+        message = f"the input history lacks {counted(len(extra), 'prompt')}, at {_listed(extra)}"
+        yield Sign("extra_prompts", check.uid, agent_version, message)
+
+
+def _listed(refs: Sequence[SourceRef]) -> str:
+    more = f" and {len(refs) - _MOST_REFS:,} more" if len(refs) > _MOST_REFS else ""
+    return ", ".join(ref.short for ref in refs[:_MOST_REFS]) + more
 
 
 def _is_unsettled(call: Paired) -> bool:

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from agent_session_context.catalog import Catalog, describe_entry, is_main, newest_first
 from agent_session_context.doctor.discretion import Discretion
-from agent_session_context.doctor.signs import Sample
-from agent_session_context.doctor.values import NewestSession, Place, StoreCheck
+from agent_session_context.doctor.history import UnknownHistory, check_history
+from agent_session_context.doctor.signs import Sample, history_signs
+from agent_session_context.doctor.values import HistoryCheck, NewestSession, Place, StoreCheck
 from agent_session_context.environment import Environment
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.session import Failure, Session
@@ -26,21 +27,38 @@ def check_store(env: Environment, agent: str, discretion: Discretion) -> StoreCh
     catalog = Catalog(env, [agent])
     entries = list(catalog.entries())
     newest = catalog.newest(1, is_main, at_least=1, among=entries)
-    failures: _Failures = dict.fromkeys(catalog.failures)
+    failures: _Failures = {failure: None for failure in catalog.failures if failure.agent == agent}
     sessions = [*newest, *_described(_worth_opening(entries), failures)]
     samples = list(_samples(sessions, discretion, failures))
     folders = _locations(env, agent)
     shareable = (discretion.failure(failure, folders, uid) for failure, uid in failures.items())
     advice = catalog.why_missing()
+    history, history_note = _history(env, agent, entries)
+    versions = {sample.session.uid: sample.agent_version for sample in samples}
+    signs = [sign for sample in samples if not sample.is_lost for sign in sample.signs()]
+    signs += (sign for check in history for sign in history_signs(check, versions.get(check.uid)))
     return StoreCheck(
         agent=agent,
         locations=tuple(Place(discretion.shortened(f), os.path.exists(f)) for f in folders),
         session_count=len({entry.uid for entry in entries}),
         newest=_as_newest(newest[0], samples) if newest else None,
         failures=tuple(dict.fromkeys(shareable)),
-        signs=tuple(sign for sample in samples if not sample.is_lost for sign in sample.signs()),
+        signs=tuple(signs),
         advice=advice and discretion.shortened(advice),
+        history=history,
+        history_note=history_note,
     )
+
+
+def _history(
+    env: Environment, agent: str, entries: list[Entry]
+) -> tuple[tuple[HistoryCheck, ...], str | None]:
+    try:
+        return tuple(check_history(env, agent, entries)), None
+    except UnknownHistory:
+        return (), "its lines have a form that is not known, so the format may have moved"
+    except (SessionNotFound, UnreadableStore):
+        return (), "it cannot be read"
 
 
 def _locations(env: Environment, agent: str) -> list[Path]:

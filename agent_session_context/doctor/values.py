@@ -6,9 +6,12 @@ from typing import Literal
 
 from agent_session_context.integrations.install.entries import Kind
 from agent_session_context.integrations.install.status import State
+from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Failure
 
-SignKind = Literal["unknown_records", "no_prompts", "unknown_outcomes", "damage"]
+SignKind = Literal[
+    "unknown_records", "no_prompts", "unknown_outcomes", "damage", "missed_prompts", "extra_prompts"
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +42,21 @@ class NewestSession:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class HistoryCheck:
+    """One session's prompts, compared with the agent's own history of typed lines."""
+
+    uid: str
+    matched: int
+    """The prompts that the history has too."""
+    only_in_history: tuple[SourceRef, ...]
+    """For each line that was sent but is no prompt of ours, the message nearest in time."""
+    only_in_prompts: tuple[SourceRef, ...]
+    """The prompts that the history should have, and lacks."""
+    never_sent: int
+    """The lines of which the transcript has no trace, such as drafts that were cleared."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class StoreCheck:
     """What was found of one agent."""
 
@@ -51,6 +69,9 @@ class StoreCheck:
     signs: tuple[Sign, ...]
     advice: str | None
     """A known reason why sessions may be missing."""
+    history: tuple[HistoryCheck, ...] = ()
+    history_note: str | None = None
+    """Why the agent's input history could not be compared, if it has one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +103,29 @@ class IntegrationCheck:
     state: State
 
 
+@dataclass(frozen=True, slots=True)
+class FileCheck:
+    """A configuration file or database of ours that is there, and what is wrong with it."""
+
+    name: str
+    fault: str | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class HookFailure:
+    """One handler's failures at one event, in the last week."""
+
+    agent: str
+    event: str
+    handler: str
+    error: str
+    """The name of the last exception's class."""
+    place: str
+    """The file and line of ours that met it."""
+    count: int
+    last_at: datetime
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Installation:
     """This program, and what it runs on."""
@@ -95,6 +139,8 @@ class Installation:
     """Each optional extra, and whether its packages are installed."""
     data_folder: str
     data_folder_writable: bool
+    sqlite_fault: str | None = None
+    """What to do, if this SQLite is too old."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -106,3 +152,5 @@ class Checkup:
     current: CurrentCheck
     summarizers: tuple[SummarizerCheck, ...]
     integrations: tuple[IntegrationCheck, ...]
+    own_files: tuple[FileCheck, ...] = ()
+    hook_failures: tuple[HookFailure, ...] = ()

@@ -5,6 +5,9 @@ from collections.abc import Iterator, Sequence
 from agent_session_context.doctor.values import (
     Checkup,
     CurrentCheck,
+    FileCheck,
+    HistoryCheck,
+    HookFailure,
     Installation,
     IntegrationCheck,
     StoreCheck,
@@ -33,6 +36,7 @@ _DOUBLED = (
 def view(checkup: Checkup, page: Page, *, every_place: bool = False) -> Iterator[str]:
     """The report. An agent of which there is nothing takes one line, unless `every_place`."""
     yield from _installation(checkup.installation, page)
+    yield from _own_files(checkup.own_files, page)
     absent = [] if every_place else list(filter(_is_absent, checkup.agents))
     for store in checkup.agents:
         if store not in absent:
@@ -42,6 +46,7 @@ def view(checkup: Checkup, page: Page, *, every_place: bool = False) -> Iterator
     yield from _current(checkup.current, page)
     yield from _summarizers(checkup.summarizers, page)
     yield from _integrations(checkup.integrations, page)
+    yield from _hook_failures(checkup.hook_failures, page)
 
 
 def _row(page: Page, label: str, text: str, style: Style = "plain") -> list[str]:
@@ -55,10 +60,29 @@ def _installation(ours: Installation, page: Page) -> Iterator[str]:
     yield from _row(page, "Python", f"{ours.python} on {ours.platform}")
     fts5 = "with FTS5" if ours.fts5 else "without FTS5, which the search index needs"
     yield from _row(page, "SQLite", f"{ours.sqlite} {fts5}")
+    if ours.sqlite_fault:
+        yield from _row(page, "Fault", ours.sqlite_fault, "red")
     extras = (name if has else f"no {name}" for name, has in ours.extras.items())
     yield from _row(page, "Extras", ", ".join(extras) or "unknown")
     access = "writable" if ours.data_folder_writable else "not writable"
     yield from _row(page, "Data", f"{ours.data_folder} ({access})")
+
+
+def _own_files(files: Sequence[FileCheck], page: Page) -> Iterator[str]:
+    if sound := [file.name for file in files if not file.fault]:
+        yield from _row(page, "Healthy", ", ".join(sound))
+    for file in files:
+        if file.fault:
+            yield from _row(page, "Fault", one_line(file.fault), "red")
+
+
+def _hook_failures(failures: Sequence[HookFailure], page: Page) -> Iterator[str]:
+    if failures:
+        yield from page.heading("Failing hooks", "AGENT_CONTEXT_DEBUG=1 makes them say why")
+    for failure in failures:
+        what = f"{failure.event} {failure.handler}: {failure.error} in {failure.place}"
+        when = f"{counted(failure.count, 'time')}, last at {timestamp(failure.last_at)}"
+        yield from _row(page, one_line(failure.agent), f"{one_line(what.strip())}\n{when}", "red")
 
 
 def _is_absent(store: StoreCheck) -> bool:
@@ -75,6 +99,8 @@ def _store(store: StoreCheck, page: Page, every_place: bool) -> Iterator[str]:
     if newest := store.newest:
         when = timestamp(newest.updated_at) + _by(newest.agent_version)
         yield from _row(page, "Newest", f"{one_line(newest.uid)}\n{when}")
+    if store.history or store.history_note:
+        yield from _row(page, "History", store.history_note or _history(store.history))
     for failure in store.failures[:_MOST_FAILURES]:
         yield from _row(page, "Failure", one_line(failure.message), "red")
     if unlisted := store.failures[_MOST_FAILURES:]:
@@ -84,6 +110,17 @@ def _store(store: StoreCheck, page: Page, every_place: bool) -> Iterator[str]:
         yield from _row(page, "New format?", f"{one_line(sign.message)}\n{source}", "yellow")
     if store.advice:
         yield from _row(page, "Note", store.advice)
+
+
+def _history(checks: Sequence[HistoryCheck]) -> str:
+    counts = {
+        "only in the history": sum(len(check.only_in_history) for check in checks),
+        "only in our prompts": sum(len(check.only_in_prompts) for check in checks),
+        "typed and never sent": sum(check.never_sent for check in checks),
+    }
+    matched = counted(sum(check.matched for check in checks), "prompt")
+    agreed = f"agrees on {matched} in {counted(len(checks), 'session')}"
+    return ", ".join([agreed, *(f"{count:,} {words}" for words, count in counts.items() if count)])
 
 
 def _by(agent_version: str | None) -> str:

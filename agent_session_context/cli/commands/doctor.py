@@ -14,7 +14,7 @@ def command(
     ] = False,
     output_format: options.DataFormat = "text",
 ) -> None:
-    """Check each agent's store, the summarizers, --current and what is installed.
+    """Check each agent's store, our own files, the summarizers, --current and the hooks.
 
     The report holds no transcript text, titles or project names, so it can go into a bug report.
     """
@@ -25,5 +25,8 @@ def command(
     output.show(checkup, view(checkup, output.page(), every_place=bool(agents)), output_format)
     unreadable = [store.agent for store in checkup.agents if store.failures]
     advice = "" if include_local else "; --include-local gives the paths"
-    warnings = (f"not all of {agent}'s store could be read{advice}" for agent in unreadable)
-    output.finish(warnings, partial=bool(unreadable))
+    faults = [f"not all of {agent}'s store could be read{advice}" for agent in unreadable]
+    faults += (f"{file.name} has a fault" for file in checkup.own_files if file.fault)
+    faults += ["SQLite is too old"] if checkup.installation.sqlite_fault else []
+    hooks = ["the hooks have been failing"] if checkup.hook_failures else []
+    output.finish([*faults, *hooks], partial=bool(faults))

@@ -8,6 +8,7 @@ import sys
 
 from agent_session_context.integrations.hooks import dialects
 from agent_session_context.integrations.hooks.event import Answer, Event
+from agent_session_context.integrations.hooks.failures import INPUT, FailureLog
 from agent_session_context.integrations.hooks.table import Handler, enabled_handlers
 
 TYPE_CHECKING = False
@@ -22,23 +23,28 @@ BUDGET = 10_000
 
 def run_hook(arguments: Sequence[str]) -> int:
     """Handle the event on stdin. The exit code is 2 for a blocked tool call, and else 0."""
+    log = None
     try:
-        event = _read_event(arguments)
+        agent = dialects.AGENTS[_values("--agent", arguments)[-1]]
+        if sys.stdin.isatty():
+            raise ValueError("the hook expects an agent's JSON on stdin")
+        log = FailureLog(os.environ, agent, "", INPUT)
+        event = _read_event(agent, arguments)
         code, text = dialects.respond(event, list(_answers(event, _flags(event, arguments))))
         _write(text, sys.stderr if code == dialects.BLOCK else sys.stdout)
-    except Exception:  # noqa: BLE001 - no fault of ours may get in the agent's way
-        _explain_failure()
+    except KeyboardInterrupt:  # the person has interrupted the agent, and its children with it
         return 0
+    except Exception as error:  # noqa: BLE001 - no fault of ours may get in the agent's way
+        _note_failure(error, log)
+        return 0
+    log.succeeded()
     return code
 
 
-def _read_event(arguments: Sequence[str]) -> Event:
-    agent = dialects.AGENTS[_values("--agent", arguments)[-1]]
+def _read_event(agent: str, arguments: Sequence[str]) -> Event:
     variables = dict(os.environ)
     if homes := _values("--home", arguments):
         variables["AGENT_CONTEXT_HOME"] = os.pathsep.join(homes)
-    if sys.stdin.isatty():
-        raise ValueError("the hook expects an agent's JSON on stdin")
     payload = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
     return Event(agent, payload, variables)
 
@@ -69,11 +75,14 @@ def _answers(event: Event, flags: Sequence[str]) -> Iterator[Answer]:
     for handler in enabled_handlers(flags):
         if handler.event != event.name or handler.source not in (None, event.text("source")):
             continue
+        name = handler.module.rpartition(".")[2]
+        log = FailureLog(event.variables, event.agent, handler.event, name)
         try:
             answer = _fitted(_run(handler, event, max(room, 0)), event, room)
-        except (Exception, SystemExit):  # noqa: BLE001 - one handler must not silence the rest
-            _explain_failure()
+        except (Exception, SystemExit) as error:  # noqa: BLE001 - it must not silence the rest
+            _note_failure(error, log)
             continue
+        log.succeeded()
         if answer is not None:
             room -= event.size_of(answer.text + dialects.SEPARATOR)
             yield answer
@@ -104,7 +113,9 @@ def _write(text: str, stream: TextIO) -> None:
         data = data[os.write(stream.fileno(), data) :]
 
 
-def _explain_failure() -> None:
+def _note_failure(error: BaseException, log: FailureLog | None) -> None:
+    if log:
+        log.failed(error)
     if os.environ.get(DEBUG_VARIABLE):
         import traceback
 
