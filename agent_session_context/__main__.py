@@ -6,6 +6,7 @@ import os
 import sys
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
+_INTERRUPTED = 130
 
 
 def main() -> None:
@@ -15,16 +16,22 @@ def main() -> None:
     atexit.register(gc.freeze)  # spares the last collection, of memory that is about to go anyway
     if sys.stderr is None:  # it is closed, and `print` would send warnings to stdout in its place
         sys.stderr = open(os.devnull, "w", encoding="utf-8")  # noqa: SIM115
-    arguments = sys.argv[1:]
+    try:
+        sys.exit(_run(sys.argv[1:]))
+    except KeyboardInterrupt:  # typer sees to one that comes later, once it has been imported
+        sys.exit(_INTERRUPTED)
+
+
+def _run(arguments: list[str]) -> int:
     if _is_hook_call(arguments):
         # Typer is slow to import, and exits 2 on a usage error, which would block the agent.
         from agent_session_context.integrations.hooks.entry import run_hook
 
-        sys.exit(run_hook(arguments))
+        return run_hook(arguments)
 
     from agent_session_context.cli.app import run
 
-    sys.exit(run(arguments))
+    return run(arguments)
 
 
 def _is_hook_call(arguments: list[str]) -> bool:

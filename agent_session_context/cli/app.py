@@ -4,7 +4,8 @@ import errno
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -15,12 +16,13 @@ import typer.core
 import typer.main
 
 from agent_session_context.cli import commands, output, parsing
-from agent_session_context.environment import Environment
+from agent_session_context.environment import Environment, explained_os_error
 from agent_session_context.model.errors import AgentContextError
 from agent_session_context.version import VERSION
 
 PROGRAM = "agent-session-context"
 _UNWRITABLE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EBADF)
+_VIEWS_OF_STORED_DATA = ("memory", "coord", "inject", "timeline")
 _SETTINGS: dict[str, Any] = {
     "rich_markup_mode": None,  # rich would double the time that help takes
     "pretty_exceptions_enable": False,
@@ -43,7 +45,9 @@ class LazyGroup(typer.core.TyperGroup):
             holder.add_typer(module.command, name=cmd_name)
         else:
             holder.command(cmd_name, cls=getattr(module, "PARSER", None))(module.command)
-        return typer.main.get_group(holder).commands[cmd_name]
+        command = typer.main.get_group(holder).commands[cmd_name]
+        parsing.cap_numbers(command)
+        return command
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         with parsing.advising(ctx):
@@ -69,7 +73,7 @@ class LazyGroup(typer.core.TyperGroup):
     def invoke(self, ctx: Any) -> Any:
         try:
             try:
-                with parsing.advising(ctx):
+                with parsing.advising(ctx), _explaining(ctx):
                     return super().invoke(ctx)
             except AgentContextError as error:
                 output.report(error, ctx.meta.get(output.FORMAT_KEY))
@@ -77,6 +81,27 @@ class LazyGroup(typer.core.TyperGroup):
         except BrokenPipeError:
             output.give_up_on(sys.stdout)  # the reader has had enough
             raise typer.Exit from None
+
+
+@contextmanager
+def _explaining(ctx: typer.Context) -> Iterator[None]:
+    """Raise our error for an exception whose cause is the machine or damaged data, and no bug."""
+    try:
+        yield
+    except OSError as error:
+        if explained := explained_os_error(error):
+            raise explained from error
+        raise
+    except (LookupError, TypeError, AttributeError, ValueError) as error:
+        # A damaged value can pass through the store unharmed, and break only its view.
+        if ctx.invoked_subcommand in _VIEWS_OF_STORED_DATA and not isinstance(
+            error, AgentContextError
+        ):
+            from agent_session_context.doctor.own_files import DATABASES
+
+            for name, verify in DATABASES.items():
+                verify(ctx.obj().data_dir / name)
+        raise
 
 
 app = typer.Typer(cls=LazyGroup, **_SETTINGS)

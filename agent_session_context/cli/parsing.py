@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -12,6 +13,7 @@ import typer.core
 _BEFORE_THE_COMMAND = {"--demo": "--demo", "--home": "--home DIR"}
 _FORMATS = ("--json", "--jsonl", "--markdown", "--html")
 _GLUED_OPTION = re.compile(r"-n\d+|-f(?:text|json)")
+_LARGEST_NUMBER = 10**12
 _EXTRA_ARGUMENTS = "Got unexpected extra argument"
 
 
@@ -30,6 +32,23 @@ def advising(root: Any) -> Iterator[None]:
         if ctx and option and any(parameter.metavar == "TEXT" for parameter in _arguments(ctx)):
             ctx.fail(f"{error.format_message()}. If it is part of TEXT, put all of that in quotes.")
         raise
+
+
+def cap_numbers(command: Any) -> None:
+    """Make a huge count mean "no end of them", in each option of a command and its subcommands.
+
+    Slices, floats and SQLite all refuse an integer beyond some size.
+    """
+    for parameter in command.params:
+        if isinstance(parameter, typer.core.TyperOption) and "int" in parameter.type.name:
+            parameter.callback = partial(_capped, parameter.callback)
+    for subcommand in getattr(command, "commands", {}).values():
+        cap_numbers(subcommand)
+
+
+def _capped(callback: Any, ctx: Any, parameter: Any, value: Any) -> Any:
+    value = min(value, _LARGEST_NUMBER) if isinstance(value, int) else value
+    return callback(ctx, parameter, value) if callback else value
 
 
 def _arguments(ctx: Any) -> list[Any]:

@@ -1,3 +1,4 @@
+import signal
 import sys
 
 import typer
@@ -20,4 +21,7 @@ def command(ctx: typer.Context) -> None:
         raise ConfigurationError(MISSING_EXTRA) from None
     if sys.stdin.isatty():
         output.note("waiting for an MCP client on stdin; Ctrl-D ends it")
-    Server(options.environment(ctx)).run()
+    server = Server(options.environment(ctx))
+    # Python's own handler would wait for the thread that reads stdin. A kill loses nothing.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    server.run()

@@ -1,6 +1,6 @@
 """Every target, by name."""
 
-from tests.fuzz.targets import edited_files, own_files, sessions, storage, texts
+from tests.fuzz.targets import databases, edited_files, own_files, sessions, storage, texts
 
 TARGETS = {
     **sessions.TARGETS,
@@ -8,4 +8,5 @@ TARGETS = {
     **texts.TARGETS,
     **edited_files.TARGETS,
     **own_files.TARGETS,
+    **databases.TARGETS,
 }
