@@ -1,6 +1,5 @@
 """The fact store is users' data: whatever happens, nothing that was committed is lost."""
 
-import os
 import shutil
 import sqlite3
 import subprocess
@@ -14,6 +13,7 @@ from agent_session_context import DataUnwritable, open_memory
 from agent_session_context.memory.values import EVERY_STATE
 from tests.memory.remembering import GOTCHA, OPPOSITE, RULE, learned, session, store_file
 from tests.support.cli import COMMAND
+from tests.support.permissions import bound_by_permissions
 from tests.support.sessions import PROJECT
 
 VERSION_1 = Path(__file__).parent / "stores" / "memory-1.db"
@@ -131,11 +131,7 @@ def test_a_store_of_format_1_still_opens(home):
 
 
 def test_in_a_read_only_folder_reading_works_and_writing_says_why_not(home, cli):
-    bound = []
-    if os.geteuid() == 0:
-        if not shutil.which("setpriv"):
-            pytest.skip("root may write anywhere")
-        bound = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"]
+    bound = bound_by_permissions()
     (fact,) = cli.json("memory", "add", "Staging is slow")["facts"]
     path = store_file(home)
     assert path.stat().st_mode & 0o077 == 0
