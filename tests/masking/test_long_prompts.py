@@ -48,3 +48,8 @@ def test_a_brief_keeps_both_ends_and_counts_all_that_it_leaves_out(cli, claude_s
     counts = [int(count.replace(",", "")) for count in re.findall(r"\[… ([\d,]+) ", text)]
     assert len(text) + sum(counts) == pytest.approx(len(prompt), abs=200)
     assert budget < 4000 or any("only at its start and end" in each for each in brief["warnings"])
+
+
+def test_memory_says_that_it_cut(cli, claude_session):
+    claude_session.prompt(LINE * 3000)
+    assert "was read only at its start and end" in cli("memory", "learn").err

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from agent_session_context.extract.calls import Paired
 from agent_session_context.memory.learning import entities, observed
 from agent_session_context.memory.learning.findings import Finding, Happening, Typed, spot_in
-from agent_session_context.memory.learning.said import Dialogue, own_words
+from agent_session_context.memory.learning.said import LONGEST_PROMPT, Dialogue, own_words
 from agent_session_context.memory.learning.stretch import Bookmark, Stretch
 from agent_session_context.memory.learning.work import Work
 from agent_session_context.model.digests import part_digest
@@ -26,6 +26,7 @@ from agent_session_context.model.session import Failure, Session
 from agent_session_context.selection import dependent_subagents
 
 _OUR_PROGRAM = re.compile(r"agent[-_]session[-_]context\b")
+_TOO_LONG = f"a prompt of over {LONGEST_PROMPT:,} characters was read only at its start and end"
 _NO_BRANCH = (None, "", "HEAD")
 _SUMMARY = "compaction_summary"
 
@@ -57,6 +58,7 @@ class Harvest:
     is_taken_back: bool = False
     """For a subagent, whether the turn that started it was."""
     is_damaged: bool = False
+    warnings: tuple[str, ...] = ()
 
 
 class Crop(NamedTuple):
@@ -178,6 +180,7 @@ class _Reaper:
             stretch.bookmark(),
             stretch.is_cut_short,
             is_damaged=stretch.capture.partial,
+            warnings=(f"{self._session.uid}: {_TOO_LONG}",) if self._dialogue.has_cut else (),
         )
 
 

@@ -52,6 +52,7 @@ class Learner:
         self._project_of = cache(partial(project_of, home=env.user_home))
         self._failures: list[Failure] = []
         self._damaged: list[str] = []
+        self._warnings: list[str] = []
         self._paths: dict[str, Path] = {}
         self._placeless = self._behind = self._read = 0
         self._facts = self._added = self._withdrawn = 0
@@ -161,6 +162,7 @@ class Learner:
             self._behind += any(harvest.is_cut_short for harvest in crop.harvests)
             self._damaged += [found.session.uid for found in crop.harvests if found.is_damaged]
             self._failures += crop.failures
+            self._warnings += [line for found in crop.harvests for line in found.warnings]
 
     def _withdraw_untyped(self) -> None:
         from agent_session_context.memory.learning.recording import Recorder
@@ -171,7 +173,7 @@ class Learner:
         self._withdrawn += recorder.withdrawn
 
     def _report(self) -> LearnReport:
-        warnings = archive_notes(self._paths)
+        warnings = [*archive_notes(self._paths), *self._warnings]
         if self._damaged:
             warnings.append(
                 f"damaged records were skipped in {counted(len(self._damaged), 'session')}, "

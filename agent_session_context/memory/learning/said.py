@@ -51,6 +51,8 @@ class Dialogue:
         self.findings: list[Finding] = []
         self.narration: set[int] = set()
         """Replies that turned out not to end their turn, though they once may have seemed to."""
+        self.has_cut = False
+        """Whether a prompt was too long to be read whole."""
         self._given = list(given)
         self._shown_facts: deque[str] = deque(maxlen=_FACTS_KEPT)
         self._shown: deque[str] = deque(maxlen=_TEXTS_KEPT)
@@ -62,6 +64,7 @@ class Dialogue:
         self.end_turn()
         self.shown(words.text if words.pasted or marker.is_marked(words.text) else "")
         text = own_words(words)
+        self.has_cut |= len(words.text) - sum(map(len, words.pasted)) > LONGEST_PROMPT
         if words.kind != _ANSWER_KIND:  # the choices on offer were worded by the agent
             self._note(language.statements_of_person(text), "user", spot, text, self._previous)
         self._previous = text
