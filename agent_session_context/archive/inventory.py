@@ -110,7 +110,8 @@ def find_held(env: Environment, session: Session | str) -> Held:
     if failures:
         raise UnreadableStore(failures[0].message)
     raise SessionNotFound(
-        f'no session "{name}" is in the archive; `agent-session-context archive list` shows them'
+        f'no session "{name}" is in the archive; '
+        "`agent-session-context archive list | head -40` shows the newest"
     )
 
 
