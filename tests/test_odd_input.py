@@ -198,7 +198,7 @@ def test_forks_and_subagents_cause_no_further_listing_of_the_store(home, monkeyp
     monkeypatch.setattr(
         rollouts, "find", lambda where, text="": sought.append(text) or find(where, text)
     )
-    assert asc.read_activity(since="all").totals.prompts == 3
+    assert sorted(each.prompt_count for each in asc.read_activity(since="all").sessions) == [1, 2]
     assert sought.count("") == 1
 
 

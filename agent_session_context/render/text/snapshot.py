@@ -94,7 +94,8 @@ def _plans(snapshot: Snapshot, page: Page) -> Iterator[str]:
         yield from page.wrap(plans.verdict(plan, snapshot.session_uid), 2, "yellow")
         lines = page.wrap(plans.shown_text(plan, snapshot.plans), 4)
         if len(lines) > _PLAN_LINES + 1:
-            note = f"… {len(lines) - _PLAN_LINES:,} more lines; `inspect` opens its reference"
+            command = f"inspect SESSION {plan.source_refs[0].short} --budget {SHELL_BUDGET}"
+            note = f"… {len(lines) - _PLAN_LINES:,} more lines; `{command}` has them"
             lines[_PLAN_LINES:] = page.wrap(note, 4, "dim")
         yield from lines
 
