@@ -286,6 +286,15 @@ def test_answers_come_in_the_order_of_the_questions(recording):
     assert answers == RECORDINGS["codex-questions"].expected["answers"]
 
 
+@pytest.mark.parametrize("name", ["codex-plan-cleared", "codex-questions", "codex-init"])
+def test_the_input_history_agrees_with_the_prompts(cli, recording, name):
+    recording(name)
+    report = cli("doctor", "--agent", "codex").out
+    assert "agrees on" in report
+    assert "only in the history" not in report
+    assert "never sent" not in report
+
+
 def test_an_answer_may_follow_an_editors_context(session):
     reply = json.dumps({"question": "Always?", "answer": "Only on Sundays."})
     tag = "send_user_message_question_reply"

@@ -11,7 +11,12 @@ from agent_session_context.readers.storage.times import parse_time
 _MENTION = re.compile(r"\[([$@][^\[\]\s]{1,200})\]\([^()\n]{1,1000}\)")
 _INIT_PROMPT = "Generate a file named AGENTS.md"
 # Chosen from a menu, and logged as if they had been typed.
-_PLAN_APPROVALS = ("Implement the plan.", "A previous agent produced the plan below")
+_PLAN_APPROVALS = (
+    "Implement the plan.",
+    "A previous agent produced the plan below",
+    "Read the approved plan at ",
+)
+_QUOTED_QUESTION = "> "  # an answer is logged under its question, which nobody typed
 _TERMINALS = ("codex-tui", "codex_cli_rs")
 
 
@@ -27,7 +32,7 @@ class CodexHistory(InputHistory):
         if text.startswith(_INIT_PROMPT):
             return Input(session_id, at, (text,), optional=True, command="init")
         command = command_in(text)
-        optional = bool(command) or text.startswith(("!", *_PLAN_APPROVALS))
+        optional = bool(command) or text.startswith(("!", _QUOTED_QUESTION, *_PLAN_APPROVALS))
         return Input(session_id, at, (text,), optional, command)
 
     def is_logged_from(self, record: Json) -> bool | None:
