@@ -7,7 +7,6 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_session_context import repository_files
 from agent_session_context.environment import Environment
 from agent_session_context.projects import checkout_of, is_within, project_of
 from agent_session_context.repository_files import Budget, real_path
@@ -89,8 +88,3 @@ def loaded_sentences(env: Environment, tree: Path, names: Collection[str]) -> li
             imported = (path.parent / name for name in IMPORT.findall(line.text))
             waiting += (file for file in imported if is_within(os.path.abspath(file), str(tree)))
     return sentences
-
-
-def read_text(path: Path, most: int) -> str:
-    """A file of the user's own; with `most` of -1, all of it. Raises OSError."""
-    return repository_files.read_text(path, most % (1 << 62), inside=None, cut=True)

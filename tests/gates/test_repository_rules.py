@@ -79,3 +79,18 @@ def test_an_unforeseen_error_in_loading_costs_only_that_file(before_tool, projec
     monkeypatch.setattr(rule_files, "rule_from_table", lambda *_: 1 / 0)
     done = before_tool("git push -f")
     assert (done.code, "ZeroDivisionError" in done.err) == (2, True)
+
+
+def test_an_unforeseen_error_in_judging_is_said_too(before_tool, project, monkeypatch):
+    (project / PROJECT_FILE).write_text(f'{RULE}tools = "mcp__*"\n')
+    judge_tool = guard.judge_tool
+
+    def fail_for_the_repository(name, rules):
+        return 1 / 0 if rules.rules[0].origin == "project" else judge_tool(name, rules)
+
+    monkeypatch.setattr(guard, "judge_tool", fail_for_the_repository)
+    warned = before_tool("git push --force-with-lease").out
+    assert ("`force-with-lease`" in warned, "ZeroDivisionError" in warned) == (True, True)
+    monkeypatch.setattr(guard, "judge_tool", lambda *_: 1 / 0)
+    done = before_tool("ls")
+    assert (done.code, "could not check this call" in done.out) == (0, True)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 DEBUG_VARIABLE = "AGENT_CONTEXT_DEBUG"
 # Beyond this, Claude Code passes on only a preview, and Codex cuts out the middle.
 BUDGET = 10_000
+_UNGUARDED = "The gates could not check this call ({}); see `agent-session-context doctor`."
 
 
 def run_hook(arguments: Sequence[str]) -> int:
@@ -81,6 +82,8 @@ def _answers(event: Event, flags: Sequence[str]) -> Iterator[Answer]:
             answer = _fitted(_run(handler, event, max(room, 0)), event, room)
         except (Exception, SystemExit) as error:  # noqa: BLE001 - it must not silence the rest
             _note_failure(error, log)
+            if handler.flag == "gates":  # the person counts on them, and must hear of it now
+                yield Answer("warn", _UNGUARDED.format(type(error).__name__))
             continue
         log.succeeded()
         if answer is not None:

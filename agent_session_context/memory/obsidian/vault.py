@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,9 +13,9 @@ from agent_session_context.data.files import replace_file
 from agent_session_context.data.output_guard import OutputGuard
 from agent_session_context.environment import Environment, EnvLike
 from agent_session_context.memory.catching_up import open_caught_up
-from agent_session_context.memory.instructions import read_text
 from agent_session_context.memory.obsidian.graph import read_graph
 from agent_session_context.memory.obsidian.notes import Notes
+from agent_session_context.repository_files import read_text
 
 _FOLDERS = ("facts", "entities", "sessions")
 _FENCE = "---\n"
@@ -99,7 +100,7 @@ def _our_notes(top: Path) -> Iterator[tuple[Path, str]]:
 def _text_if_ours(path: Path) -> str | None:
     if path.is_symlink() or not path.is_file():
         return None
-    text = read_text(path, most=-1)
+    text = read_text(path, sys.maxsize, inside=None)
     seal = _SEAL.match(text)
     return text if seal and _sealed(_FENCE + text[seal.end() :]) == text else None
 

@@ -1,6 +1,14 @@
 """Every target, by name."""
 
-from tests.fuzz.targets import databases, edited_files, own_files, sessions, storage, texts
+from tests.fuzz.targets import (
+    databases,
+    edited_files,
+    own_files,
+    repository,
+    sessions,
+    storage,
+    texts,
+)
 
 TARGETS = {
     **sessions.TARGETS,
@@ -8,5 +16,6 @@ TARGETS = {
     **texts.TARGETS,
     **edited_files.TARGETS,
     **own_files.TARGETS,
+    **repository.TARGETS,
     **databases.TARGETS,
 }
