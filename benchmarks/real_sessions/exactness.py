@@ -243,7 +243,12 @@ def copilot(path: Path) -> Truth:
         if record["type"] == "user.message" and data["content"] and not data.get("source"):
             truth.typed.append(("prompt", data["content"].strip()))
         elif record["type"] == "tool.execution_complete" and data["success"]:
-            exited = re.search(r"with exit code (-?\d+)>\s*\Z", data["result"].get("content", ""))
+            output = data["result"].get("content", "")
+            if output.startswith("User responded: "):
+                truth.typed.append(("answer", output.removeprefix("User responded: ").strip()))
+            elif output.startswith("User selected: "):
+                truth.allowed.add(output.removeprefix("User selected: ").strip())
+            exited = re.search(r"with exit code (-?\d+)>\s*\Z", output)
             if exited:
                 truth.statuses[data["toolCallId"]] = (
                     "exit code",
