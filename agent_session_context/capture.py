@@ -19,6 +19,7 @@ from agent_session_context.model.events import (
 from agent_session_context.model.messages import Injected, Message, Part, Plan, Words
 from agent_session_context.model.session import Session
 from agent_session_context.readers.registry import reader_for
+from agent_session_context.readers.storage.folders import archive_notes
 
 _PROBLEMS: dict[ProblemCode, str] = {
     "malformed_record": "a damaged record was skipped",
@@ -135,7 +136,7 @@ class Capture:
     @property
     def warnings(self) -> tuple[str, ...]:
         """One line for each kind of problem, with its first place and no transcript text."""
-        lines = [
+        lines = archive_notes({self.session.uid: self.session.path}) + [
             f"{self._first_places[code]}: {_PROBLEMS[code]}"
             + (f" ({count:,} times in all)" if count > 1 else "")
             for code, count in self.problems.items()

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,6 +33,7 @@ from agent_session_context.readers.registry import (
     is_agent,
     reader_for,
 )
+from agent_session_context.readers.storage.folders import archived_place
 from agent_session_context.variables import (
     Named,
     marked_agents,
@@ -245,9 +247,10 @@ def _at_path(env: Environment, name: str, agents: list[str]) -> Session:
     if not os.path.isfile(path):
         return _archived_at(env, path, agents)
     for agent in agents_named(agents):
-        reader = reader_for(agent.name)
-        if entry := reader.entry_at(path):
+        if entry := reader_for(agent.name).entry_at(path):
             return _with_lost_files(env, entry)
+    with suppress(SessionNotFound):  # damage may have left nothing to know it by
+        return _archived_at(env, path, agents)
     raise SessionNotFound(f"{path} is not a transcript of {' or '.join(agents) or 'a known agent'}")
 
 
@@ -255,8 +258,13 @@ def _with_lost_files(env: Environment, entry: Entry) -> Session:
     """Only an entry that a listing found knows its home, and so its place in the archive."""
     if os.path.isdir(env.archive_dir):
         listed = Catalog(env, [entry.agent]).entries(entry.id)
-        entry = next((other for other in listed if other.path == entry.path), entry)
+        entry = next((other for other in listed if _original_of(other) == entry.path), entry)
     return open_entry(entry)
+
+
+def _original_of(entry: Entry) -> Path:
+    place = archived_place(entry.path)
+    return place.original if place else entry.path
 
 
 def _archived_at(env: Environment, path: Path, agents: list[str]) -> Session:
