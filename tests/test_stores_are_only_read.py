@@ -129,6 +129,8 @@ def test_a_data_folder_in_a_store(way, cli, home, session, monkeypatch):
     call = {"tool_name": "Bash", "tool_input": {"command": "git push --force origin main"}}
     answer = spawn("hook", "--agent", "claude", "--gates", stdin=json.dumps(event | call))
     assert (answer.code, "force-push" in answer.err) == (2, True)
+    start = json.dumps(event | {"hook_event_name": "SessionStart"})
+    assert spawn("hook", "--agent", "claude", stdin=start).code == 0
     assert sorted(store.rglob("*")) == before
 
 

@@ -56,6 +56,7 @@ class FailureLog:
 
         with suppress(Exception):
             from agent_session_context.data.files import replace_file
+            from agent_session_context.data.folder_guard import check_data_path
             from agent_session_context.model.errors import AgentContextError
 
             is_fault = isinstance(error, AgentContextError | OSError)
@@ -70,6 +71,7 @@ class FailureLog:
                 "count": earlier["count"] + 1 if earlier else 1,
                 "last_at": int(now),
             }
+            check_data_path(path, self._variables)
             replace_file(path, json.dumps(note).encode())
 
     def _path(self, kind: str) -> str:
