@@ -119,9 +119,12 @@ class Sweep:
             content = path.read_bytes().decode("latin-1") if path.is_file() else ""
             self.shown[str(path.relative_to(self.folder))] = f"{path}\n{content}"
         # Views wrap and clip long words, so the start of the token counts too.
-        clue = re.compile(rf"(?is).{{0,60}}(?:ghp.{{1,2}}{BODY[:3]}|{BODY[-12:]})")
-        suspects = (pair for pair in self.shown.items() if re.search(f"(?i){BODY[:3]}", pair[1]))
-        return {place: found[0] for place, text in suspects if (found := clue.search(text))}
+        clue = re.compile(rf"ghp.{{1,2}}{BODY[:3]}|{BODY[-12:]}")
+        return {
+            place: text[max(0, found.start() - 60) : found.end()]
+            for place, text in self.shown.items()
+            if (found := clue.search(text.lower()))
+        }
 
 
 @pytest.fixture
@@ -146,6 +149,7 @@ def session(home, project):
     session = ClaudeSession(home, cwd=str(project), start=datetime.now(UTC) - timedelta(minutes=2))
     session.title("Prices")
     session.prompt("Never use floats for prices, always use cents.\n\nThat is all")
+    session.result(session.call("ExitPlanMode", plan="# Use cents"), "User has approved your plan.")
     session.edit("cart.py")
     session.shell("pytest -q", "KeyError: 'id'", exit_code=1)
     session.shell("git reset --hard", "HEAD is now at 1a2b3c4")
