@@ -140,7 +140,7 @@ class RankedSearch:
             family = families.get(uid := entry.uid, {})
             if uid in behind or uid not in family or family[uid].modified is None:
                 continue
-            if is_narrowed and not request.admits(index.session(family[uid].id)):
+            if is_narrowed and not request.admits_indexed(entry, index.session(family[uid].id)):
                 continue
             request.searched[uid] = family[uid].path
             for member in family.values():

@@ -13,6 +13,7 @@ from agent_session_context.catalog import (
     project_filter,
 )
 from agent_session_context.environment import Environment
+from agent_session_context.masking.secret import MARKER_START
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.readers.contract import Entry
 from agent_session_context.render.wording import counted
@@ -58,6 +59,12 @@ class Request:
         in_project = project_filter(self.selection.project, self.env)
         rest = replace(self.selection, project=None)
         return lambda session: in_project(session) and rest.admits(session, self.env)
+
+    def admits_indexed(self, entry: Entry, indexed: Session) -> bool:
+        """Like `admits`. Of a folder that has gone, the index may know only the masked name."""
+        if MARKER_START in (indexed.project_path or ""):
+            return any(self.opened([entry]))
+        return self.admits(indexed)
 
     def opened(self, entries: Iterable[Entry]) -> Iterator[tuple[Entry, Session]]:
         """The sessions to be searched among these entries."""

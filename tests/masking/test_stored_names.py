@@ -1,6 +1,7 @@
 """A secret in a project's path or a call's id breaks no lookup, and nothing that was stored."""
 
 import json
+import shutil
 from hashlib import sha256
 
 import pytest
@@ -106,3 +107,10 @@ def test_a_file_that_cannot_be_read_is_named_without_the_secret(cli, home):
     done = cli("list", "--format", "json", code=3)
     assert "cannot read" in done.out
     assert KEY[4:] not in done.out + done.err
+
+
+def test_a_project_that_has_gone_is_still_searched_by_its_path(cli, home):
+    session = session_in(home, KEY)
+    cli("index")
+    shutil.rmtree(session.cwd)
+    assert len(cli.json("search", "cents", "--project", session.cwd)["hits"]) == 1
