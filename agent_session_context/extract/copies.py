@@ -11,14 +11,14 @@ import msgspec
 from agent_session_context.model.messages import Call, Message, text_of
 from agent_session_context.model.session import Session
 
-_SHORTEST_RANDOM_ID = 20
+SHORTEST_RANDOM_ID = 20
 _DIGEST_BYTES = 8
 _OPENING_CHARS = 80
 
 
 def is_random(key: str | None) -> bool:
     """Whether an id can be taken to be unique. Some models count theirs: `functions.NAME:3`."""
-    return key is not None and len(key) >= _SHORTEST_RANDOM_ID and not key.startswith("functions.")
+    return key is not None and len(key) >= SHORTEST_RANDOM_ID and not key.startswith("functions.")
 
 
 def identity(*facts: object) -> int:

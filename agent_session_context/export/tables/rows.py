@@ -19,7 +19,7 @@ from agent_session_context.export.tables.schema import (
     timestamp,
 )
 from agent_session_context.export.tables.texts import Texts
-from agent_session_context.extract.copies import is_random
+from agent_session_context.extract.copies import SHORTEST_RANDOM_ID
 from agent_session_context.extract.names import safe_name
 from agent_session_context.model.activity import ActivityCall, Extras, SessionActivity
 from agent_session_context.model.events import Response, Usage
@@ -128,8 +128,12 @@ def _call(shared: Shared, key: str, call: ActivityCall, texts: Texts | None) -> 
 
 
 def _call_key(account: SessionActivity, call: ActivityCall, span: str) -> str:
-    """What a fork's copy shares. An id such as `call_1` comes again in other sessions."""
-    setting = "" if is_random(call.call_id) else call.started_at or account.uid
+    """What a fork's copy shares. An id such as `call_1` comes again in other sessions.
+
+    Exports of every release are read together, so this never changes.
+    """
+    is_random = len(call.call_id or "") >= SHORTEST_RANDOM_ID
+    setting = "" if is_random else call.started_at or account.uid
     own_part = span.removeprefix(account.uid)
     return digest(f"{account.agent} {own_part} {call.name} {setting}", _KEY_DIGITS)
 
