@@ -1,6 +1,9 @@
 """What a sound `coord.db` holds, beyond what its tables declare."""
 
 import os
+from typing import Annotated
+
+from msgspec import Meta
 
 from agent_session_context.coord.schema import STEPS
 from agent_session_context.coord.values import FindingState, Severity, TaskState
@@ -8,6 +11,7 @@ from agent_session_context.data import integrity
 from agent_session_context.data.integrity import Json
 
 _TYPES = {
+    "sessions.process": Annotated[str, Meta(pattern=r"^\S+ [0-9]{1,10} \S+$")],
     "findings.severity": Severity,
     "findings.refs": Json(list[str]),
     "findings.state": FindingState,

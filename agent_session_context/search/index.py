@@ -51,7 +51,7 @@ _TABLES = (
 _STEPS = (_TABLES,)
 _CONTRADICTIONS = {
     "a passage lacks its place or its session": """SELECT 1 FROM passages
-        WHERE (message + part + turn + checksum + length) IS NULL OR role IS NULL
+        WHERE (message + part + turn + checksum + length) IS NULL OR part < 1 OR role IS NULL
         OR session NOT IN (SELECT id FROM sessions)""",
 }
 PLACE_COLUMNS = ", ".join(Place._fields)

@@ -42,6 +42,7 @@ def data(cli, monkeypatch):
         ("coord.db", "coord finding list", f"UPDATE findings SET text = {BAD_BYTE}"),
         ("coord.db", "coord finding list", "UPDATE findings SET severity = 'zebracorn'"),
         ("coord.db", "coord finding list", "UPDATE findings SET created_at = 1e17"),
+        ("coord.db", "coord task add Go", "UPDATE sessions SET process = 'zebracorn'"),
         ("coord.db", "coord task add More", "DROP TABLE tasks"),
     ],
 )
@@ -88,6 +89,7 @@ def test_a_bug_over_a_sound_database_keeps_its_traceback(data):
     [
         "passages SET at = 1e300",
         "sessions SET uid = 5",
+        "passages SET part = -9",
         "sessions SET details = json_set(details, '$.title', 5)",
         "sessions SET details = json_set(details, '$.agent', 'claudd')",
     ],

@@ -168,6 +168,14 @@ def test_feedback_and_an_editor_s_prompts_are_in_no_history(cli, claude):
     assert history_signs(cli, "claude") == []
 
 
+def test_a_note_added_to_an_approved_plan_is_in_no_history(cli, claude):
+    claude.session.wait(30)
+    text = f"Implement the following plan:\n\n# Plan\n\nUser feedback on this plan: {WORDS}"
+    claude.session.user(text, planContent="# Plan")
+    assert WORDS in cli("prompts", claude.session.uid).out
+    assert history_signs(cli, "claude") == []
+
+
 def test_a_trimmed_history_says_nothing_of_what_came_before(cli, terminal):
     terminal.path.unlink()
     assert report(cli, terminal.agent)["history"] == []

@@ -12,6 +12,8 @@ _PASTE = re.compile(r"\[(?:Pasted text|\.\.\.Truncated text) #\d+(?: \+\d+ lines
 _OTHER_MODES = ("!", "#", "&")
 _WAYS_OUT = ("exit", "quit", ":q", ":q!", ":wq", ":wq!")
 _ECHOES = ("queue-operation", "system", "last-prompt", "assistant")
+# Words beside a result or a plan were typed while approving it.
+_SIGNS_OF_A_DIALOG = ("toolUseResult", "sourceToolAssistantUUID", "planContent")
 _BEFORE_QUEUED_TEXT_WAS_LOGGED = ("1.", "2.0.")
 
 
@@ -31,15 +33,15 @@ class ClaudeHistory(InputHistory):
         return Input(session_id, at, tuple(_PASTE.split(text)), optional, command)
 
     def is_logged_from(self, record: Json) -> bool | None:
-        if record.get("type") == "queue-operation":  # in 2.0, all that there is of queued text
-            return False
-        if record.get("type") not in ("user", "attachment") or record.get("isSidechain"):
+        attachment = record.get("attachment")
+        is_queued = isinstance(attachment, dict) and attachment.get("type") == "queued_command"
+        if not (record.get("type") == "user" or is_queued) or record.get("isSidechain"):
             return None
-        is_old = str(record.get("version")).startswith(_BEFORE_QUEUED_TEXT_WAS_LOGGED)
         return (
             record.get("entrypoint") in ("cli", None)
             and record.get("promptSource") != "sdk"
-            and not (is_old and record["type"] == "attachment")
+            and not any(key in record for key in _SIGNS_OF_A_DIALOG)
+            and not str(record.get("version")).startswith(_BEFORE_QUEUED_TEXT_WAS_LOGGED)
         )
 
     def is_echo(self, record: Json) -> bool:
