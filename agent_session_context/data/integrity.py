@@ -85,11 +85,10 @@ def _structure_faults(
         yield "it fails SQLite's integrity check"
     if _finds(connection, "PRAGMA foreign_key_check"):
         yield "a row refers to one that is missing"
-    # FTS5's own check is a write. Counting every word reads the same pages.
     for (table,) in connection.execute(_FULL_TEXT_TABLES).fetchall():
-        words = f"temp.{table}_vocabulary"
-        connection.execute(f"CREATE VIRTUAL TABLE {words} USING fts5vocab(main, {table}, row)")
-        connection.execute(f"SELECT sum(cnt) FROM {words}").fetchone()
+        with closing(sqlite3.connect(":memory:")) as copy:  # FTS5's own check counts as a write
+            connection.backup(copy)
+            copy.execute(f"INSERT INTO {table} ({table}) VALUES ('integrity-check')")
 
 
 def _definitions(connection: sqlite3.Connection) -> dict[str, str]:

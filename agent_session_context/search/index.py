@@ -142,7 +142,7 @@ class Index:
         """A passage's session, place and checksum."""
         query = f"SELECT session, checksum, {PLACE_COLUMNS} FROM passages WHERE id = ?"
         session, checksum, *place = self.connection.execute(query, (key,)).fetchone()
-        return session, Place(*place), checksum
+        return session, msgspec.convert(place, Place), checksum
 
 
 def details_of(session: Session) -> str:

@@ -61,6 +61,11 @@ def test_a_value_that_breaks_only_the_view_is_damage_too(cli, data):
     assert "evidence.origin" in cli("memory", "why", fact["id"], code=1).err
 
 
+def test_doctor_finds_words_that_disagree_with_their_index(cli, data):
+    spoil(data / "memory.db", "UPDATE words_content SET c0 = 'other words'")
+    assert "memory.db has a fault" in cli("doctor", "--agent", "pi", code=3).err
+
+
 def test_a_bad_byte_in_the_schema_is_damage(cli, data):
     path = data / "memory.db"
     spoil(path, "PRAGMA wal_checkpoint(TRUNCATE)")
@@ -89,6 +94,7 @@ def test_a_bug_over_a_sound_database_keeps_its_traceback(data):
     [
         "passages SET at = 1e300",
         "sessions SET uid = 5",
+        "passages SET turn = x'ff'",
         "passages SET part = -9",
         "sessions SET details = json_set(details, '$.title', 5)",
         "sessions SET details = json_set(details, '$.agent', 'claudd')",
