@@ -117,9 +117,11 @@ class Reading:
         return (self.resumed.prefix if self.resumed else Prefix()).extended(path)
 
     def _mark(self, recent: deque[_Step], prefix: Prefix) -> Bookmark | None:
-        for index, offset, _, _ in list(recent)[:-_UNSETTLED]:
+        older = list(recent)[:-_UNSETTLED]
+        for index, offset, _, _ in older:
             if offset is not None:
-                settled, _, turn, position = recent[-_UNSETTLED - 1]
+                # Not simply the last: a queued prompt or an early result comes after later lines.
+                settled, _, turn, position = max(older, key=lambda step: step.message)
                 if self.resumed and settled <= self.resumed.settled:
                     break
                 return Bookmark(index, offset, settled, turn, position, *prefix)

@@ -66,6 +66,29 @@ def test_a_long_session_is_taken_up_near_its_end(home, index_file, monkeypatch, 
     assert grown == contents(index_file)
 
 
+def result_before_call(session):
+    session.result("early", "output")
+    session.assistant({"type": "tool_use", "id": "early", "name": "Bash", "input": {"a": "walrus"}})
+
+
+def prompt_queued_before_reply(session):
+    session.write({"type": "queue-operation", "operation": "enqueue", "content": "and push"})
+    session.reply("walrus")
+    session.write({"type": "queue-operation", "operation": "remove"})
+
+
+@pytest.mark.parametrize("out_of_order", [result_before_call, prompt_queued_before_reply])
+def test_nothing_is_lost_at_a_bookmark(claude_session, monkeypatch, out_of_order):
+    monkeypatch.setattr(reading, "WORTH_RESUMING", 0)
+    claude_session.common["version"] = "2.1.49"
+    work(claude_session, 2)
+    out_of_order(claude_session)
+    for _ in range(20):
+        claude_session.reply("more")
+        assert snippets("walrus") == ["walrus"]
+        build_index(rebuild=True)
+
+
 def test_a_long_session_may_be_rewound_or_rewritten(claude_session, monkeypatch):
     monkeypatch.setattr(reading, "WORTH_RESUMING", 0)
     claude_session.prompt("go")
