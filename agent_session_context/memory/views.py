@@ -81,7 +81,7 @@ def evidence(piece: Evidence, page: Page) -> Iterator[str]:
 
 def learned(report: LearnReport) -> Iterator[str]:
     """One line on what a run of learning did."""
-    if not report.sessions:
+    if not (report.sessions or report.evidence_withdrawn):
         yield "No session has changed, so there is nothing new to learn."
         return
     news = [

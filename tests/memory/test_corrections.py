@@ -49,6 +49,11 @@ def test_a_plan_is_withdrawn_even_if_its_transcript_has_gone(planned):
     assert learned().keys() == set(TYPED)
 
 
+def test_a_withdrawal_is_reported_even_if_no_session_is_left(cli, planned):
+    shutil.rmtree(planned.path.parent)
+    assert "1 withdrawn" in cli("memory", "learn").out
+
+
 def test_what_the_person_confirmed_stays(planned):
     with open_memory(PROJECT) as memory:
         memory.confirm(next(fact.id for fact in memory.facts() if fact.text == PLANNED))
