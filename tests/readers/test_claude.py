@@ -275,6 +275,49 @@ def test_queued_text_that_then_opens_a_turn_counts_once(session):
 
 
 @pytest.mark.parametrize(
+    ("entered", "recorded"),
+    [
+        ("/model opus", "<command-name>/model</command-name><command-args>opus</command-args>"),
+        ("git status", "<bash-input>git status</bash-input>"),
+    ],
+)
+def test_a_queued_command_that_ran_is_not_delivered_by_a_later_remove(session, entered, recorded):
+    session.common["version"] = "2.1.49"
+    queue(session, "enqueue", entered)
+    queue(session, "dequeue")
+    session.user(recorded)
+    queue(session, "enqueue", "/tmp/x.log has it")
+    queue(session, "dequeue")
+    queue(session, "remove")
+    session.reply("Seen.")
+    assert standing(session) == ["/tmp/x.log has it"]
+
+
+@pytest.mark.parametrize(
+    "notice",
+    [
+        "Unknown skill: comit",
+        "Unknown slash command: git:comit",
+        "Commands are in the form `/command [args]`",
+        "This skill can only be invoked by Claude, not directly by users. "
+        'Ask Claude to use the "pdf" skill for you.',
+        "Operation stopped by hook",
+        'Background agent "Scan the logs" was stopped by the user.',
+        '2 background agents were stopped by the user: "Scan", "Lint".',
+    ],
+)
+def test_a_notice_with_no_mark_is_no_prompt_unless_the_person_quotes_it(session, notice):
+    session.user(notice)
+    session.user(f"{notice} Why is that?")
+    assert standing(session) == [f"{notice} Why is that?"]
+
+
+def test_a_note_for_the_memory_file_is_no_prompt(session):
+    session.user("<user-memory-input>Use tabs</user-memory-input>")
+    assert prompts(session) == []
+
+
+@pytest.mark.parametrize(
     "text",
     [
         "<tool_use_error>Sibling tool call errored</tool_use_error>",

@@ -193,11 +193,10 @@ class ClaudeParser(Parser[Record]):
                 parts.append(Compaction())
             self._boundary_seen = False
         message = _message(record, at, "user", parts)
-        if any(isinstance(part, Words) for part in parts):
-            self._queue.opened_turn(message)
-            if record.uuid:
-                first = record.turn_position is not None and record.turn_position.prompt_index == 1
-                self._branches.mark_prompt(starts_afresh=first and not record.parent_uuid)
+        self._queue.opened_turn(message)
+        if record.uuid and any(isinstance(part, Words) for part in parts):
+            first = record.turn_position is not None and record.turn_position.prompt_index == 1
+            self._branches.mark_prompt(starts_afresh=first and not record.parent_uuid)
         return (*self._queue.deliver(), message)
 
     def _results(self, record: Record, blocks: list[Block], line: _Line) -> Sequence[Event]:

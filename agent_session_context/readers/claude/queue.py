@@ -3,12 +3,14 @@
 import re
 from collections import Counter
 
-from agent_session_context.model.messages import Message, Words
+from agent_session_context.lazy_patterns import lazy_pattern
+from agent_session_context.model.messages import Injected, Message, Words
 from agent_session_context.readers.claude.records import Record, text_in
 from agent_session_context.readers.claude.words import queued_words
 from agent_session_context.readers.storage.times import parse_time
 
 _FIRST_WITH_ATTACHMENTS = (2, 1, 96)  # the earliest that was seen to write them
+_COMMAND = lazy_pattern(r"/[\w:-]+\s")
 
 
 class Queue:
@@ -32,6 +34,8 @@ class Queue:
             self._waiting.append(Message(index, "user", (said,), parse_time(record.timestamp)))
         elif record.operation == "popAll":  # taken back, to be edited
             self._waiting.clear()
+        elif record.operation == "dequeue":  # the turn is over, so a command is run as one
+            self._waiting = [each for each in self._waiting if not _COMMAND.match(_text(each))]
         elif record.operation == "remove":
             leaving, self._waiting = self._waiting, []
             self.removed += leaving
@@ -46,7 +50,7 @@ class Queue:
 
     def opened_turn(self, prompt: Message) -> None:
         """Forget the queued text that this `user` record holds."""
-        text = _text(prompt)
+        text = _text(prompt) or _shell_line(prompt)
         for queued in (self.removed, self._waiting):
             if same := next((message for message in queued if _text(message) == text), None):
                 queued.remove(same)
@@ -63,6 +67,12 @@ class Queue:
 
 def _text(message: Message) -> str:
     return "\n".join(part.text.strip() for part in message.parts if type(part) is Words)
+
+
+def _shell_line(message: Message) -> str:
+    """What was typed after `!`, which waits in the queue like any text."""
+    text = "".join(part.text for part in message.parts if type(part) is Injected)
+    return text.partition("<bash-input>")[2].rpartition("</bash-input>")[0].strip()
 
 
 def _writes_attachments(version: str | None) -> bool:

@@ -16,6 +16,7 @@ _INTERRUPTED = "[Request interrupted by user"
 _MARKERS = {
     "<command-": "local_command",
     "<local-command-": "local_command",
+    "<user-memory-input>": "local_command",
     "<bash-input>": "shell_command",
     "<bash-stdout>": "shell_command",
     "<bash-stderr>": "shell_command",
@@ -23,6 +24,18 @@ _MARKERS = {
     "Operation stopped by hook:": "hook_output",
     '{"task_id":': "task_notification",
 }
+_BARE_NOTICES = {
+    "local_command": lazy_pattern(
+        r"Unknown (?:skill|slash command): [\w:-]+|Commands are in the form `/command \[args\]`"
+        r"|This skill can only be invoked by Claude, .* skill for you\."
+    ),
+    "hook_output": lazy_pattern(r"Operation stopped by hook"),
+    "task_notification": lazy_pattern(
+        r'Background agent ".*" was stopped by the user\.'
+        r'|\d+ background agents were stopped by the user: ".*"\.'
+    ),
+}
+"""Whole texts that the CLI writes with no tag and no field."""
 _META_OPENINGS = {
     **_MARKERS,
     "Stop hook feedback:": "hook_output",
@@ -173,7 +186,7 @@ def machine_text(text: str, default: str = "provider_meta") -> Part:
     if text.startswith(_INTERRUPTED):
         return Stop("interrupted", text)
     opened = (kind for opening, kind in _META_OPENINGS.items() if text.startswith(opening))
-    return Injected(_element_kind(text) or next(opened, default), text)
+    return Injected(_whole_kind(text) or next(opened, default), text)
 
 
 def other_block(block: Block) -> Opaque:
@@ -195,7 +208,7 @@ def _queued(record: Record, attachment: dict[str, Any]) -> list[Part]:
     for block in blocks:
         if not block.text:
             parts.append(other_block(block))
-        elif by_person and (vouched or not _element_kind(block.text)):
+        elif by_person and (vouched or not _whole_kind(block.text)):
             parts.append(typed(block.text))
         else:
             parts.append(machine_text(block.text))
@@ -204,13 +217,15 @@ def _queued(record: Record, attachment: dict[str, Any]) -> list[Part]:
 
 def _is_machine_text(text: str) -> bool:
     """Whether text with no field to vouch for it has the form of the CLI's own."""
-    return text.startswith((*_MARKERS, _INTERRUPTED)) or _element_kind(text) is not None
+    return text.startswith((*_MARKERS, _INTERRUPTED)) or _whole_kind(text) is not None
 
 
-def _element_kind(text: str) -> str | None:
-    """The kind of text that is nothing but the CLI's own elements, else None."""
+def _whole_kind(text: str) -> str | None:
+    """The kind of text that is nothing but the CLI's own elements or notice, else None."""
     kind, rest = _split_elements(text)
-    return None if rest else kind
+    if rest:
+        return next((name for name, form in _BARE_NOTICES.items() if form.fullmatch(text)), None)
+    return kind
 
 
 def _split_elements(text: str) -> tuple[str | None, str]:
