@@ -127,6 +127,10 @@ def test_search_finds_it_as_the_agents(cli, sequel, mode):
     assert cli.json("search", "ribbon", "--role", "user", *mode, code=None)["hits"] == []
 
 
+def test_a_plan_not_yet_begun_is_not_called_the_persons_words(sequel):
+    assert [step.kind for step in asc.handoff(sequel.uid).next_steps] == ["continue"]
+
+
 def test_inspect_opens_it(sequel):
     (target,) = [m for m in asc.inspect(plans(sequel)[0].source_refs[0]).messages if m.target]
     assert (target.kind, target.role, target.text) == ("plan", "assistant", PLAN)

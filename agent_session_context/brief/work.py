@@ -159,7 +159,7 @@ class Work:
         if self._ending in ("interrupted", "refused"):
             text = "The latest request was stopped unfinished; ask before going on with it."
             yield Step("continue", text, refs)
-        elif self._latest(Reply | Paired | Words) is self._last_words:
+        elif self._latest(Reply | Paired | Words) is request:
             yield Step("answer", "Answer the person's latest words, which got no reply.", refs)
         else:
             yield Step("continue", "Finish the latest request; work on it broke off.", refs)
