@@ -126,6 +126,17 @@ def test_parallel_results_are_no_rewind(session):
     assert [(call.status, call.undone) for call in calls(session)] == [("ok", False)] * 2
 
 
+def test_a_result_whose_call_was_lost_stays_in_its_place(session):
+    session.prompt("Go")
+    session.result("on a damaged line")
+    session.reply("Done")
+    session.prompt("Thanks")
+    session.reply("Welcome")
+    kinds = [message.kind for message in asc.inspect(session.uid).messages]
+    assert kinds[1] == "result"
+    assert asc.loop(session.uid).ending == "answered"
+
+
 def test_a_repeated_call_id_gets_its_own_span(session):
     for _ in range(2):
         session.assistant({"type": "tool_use", "id": "same", "name": "Bash", "input": {}})

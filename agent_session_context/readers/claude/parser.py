@@ -118,9 +118,9 @@ class ClaudeParser(Parser[Record]):
             events = self._details(record)
         if handler is None:
             return events if kind in _BOOKKEEPING else (*events, Unrecognised(kind or ""))
-        if events or self._early:
-            return (*events, *handler(record, at), *self._overdue(at.index))
-        return handler(record, at)
+        if self._early:
+            return (*events, *self._orphans(record), *handler(record, at), *self._overdue(at.index))
+        return (*events, *handler(record, at)) if events else handler(record, at)
 
     def so_far(self) -> Iterable[Event]:
         yield from self._queue.removed
@@ -128,6 +128,19 @@ class ClaudeParser(Parser[Record]):
             yield from self._results(record, blocks, line)
         if abandoned := self._branches.abandoned():
             yield TakenBack(abandoned)
+
+    def _orphans(self, reply: Record) -> Iterable[Event]:
+        """The results whose calls were lost: the model has spoken since, and a call is older."""
+        now = parse_time(reply.timestamp)
+        if reply.type != "assistant" or not (now and reply.message and reply.message.content):
+            return
+        calls = {block.id for block in blocks_of(reply.message.content)}
+        waiting, self._early = self._early, []
+        for record, blocks, line in waiting:
+            if blocks[0].tool_use_id in calls or (parse_time(record.timestamp) or now) >= now:
+                self._early.append((record, blocks, line))
+            else:
+                yield from self._results(record, blocks, line)
 
     def _overdue(self, index: int) -> Iterable[Event]:
         """The results that were written before their calls, once those have come or never will."""
