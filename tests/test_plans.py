@@ -131,6 +131,11 @@ def test_a_plan_not_yet_begun_is_not_called_the_persons_words(sequel):
     assert [step.kind for step in asc.handoff(sequel.uid).next_steps] == ["continue"]
 
 
+def test_a_note_on_an_approved_plan_is_not_called_a_refusal(cli, claude_session):
+    claude_session.user(PLAN, planContent=PLAN, planFeedback="Keep the name")
+    assert "[1:2] feedback on a call or plan: Keep the name" in cli("handoff", "latest").out
+
+
 def test_inspect_opens_it(sequel):
     (target,) = [m for m in asc.inspect(plans(sequel)[0].source_refs[0]).messages if m.target]
     assert (target.kind, target.role, target.text) == ("plan", "assistant", PLAN)

@@ -38,7 +38,7 @@ _ENDINGS: dict[WorkEnding, str] = {
 _REFUSERS = {"person": "by the person", "rule": "by a rule", "auto_mode": "by auto mode"}
 _QUOTE_KINDS = {
     "message": "",
-    "feedback": "on refusing a call",
+    "feedback": "feedback on a call or plan",
     "answer": "answering a question",
     "goal": "setting a goal",
     "reply": "the agent's last reply",
