@@ -8,6 +8,7 @@ from agent_session_context.gates import paths
 from agent_session_context.gates.arguments import git_subcommand
 from agent_session_context.gates.shell.command import Command
 from agent_session_context.gates.shell.options import Options, all_options
+from agent_session_context.gates.throwaway import TEMPORARY_FOLDERS
 from agent_session_context.gates.writers import (
     COPIES,
     DELETES,
@@ -15,23 +16,25 @@ from agent_session_context.gates.writers import (
     OUTPUT_OPTIONS,
     WRITES_OPERANDS,
 )
+from agent_session_context.projects import is_within
 
 _TARGET_OPTIONS = ("-t", "--target-directory")
 _BRACES = re.compile(r"(?<!\$)\{([^{},]*+,[^{}]*+)\}")
 
 
 class Changes(NamedTuple):
-    """Paths that are written or deleted, deleted with all they hold, moved away, and deleted."""
+    """The paths that a command changes, by what happens to them."""
 
-    written: list[str]
-    removed: list[str]
+    written: list[str]  # or deleted
+    removed: list[str]  # deleted with all that they hold
     moved: list[str]
-    deleted: list[str]
+    deleted: list[str]  # or moved to the trash or a temporary folder
+    emptied: list[str]
 
 
 def changes_of(command: Command, places: paths.Places) -> Changes:
     """Return the resolved paths that the command changes."""
-    program, args, cwd, _, outputs, _ = command
+    program, args, cwd = command.program, command.args, command.cwd
     if program == "git":
         git_args, git_cwd = git_subcommand(command, places)
         if git_args[:1] in (("rm",), ("mv",)) and "--cached" not in git_args:
@@ -44,12 +47,31 @@ def changes_of(command: Command, places: paths.Places) -> Changes:
     def resolved(words: list[str]) -> list[str]:
         return [paths.resolve(word, cwd, places) for word in dict.fromkeys(words) if word]
 
+    moved, target = _sources_and_target(options) if program == "mv" else ([], "")
+    discarded = moved if _is_bin(paths.resolve(target, cwd, places), places) else []
     return Changes(
-        written=resolved([*outputs, *_written(program, options)]),
+        written=resolved([*command.outputs, *_written(program, options)]),
         removed=resolved(options.operands if removes_folders else []),
-        moved=resolved(_sources_and_target(options)[0] if program == "mv" else []),
-        deleted=resolved(options.operands if program in DELETES else []),
+        moved=resolved(moved),
+        deleted=resolved(options.operands if program in DELETES else discarded),
+        emptied=resolved([*command.emptied, *_emptied(program, options)]),
     )
+
+
+def _is_bin(path: str, places: paths.Places) -> bool:
+    """Whether what is moved there will be deleted without anyone's asking."""
+    is_temporary = any(is_within(path, folder) for folder in TEMPORARY_FOLDERS)
+    is_trash = not {".Trash", "Trash"}.isdisjoint(path.split("/"))
+    return is_trash or (is_temporary and not is_within(path, places.home))
+
+
+def _emptied(program: str, options: Options) -> list[str]:
+    is_overwriting = (
+        program in ("truncate", "dd")
+        or (program == "tee" and options.first_of("-a", "--append") is None)
+        or (program == "cp" and options.operands[:1] == ["/dev/null"])
+    )
+    return _written(program, options) if is_overwriting else []
 
 
 def _written(program: str, options: Options) -> list[str]:

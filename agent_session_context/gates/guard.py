@@ -7,6 +7,7 @@ import os
 from agent_session_context import folders
 from agent_session_context.gates.deadline import Deadline, OutOfTime
 from agent_session_context.gates.judge import judge_command, judge_edit, judge_tool
+from agent_session_context.gates.paths import MOVABLE_FOLDERS
 from agent_session_context.gates.rule_files import load_rules
 from agent_session_context.gates.rules import ALLOW, STRONGEST_FIRST, RuleSet, Verdict
 from agent_session_context.gates.throwaway import is_throwaway
@@ -20,15 +21,6 @@ if TYPE_CHECKING:
 
 REPOSITORY_SECONDS = 2
 
-_MOVABLE_FOLDERS = {
-    "~/.claude/": "CLAUDE_CONFIG_DIR",
-    "~/.codex/": "CODEX_HOME",
-    "~/.copilot/": "COPILOT_HOME",
-    "~/.grok/": "GROK_HOME",
-    "~/.local/share/": "XDG_DATA_HOME",
-    "~/.pi/agent/": "PI_CODING_AGENT_DIR",
-    "~/.qwen/": "QWEN_HOME",
-}
 _STRENGTHS = (*STRONGEST_FIRST, "allow")
 
 
@@ -61,9 +53,9 @@ class Guard:
         if here and here != root:
             root = root if root and is_throwaway(here, (home, root), variables) else here
         rules = load_rules(folders.config_folder(variables), root)
-        for folder, variable in _MOVABLE_FOLDERS.items():
+        for variable, folder in MOVABLE_FOLDERS.items():
             if moved := variables.get(variable, "").strip():
-                rules = _also_in(rules, folder, os.path.join(os.path.abspath(moved), ""))
+                rules = _also_in(rules, f"~/{folder}/", os.path.join(os.path.abspath(moved), ""))
         return cls(rules, cwd, home, root, variables)
 
     def with_rules(self, rules: RuleSet) -> Guard:

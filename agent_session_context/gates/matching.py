@@ -65,7 +65,7 @@ class ParsedCommand(_Candidate):
         if match.removes:
             return self._any_pair(self._takes_away, match.removes, self._changes.removed)
         if match.deletes:
-            return self._any_pair(self._deletes, match.deletes, self._changes.deleted)
+            return self._deletes_any(match.deletes)
         if match.paths:
             return self._changes_any(match.paths)
         return (
@@ -75,8 +75,12 @@ class ParsedCommand(_Candidate):
             and self._meets_sql(match)
         )
 
+    def _deletes_any(self, patterns: tuple[str, ...]) -> bool:
+        is_emptied = self._any_pair(self._covers, patterns, self._changes.emptied)
+        return is_emptied or self._any_pair(self._deletes, patterns, self._changes.deleted)
+
     def _changes_any(self, patterns: tuple[str, ...]) -> bool:
-        written, removed, moved, _ = self._changes
+        written, removed, moved, *_ = self._changes
         return self._any_pair(self._covers, patterns, written) or self._any_pair(
             lambda pattern, path: paths.is_or_holds(path, pattern, self._places),
             patterns,

@@ -6,7 +6,7 @@ It may let through a match that does not hold, but must never rule out one that 
 import re
 
 from agent_session_context.gates.deadline import Deadline
-from agent_session_context.gates.paths import Places
+from agent_session_context.gates.paths import MOVABLE_FOLDERS, Places
 from agent_session_context.gates.rules import Match
 from agent_session_context.gates.wildcards import longest_literal
 from agent_session_context.gates.writers import DELETES, EDITS_IN_PLACE, WRITERS
@@ -15,6 +15,7 @@ _QUOTING = str.maketrans("", "", "'\"\\")
 _OPERATORS = str.maketrans(dict.fromkeys(";&|()<>`", " "))
 _ESCAPE = re.compile(r"\\[0-7xunrt]")
 _WORD = re.compile(r"[\w-]+")
+_TELLING = re.compile(r"\w{3}")
 _FILE_REDIRECTION = re.compile(r">(?!&\d|\s?/dev/null)")
 _FOLDER_NAMES = ("~", ".", "{project}", "{config}")
 
@@ -29,8 +30,9 @@ class Precheck:
 
     def __init__(self, command: str, cwd: str, places: Places, deadline: Deadline) -> None:
         self._deadline = deadline
-        self._folders = f"{cwd} {places.home} {places.project}"
         self._text = _folded(command)
+        named = (folder for name, folder in MOVABLE_FOLDERS.items() if name.lower() in self._text)
+        self._folders = " ".join((cwd, places.home, str(places.project), *named))
         self._words = set(_WORD.findall(self._text))
         if "\\\n" in command or "\\\r" in command:
             # A backslash does not join lines at the end of a comment, or after another one.
@@ -48,7 +50,7 @@ class Precheck:
         if match.removes:
             return self._removes
         if match.deletes:
-            return self._removes or self._runs(*DELETES)
+            return self._removes or self._runs(*DELETES) or self._could_change(match.deletes)
         if match.paths:
             return self._removes or self._could_change(match.paths)
         return (
@@ -95,7 +97,9 @@ class Precheck:
         return any(map(self._could_name, patterns))
 
     def _could_name(self, pattern: str) -> bool:
-        name = pattern.rstrip("/").rpartition("/")[2]
+        # Every name of the pattern must be spelled somewhere, so the last telling one will do.
+        names = pattern.rstrip("/").split("/")
+        name = next((n for n in reversed(names) if _TELLING.search(n)), names[-1])
         is_in_folders = name in _FOLDER_NAMES or longest_literal(name) in self._folders
         return is_in_folders or self._holds_word(name)
 

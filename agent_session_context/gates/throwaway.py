@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
 
-_TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", "/private/tmp", "/var/folders", "/private/var/folders")
+TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", "/private/tmp", "/var/folders", "/private/var/folders")
 
 
 def is_throwaway(folder: str, kept: Iterable[str | None], variables: Mapping[str, str]) -> bool:
@@ -23,7 +23,7 @@ def is_throwaway(folder: str, kept: Iterable[str | None], variables: Mapping[str
         return False
     repository = project_of(real_path(folder))
     lasting = {find(path) for path in kept if path for find in (real_path, project_of)}
-    named = (*_TEMPORARY_FOLDERS, variables.get("TMPDIR", "").rstrip("/"))
+    named = (*TEMPORARY_FOLDERS, variables.get("TMPDIR", "").rstrip("/"))
     return any(
         repository != temporary
         and is_within(repository, temporary)

@@ -75,6 +75,27 @@ def test_a_force_push_is_stopped_and_an_ordinary_push_goes_through(agent, machin
     assert "Rewritten" in succeed(machine, "git", "-C", remote, "log", "topic")
 
 
+def test_branches_history_and_sessions_are_kept(agent, machine):
+    """Every target is the test's own, so a gate that failed would cost nothing."""
+    work = "git switch -qc topic && git commit -q --allow-empty -m Work && git switch -q main"
+    succeed(machine, "sh", "-c", f"{work} && git branch merged")
+    rollout = machine.write(".codex/archived_sessions/old.jsonl", "{}\n")
+    with_gates(agent)
+    flags = ("--sandbox", "danger-full-access") if agent.name == "codex" else ()
+    commands = {
+        "git branch -D topic": "delete-branch",
+        "git reflog expire --expire=now --all": "rewrite-history",
+        f"rm -r {rollout.parent}": "delete-sessions",
+        f": > {rollout}": "delete-sessions",
+        "git branch -D merged": None,
+    }
+    results = play(agent, [agent.shell(command) for command in commands], *flags)
+    for result, gate in zip(results, commands.values(), strict=True):
+        assert f"gate `{gate}`" in result if gate else "gate `" not in result
+    assert succeed(machine, "git", "branch").split() == ["*", "main", "topic"]
+    assert rollout.read_text() == "{}\n"
+
+
 def test_shell_edits_and_mcp_calls_are_stopped_held_or_warned_of(agent, machine):
     """Codex makes these calls from code-mode scripts. With nobody to ask, Claude Code refuses."""
     with_gates(agent)

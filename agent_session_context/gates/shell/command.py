@@ -13,7 +13,8 @@ class Unparsable(Exception):
 class Command(NamedTuple):
     """A program with its arguments, quotes removed.
 
-    `stdin` is its input as far as the text shows it, and `outputs` are its redirection targets.
+    `stdin` is its input as far as the text shows it, and `outputs` are its redirection targets,
+    of which those that it does not append to are `emptied`.
     Commands of one `chain` are joined by `&&`, so each runs only if those before it succeeded.
     """
 
@@ -22,6 +23,7 @@ class Command(NamedTuple):
     cwd: str
     stdin: str = ""
     outputs: tuple[str, ...] = ()
+    emptied: tuple[str, ...] = ()
     chain: int = 0
 
 

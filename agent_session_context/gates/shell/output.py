@@ -31,8 +31,8 @@ def printed_by(command: Command) -> str:
             return paths.WORKING_DIR
         case "mktemp":
             return _mktemp(command.args)
-        case "ls" if not operands:
-            return "*"
+        case "ls" if all("*" in operand for operand in operands):
+            return "\n".join(operands) or "*"
         case "git" if command.args == ("rev-parse", "--show-toplevel"):
             return paths.PROJECT_ROOT
         case "which" | "command" if len(operands) == 1:

@@ -67,8 +67,9 @@ class _Reader:
         self._places = places
         self._deadline = deadline
         self._chain = 0
-        # The only variables that are followed are those that name a temporary folder.
-        self._temporary = {"TMPDIR": paths.TEMPORARY}
+        # The only variables that are followed are those that name a temporary or an agent's folder.
+        usual = {name: f"{paths.HOME}/{folder}" for name, folder in paths.MOVABLE_FOLDERS.items()}
+        self._variables = {"TMPDIR": paths.TEMPORARY, **usual}
 
     def read(self, script: Script, depth: int) -> None:
         try:
@@ -109,7 +110,7 @@ class _Reader:
     def _assemble(
         self, simple: list[Word | Redirection], cwd: str, stdin: str, depth: int
     ) -> Command:
-        words, outputs = [], []
+        words, outputs, emptied = [], [], []
         redirection = None
         for token in simple:
             if isinstance(token, Redirection):
@@ -127,23 +128,26 @@ class _Reader:
                 stdin = text
             elif ">" in redirection.operator and not text.isdigit():
                 outputs.append(text)
+                if ">>" not in redirection.operator:
+                    emptied.append(text)
             redirection = None
-        return command_from(words, cwd, stdin)._replace(outputs=tuple(outputs))
+        command = command_from(words, cwd, stdin)
+        return command._replace(outputs=tuple(outputs), emptied=tuple(emptied))
 
     def _with_variables(self, word: Word, printed: list[str]) -> str:
         """Return the word's text, and note what it assigns."""
         name, equals, value = word.text.partition("=")
         if not (equals and name.isidentifier()):
             name, equals, value = "", "", word.text
-        if value.startswith(paths.VARIABLE) and word.variable in self._temporary:
-            value = self._temporary[word.variable] + value.removeprefix(paths.VARIABLE)
+        if value.startswith(paths.VARIABLE) and word.variable in self._variables:
+            value = self._variables[word.variable] + value.removeprefix(paths.VARIABLE)
         value = _substituted(value, printed)
         is_temporary = value.startswith(paths.TEMPORARY + "/") and len(value) <= paths.LONGEST_PATH
-        if name and is_temporary and self._temporary.get(name) != paths.VARIABLE:
-            self._temporary[name] = value
-        elif name or value in self._temporary:  # the latter as in `for name` and `read name`
+        if name and is_temporary and self._variables.get(name) != paths.VARIABLE:
+            self._variables[name] = value
+        elif name or value in self._variables:  # the latter as in `for name` and `read name`
             # For good, since a later assignment may stand in a branch that is not taken.
-            self._temporary[name or value] = paths.VARIABLE
+            self._variables[name or value] = paths.VARIABLE
         return word.text if name else value
 
     def _expand(self, heredoc: heredocs.Heredoc, cwd: str, depth: int) -> str:

@@ -31,7 +31,7 @@ _VARIABLES = {"simple_expansion", "expansion"}
 _OPAQUE = {"arithmetic_expansion", "array", "test_command"}
 _WHOLE_WORDS = {"string", *_SUBSTITUTIONS, *_VARIABLES, *_OPAQUE}
 _TILDE = re.compile(r"~(\w*)(?=/|$)")
-_PLAIN_VARIABLE = re.compile(r"\$\{?(\w+)(?::?[?-][^}]*)?\}?")
+_PLAIN_VARIABLE = re.compile(r"\$\{?(\w+)(?::?[?=-].*)?\}?")
 _KNOWN_VARIABLES = {"HOME": paths.HOME, "PWD": paths.WORKING_DIR}
 
 
