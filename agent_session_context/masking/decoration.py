@@ -11,6 +11,16 @@ Span = tuple[int, int]
 
 _BOLD = r"\*\*(?<!\*\*\*)(\*?)([^\s*][^*\n]*+)(?<! )\1\*\*(?!\*)"
 _INLINE_TAG = r"</?(?:b|i|em|strong|code|kbd)>"
+# No-break, thin and full-width spaces, and the full-width `:` and `=` of East Asian keyboards.
+_LOOK_ALIKES = dict.fromkeys("\xa0\u2009\u202f\u3000", " ") | {"\uff1a": ":", "\uff1d": "="}
+
+
+def with_ascii_signs(text: str) -> str:
+    """Return the text, as long as before, with ASCII for what only looks like a space or a sign."""
+    if not text.isascii():
+        for look_alike, plain in _LOOK_ALIKES.items():  # many times faster than `translate`
+            text = text.replace(look_alike, plain)
+    return text
 
 
 def markdown_marks(text: str) -> list[Span]:

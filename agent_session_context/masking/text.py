@@ -62,6 +62,7 @@ def _find_between(text: str, masked: list[Secret]) -> list[Secret]:
 
 def _scan(text: str) -> list[Secret]:
     """Return the candidates that hold no blank."""
+    text = decoration.with_ascii_signs(text)
     escapes: list[decoration.Span] = []
     found: list[Secret] = []
     for escape in find_escapes(text):

@@ -2,7 +2,8 @@
 
 import json
 import re
-from contextlib import suppress
+import sqlite3
+from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -21,10 +22,12 @@ BODY = KEY.removeprefix("ghp_").lower()
 # What tells a reader the kind of a record or a tool, or its time.
 STRUCTURE = re.compile(r"[A-Za-z_./-]{1,30}|\d{4}-\d\d-\d\dT.*|")
 NAMES = re.compile(r"(?i)model|branch|version|entrypoint|origin|mode\b|tier|title|cwd|provider")
+ADDRESSES = re.compile(r"agentId|subagent/agent_id|sessionI[dD]|bubbleId")
 SWEPT = (
     *("claude-mcp", "claude-subagent", "codex-background-mcp-web", "codex-code-mode"),
     *("amp-basic", "antigravity-cli", "copilot-basic", "freebuff-cli", "gemini-basic"),
     *("grok-basic", "opencode-json", "pi-basic", "qwen-basic"),
+    *("cursor-cli", "cursor-desktop", "devin-basic", "opencode-basic", "opencode-v2-tui"),
 )
 OF_A_SESSION = (
     *(f"{name} --redact" for name in ("show", "prompts", "inspect")),
@@ -49,13 +52,14 @@ OF_ALL = (
 def planted(value, session_id, name=""):
     """JSON data with the token at the end of each string, JSON inside strings included.
 
-    The id of a session or a subagent is its address, and is never masked.
+    The id of a session or a subagent is its address, and is never masked. Cursor finds a
+    message's row by its id.
     """
     if isinstance(value, dict):
         return {key: planted(item, session_id, key) for key, item in value.items()}
     if isinstance(value, list):
         return [planted(item, session_id, name) for item in value]
-    if not isinstance(value, str) or value == session_id or name == "agentId":
+    if not isinstance(value, str) or value == session_id or ADDRESSES.fullmatch(name):
         return value
     if value.startswith("{"):
         with suppress(ValueError):
@@ -70,6 +74,29 @@ def plant(home, session_id):
         records = text.strip().split("\n") if path.suffix == ".jsonl" else [text]
         lines = (json.dumps(planted(json.loads(record), session_id)) for record in records)
         path.write_text("".join(f"{line}\n" for line in lines))
+    for path in home.rglob("*"):
+        if path.suffix in (".db", ".vscdb"):
+            plant_in_database(path, session_id)
+
+
+def plant_in_database(path, session_id):
+    """Only in cells of JSON and in columns of names, since the others tie rows together."""
+
+    def planted_cell(cell, column):
+        text = cell.decode("utf-8", "replace") if isinstance(cell, bytes) else cell
+        if not (isinstance(text, str) and (text.startswith('{"') or NAMES.search(column))):
+            return cell
+        text = planted(text, session_id, column)
+        return text.encode() if isinstance(cell, bytes) else text
+
+    columns = (
+        "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c"
+        " WHERE t.type = 'table'"
+    )
+    with closing(sqlite3.connect(path)) as database, database:
+        database.create_function("planted", 2, planted_cell)
+        for table, column in database.execute(columns).fetchall():
+            database.execute(f'UPDATE "{table}" SET "{column}" = planted("{column}", ?)', [column])
 
 
 class Sweep:

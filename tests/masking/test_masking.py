@@ -46,6 +46,13 @@ KEYS = [
 # What stands between « and » must go, and nothing else.
 MARKED = [
     "DB_PASSWORD=«hunter2»",
+    "Password\uff1a«hunter2»",
+    "**Password**\uff1a`«hunter2»`",
+    "Password\u202f:\xa0«hunter2»",
+    'password\xa0=\xa0"«hunter2»"',
+    "mysql --password\xa0«hunter2»",
+    f"API_KEY\uff1d«{RANDOM}»",
+    f"Authorization:\xa0Bearer\u3000«{RANDOM}»",
     "export PGPASSWORD=«letmein» && psql",
     "DB_PASS=«correct_horse»\r\nDB_HOST=localhost",
     "PASSWORD=«a&b;c,1»",
@@ -200,6 +207,9 @@ MARKED = [
 ]
 
 ORDINARY = [
+    "apiKey = process.env.S3_KEY!",
+    "password: import.meta.env.DB2_PASSWORD",
+    "password\uff1a\xa0string",
     "",
     "token = get_token()",
     "max_tokens=4096",
