@@ -103,6 +103,19 @@ def test_a_damaged_subagent_beside_a_parent_that_grows(session, cli, prompts):
     assert cli.json("search", "walrus")["hits"]
 
 
+@pytest.mark.parametrize("damage", ["emptied", "cut", "zeroed"])
+@pytest.mark.parametrize("name", ["codex-subagent", "codex-v140-subagent"])
+def test_a_parent_lists_the_edits_of_a_damaged_subagent(name, damage, recording, cli):
+    uid = recording(name)
+    (edit,) = cli.json("show", uid)["files"]
+    child = cli.json("show", edit["attributes"]["subagent"])["session"]
+    cli("archive")
+    harm(Path(child["path"]), damage)
+    shown = cli.json("show", uid)
+    assert shown["files"] == [edit]
+    assert NOTE in "".join(shown["warnings"])
+
+
 def test_cut_output_is_read_from_the_copy(recording, cli, home):
     recording("claude-large-output")
     spill = next(home.rglob("tool-results/*"))

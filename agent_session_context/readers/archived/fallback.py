@@ -89,7 +89,9 @@ def subagents(session: Session, found: Iterable[Session]) -> Iterator[Session]:
     own = shelf.get(session.id)
     for child_id in own.fullest.subagents if own else ():
         is_live = child_id in children and not children[child_id].archived
-        if not is_live and (kept := shelf.get(child_id)):
+        if (kept := shelf.get(child_id)) and (fuller := _fuller_subagent(kept)):
+            children[child_id] = fuller
+        elif kept and not is_live:
             children[child_id] = kept.session()
     return iter(children.values())
 
@@ -190,9 +192,21 @@ def _mended(reader: Reader, entry: Entry, session: Session, kept: Archived) -> S
 
 
 def _has_lost_subagent(parent: Archived) -> bool:
+    """Whether one that is archived apart has gone from the store, or has shrunk or is damaged."""
     children = map(Shelf(Path(parent.folder).parent).get, parent.fullest.subagents)
-    copies = (child.fullest for child in children if child)
-    return not all(os.path.exists(f"{copy.root}/{copy.path}") for copy in copies)
+    return any(
+        not os.path.exists(_original(child)) or _fuller_subagent(child)
+        for child in filter(None, children)
+    )
+
+
+def _fuller_subagent(kept: Archived) -> Session | None:
+    entry = kept.entry()._replace(path=_original(kept))
+    return _fullest(reader_for(entry.agent), entry, kept)
+
+
+def _original(kept: Archived) -> Path:
+    return Path(kept.fullest.root, kept.fullest.path)
 
 
 def _placed(child: Session) -> Session:
