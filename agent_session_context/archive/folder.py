@@ -19,6 +19,8 @@ from agent_session_context.readers.archived.manifest import (
 )
 from agent_session_context.readers.archived.shelf import FORMAT_FILE
 
+SET_ASIDE = ".damaged-"
+"""Joins a random tag to the name of a session's folder, for files that no manifest names."""
 _LOCKS = 64
 _LOCK_WAIT = 120.0
 

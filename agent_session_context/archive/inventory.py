@@ -1,13 +1,14 @@
 """What the archive holds: listing it, finding one session in it, and removing one."""
 
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_session_context.archive.folder import checked_archive, session_lock, sweep
+from agent_session_context.archive.folder import SET_ASIDE, checked_archive, session_lock, sweep
 from agent_session_context.archive.run import archive_sessions
 from agent_session_context.archive.values import (
     ArchivedCopy,
@@ -84,6 +85,9 @@ def remove_from_archive(session: Session | str, *, env: EnvLike = None) -> Remov
         folder = Path(held.kept.folder)
         with session_lock(loaded.archive_dir, folder):
             try:
+                for other in folder.parent.iterdir():
+                    if other.name.startswith(folder.name + SET_ASIDE):
+                        shutil.rmtree(other)
                 (folder / MANIFEST).unlink(missing_ok=True)
             except OSError as error:
                 raise unwritable(str(folder), error) from error

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from agent_session_context.archive.folder import session_lock, strays, sweep, sync_folder
+from agent_session_context.archive.folder import SET_ASIDE, session_lock, strays, sweep, sync_folder
 from agent_session_context.archive.judging import Contender
 from agent_session_context.archive.packing import not_in_store, pack
 from agent_session_context.archive.sources import Source, Sources, latest_copy, unchanged_members
@@ -181,7 +181,7 @@ def _write(job: Job, copies: list[Copy], name: str) -> Manifest:
 
 def _set_aside(job: Job) -> Iterator[str]:
     """Move out of the sweep's way whatever no manifest accounts for, unless the store has it."""
-    aside = Path(f"{job.folder}.damaged-{os.urandom(3).hex()}")
+    aside = Path(f"{job.folder}{SET_ASIDE}{os.urandom(3).hex()}")
     try:
         try:
             found = strays(job.folder) if job.folder.is_dir() else []

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -134,6 +135,17 @@ def test_remove_takes_the_subagents_too_and_leaves_the_store(recording, cli, hom
     assert list(archive.rglob("*.session")) == []
     assert fingerprint(home) == files
     assert "archive list" in cli("archive", "remove", uid, code=1).err
+
+
+@pytest.mark.parametrize("lose", [Path.unlink, lambda path: path.write_text("{")])
+def test_remove_erases_what_was_set_aside(lose, session, cli, archive):
+    cli("archive")
+    lose(next(archive.rglob("manifest.json")))
+    session.path.write_bytes(session.path.read_bytes().splitlines(True)[0])
+    cli("archive")
+    assert len(list(archive.rglob("*.zst"))) == 2
+    cli("archive", "remove", session.uid)
+    assert list(archive.rglob("*.zst")) == []
 
 
 @pytest.mark.skipif(not (shutil.which("jq") and shutil.which("zstd")), reason="needs jq and zstd")
