@@ -47,7 +47,14 @@ def refused(cli, home, tmp_path):
 
 @each_writer
 @pytest.mark.parametrize(
-    "target", [".claude/projects/new", ".claude/settings.json", ".codex/sessions/a", "link/a"]
+    "target",
+    [
+        ".claude/projects/new",
+        ".claude/settings.json",
+        ".claude.json",
+        ".codex/sessions/a",
+        "link/a",
+    ],
 )
 def test_a_place_in_a_store(writer, target, home, session, refused):
     (home / "link").symlink_to(session.path.parent)

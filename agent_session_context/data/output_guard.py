@@ -119,6 +119,7 @@ def _agent_folders(agent: str, home: Home) -> Iterator[Path]:
             name = store.relative_to(home.path).parts[0]
             if name.startswith(".") and name not in _SHARED_FOLDERS:
                 yield home.path / name
+                yield home.path / f"{name}.json"  # Claude Code keeps its login beside its folder
 
 
 def _variables(agent: str) -> tuple[str, ...]:
