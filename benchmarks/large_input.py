@@ -1,4 +1,4 @@
-"""Measure how time grows with the tears in one line, and with the size of one pasted prompt.
+"""Measure how time grows with a session's tears, tasks, blocks and pasted text.
 
     python benchmarks/large_input.py
 
@@ -17,20 +17,47 @@ SESSION = "c1a0de00-0000-4000-8000-000000000001"
 PASTED = "The worker should never retry job #41, because its token is stale. It only logs.\n"
 MB = 1_000_000
 GROWTH = 8
+COMMANDS = (
+    *(f"{name} {SESSION}" for name in ("prompts", "show", "inspect", "loop", "handoff")),
+    *(f"summarize {SESSION} --dry-run", f"export {SESSION} --format atif"),
+    *("activity --since all", "index", "memory learn", "hook --agent claude"),
+)
 
 
-def prompt(text: str, folder: Path) -> str:
-    """Return Claude Code's record of a prompt."""
-    message = {"role": "user", "content": text}
-    return json.dumps(
-        {"type": "user", "sessionId": SESSION, "cwd": str(folder), "message": message}
-    )
+def prompt(content: object, folder: Path) -> str:
+    """Return Claude Code's record of a prompt, or of a tool's result."""
+    return record("user", content, folder)
+
+
+def record(role: str, content: object, folder: Path, **fields: object) -> str:
+    """Return Claude Code's record of a message."""
+    message = {"role": role, "content": content}
+    where = {"sessionId": SESSION, "cwd": str(folder)}
+    return json.dumps({"type": role, **where, "message": message, **fields})
+
+
+def tasks(count: int, folder: Path) -> str:
+    """Return a prompt, and then this many calls of TaskCreate with their results."""
+    lines = [prompt(PASTED, folder)]
+    for number in map(str, range(1, count + 1)):
+        task = {"subject": f"Job {number}"}
+        call = {"type": "tool_use", "id": number, "name": "TaskCreate", "input": task}
+        text = f"Task #{number} created successfully"
+        result = {"type": "tool_result", "tool_use_id": number, "content": text}
+        lines.append(record("assistant", [call], folder))
+        lines.append(record("user", [result], folder, toolUseResult={"task": {"id": number}}))
+    return "\n".join(lines)
+
+
+def blocks(count: int, folder: Path) -> str:
+    """Return a prompt of this many text blocks."""
+    return prompt([{"type": "text", "text": f"Line {n}"} for n in range(count)], folder)
 
 
 def torn(count: int, folder: Path) -> str:
     """Return a line in which half a record stands before each whole one."""
-    record = prompt(PASTED, folder)
-    return (record[: len(record) // 2] + record) * count
+    line = prompt(PASTED, folder)
+    return (line[: len(line) // 2] + line) * count
 
 
 def pasted(megabytes: int, folder: Path) -> str:
@@ -38,13 +65,13 @@ def pasted(megabytes: int, folder: Path) -> str:
     return prompt(PASTED * (megabytes * MB // len(PASTED)), folder)
 
 
-def seconds(command: str, make_line: Callable[[int, Path], str], size: int) -> float:
-    """Return the CPU time of a command on a session of one line."""
+def seconds(command: str, make_text: Callable[[int, Path], str], size: int) -> float:
+    """Return the CPU time of a command on a home with one session."""
     with tempfile.TemporaryDirectory() as name:
         home = Path(name)
         path = home / ".claude" / "projects" / "shop" / f"{SESSION}.jsonl"
         path.parent.mkdir(parents=True)
-        path.write_text(make_line(size, home) + "\n")
+        path.write_text(make_text(size, home) + "\n")
         event = {"hook_event_name": "Stop", "session_id": SESSION, "transcript_path": str(path)}
         before = os.times()
         done = subprocess.run(
@@ -66,12 +93,13 @@ def seconds(command: str, make_line: Callable[[int, Path], str], size: int) -> f
 def main() -> None:
     """Print each command's time on an input, and on one that is GROWTH times as large."""
     print(f"time for {GROWTH} times the input (quadratic would be {GROWTH**2})")
-    for command, make_line, size, unit in (
-        (f"prompts {SESSION}", torn, 2000, "tears"),
+    sizes = ((torn, 2000, "tears"), (tasks, 2000, "tasks"), (blocks, 10_000, "blocks"))
+    for command, make_text, size, unit in (
+        *((command, *size) for size in sizes for command in COMMANDS),
         (f"handoff {SESSION}", pasted, 12, "MB"),
         ("hook --agent claude", pasted, 12, "MB"),
     ):
-        small, large = (seconds(command, make_line, size * times) for times in (1, GROWTH))
+        small, large = (seconds(command, make_text, size * times) for times in (1, GROWTH))
         times = f"{small:.2f} s for {size:,} {unit}, {large:.2f} s for {size * GROWTH:,}"
         print(f"{large / small:5.1f}  {command.split()[0]}: {times}")
 
