@@ -78,10 +78,10 @@ class Memory:
     An agent may add notes, flag facts and undo its own acts; other changes raise InvalidFact.
     """
 
-    def __init__(self, database: Database, folder: str, actor: Actor) -> None:
+    def __init__(self, database: Database, project: str, actor: Actor) -> None:
         self.database = database
         self.env = database.env
-        self.folder = folder
+        self.folder = project
         self.actor = actor
         self.given = Given(database)
 
