@@ -147,6 +147,16 @@ def test_a_session_whose_name_is_not_utf_8_can_be_stored_cited_and_typed(cli, se
         assert memory.facts() == []
 
 
+def test_such_a_session_is_listed_restored_and_removed_by_the_archive(cli, session):
+    path = session.path.rename(session.path.with_name(os.fsdecode(b"caf\xe9.jsonl")))
+    cli("archive")
+    assert not cli.json("archive", "list")["sessions"][0]["original_gone"]
+    path.unlink()
+    cli("archive", "restore", "claude:caf%E9")
+    assert path.exists()
+    assert cli.json("archive", "remove", "caf%E9")["uids"] == ["claude:caf%E9"]
+
+
 def test_a_subagent_whose_name_is_not_utf_8_opens_by_its_uid(cli, session):
     child = session.subagent()
     child.user("Count the files")

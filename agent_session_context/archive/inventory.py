@@ -20,7 +20,7 @@ from agent_session_context.catalog import Catalog, is_archived, last_activity
 from agent_session_context.data.errors import DataUnwritable, unwritable
 from agent_session_context.environment import Environment, EnvLike, Home
 from agent_session_context.model.errors import AmbiguousSession, SessionNotFound, UnreadableStore
-from agent_session_context.model.session import Failure, Session
+from agent_session_context.model.session import Failure, Session, unspelled
 from agent_session_context.readers.archived.manifest import BLOB_SUFFIX, MANIFEST
 from agent_session_context.readers.archived.mounts import FOLDER_SUFFIX
 from agent_session_context.readers.archived.shelf import Archived, Shelf, folder_name
@@ -40,7 +40,7 @@ class Held(NamedTuple):
 
     @property
     def uid(self) -> str:
-        return f"{self.kept.manifest.agent}:{self.kept.manifest.id}"
+        return self.kept.entry().uid
 
 
 def list_archive(
@@ -100,8 +100,9 @@ def find_held(env: Environment, session: Session | str) -> Held:
     name = session.uid if isinstance(session, Session) else session
     agents, session_id = _agents_and_id(env, name.strip())
     failures: list[Failure] = []
-    found = list(_holdings(env, agents, failures, session_id))
-    exact = [held for held in found if held.kept.manifest.id == session_id]
+    prefixes = dict.fromkeys([session_id, unspelled(session_id)])
+    found = [held for prefix in prefixes for held in _holdings(env, agents, failures, prefix)]
+    exact = [held for held in found if held.kept.manifest.id in prefixes]
     matches = exact or (found if len(session_id) >= SHORTEST_PREFIX else [])
     if len(matches) == 1:
         return matches[0]
