@@ -90,6 +90,8 @@ class Ledger:
         self._seen: set[int] = set()
         self._kinds: dict[_Call, _Call] = {}
         self._calls: dict[int, tuple[_Call, int | None]] = {}
+        self._rows: dict[tuple[_Call, int | None], tuple[_Call, int | None]] = {}
+        """Each distinct row once, since there is an entry in `_calls` for every call."""
         self._copied_calls = 0
         self._responses: Counter[str | None] = Counter()
         self._partial: Counter[str | None] = Counter()
@@ -125,7 +127,7 @@ class Ledger:
             if known := self._calls.get(key):
                 self._copied_calls += 1
                 row = max(known, row, key=lambda r: (r[0].status not in _UNSETTLED, r[1] or 0))
-            self._calls[key] = row
+            self._calls[key] = self._rows.setdefault(row, row)
 
     def totals(self) -> ActivityTotals:
         """The totals so far."""
