@@ -365,6 +365,22 @@ def test_the_first_prompt_is_the_title_even_if_the_model_spoke_first(session):
     assert asc.resolve(session.uid).title == "Fix the cart"
 
 
+@pytest.mark.parametrize(
+    ("prompts", "title"),
+    [
+        (["Hi there!", "ok, go ahead", "Fix the cart"], "Fix the cart"),
+        (["hello", "thanks"], "hello"),
+        (["Hi, fix the cart", "Now the tax"], "Hi, fix the cart"),
+        (["修复购物车", "Now the tax"], "修复购物车"),
+    ],
+)
+def test_a_greeting_is_the_title_only_if_nothing_else_was_asked(session, prompts, title):
+    for text in prompts:
+        session.prompt(text)
+        session.reply("Ready.")
+    assert asc.resolve(session.uid).title == title
+
+
 def test_another_sessions_title_is_ignored(session):
     session.prompt("Fix the cart")
     session.write({"type": "custom-title", "customTitle": "Other", "sessionId": "another"})

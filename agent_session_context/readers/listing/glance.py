@@ -11,7 +11,7 @@ from agent_session_context.model.messages import Injected, Message, Plan, Words
 from agent_session_context.model.plan import plan_title
 from agent_session_context.model.session import Session
 from agent_session_context.readers.contract import Entry
-from agent_session_context.readers.listing.titles import make_title
+from agent_session_context.readers.listing.titles import make_title, names_a_task
 from agent_session_context.readers.storage.decoding import Decoder
 from agent_session_context.readers.storage.lines import SMALL_BUFFER, tail
 from agent_session_context.readers.storage.times import parse_time
@@ -29,6 +29,7 @@ class Glance:
     cwd: str | None = None
     title: str | None = None
     first_prompt: str | None = None
+    task: str | None = None
     first_time: datetime | None = None
     last_time: datetime | None = None
     spoken: bool = False
@@ -39,7 +40,7 @@ class Glance:
     def is_enough(self) -> bool:
         """Whether the task is known, or not worth reading on for. The model may speak first."""
         gives_up = self.is_delegated or self.replies >= _MOST_REPLIES
-        return self.spoken and bool(self.first_prompt or self.title or gives_up)
+        return self.spoken and bool(self.task or self.title or gives_up)
 
     def note(self, event: Event) -> None:
         """Take one event from the session's start."""
@@ -49,6 +50,7 @@ class Glance:
         elif isinstance(event, Message):
             words = next((_task(p) for p in event.parts if isinstance(p, Words | Plan)), None)
             self.first_prompt = self.first_prompt or words
+            self.task = self.task or (words if words and names_a_task(words) else None)
             self.first_time = self.first_time or event.at
             self.spoken = self.spoken or words is not None or event.role == "assistant"
             self.replies += event.role == "assistant"
@@ -66,7 +68,7 @@ class Glance:
             started_at=self.first_time,
             updated_at=self.last_time or parse_time(entry.modified),
             bytes=entry.size,
-            title=make_title(self.title or self.first_prompt),
+            title=make_title(self.title or self.task or self.first_prompt),
             empty=not self.spoken,
         )
 

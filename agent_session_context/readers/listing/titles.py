@@ -10,6 +10,11 @@ TITLE_LENGTH = 120
 _MOST_MASKED = 20_000
 _BRIEF_TITLE = re.compile(r'^(?:Title: (.+)|- Title: `+ ?(.+?) ?`+$| *"title": "(.+)",$)', re.M)
 _FEW_WORDS = 4  # such as "carry on with this"
+_PLEASANTRY = re.compile(
+    r"\W*(?:(?:hi|hello|hey|there|good|morning|thanks|yes|ok|okay|and|please|continue|go|on|ahead"
+    r"|claude|codex|gemini|copilot)\b\W*){0,6}",
+    re.IGNORECASE,
+)
 
 
 def make_title(text: str | None) -> str | None:
@@ -19,6 +24,11 @@ def make_title(text: str | None) -> str | None:
     start = mask_start(text.lstrip(), _MOST_MASKED) if text else ""
     line = " ".join(start.split(maxsplit=TITLE_LENGTH)[:TITLE_LENGTH])
     return bounded(line, TITLE_LENGTH) or None
+
+
+def names_a_task(text: str) -> bool:
+    """False for a bare greeting or assent, which says nothing of what a session is for."""
+    return len(text) > TITLE_LENGTH or not _PLEASANTRY.fullmatch(text)
 
 
 def _task_beside_brief(text: str) -> str:
