@@ -8,7 +8,7 @@ import agent_session_context as asc
 from agent_session_context.model.snapshot import SUMMARY_SECTIONS
 from tests.support.recordings import RECORDINGS
 from tests.support.secrets import KEY
-from tests.support.sessions import ClaudeSession
+from tests.support.sessions import PROJECT, ClaudeSession
 
 PLAN = "# Gift wrap\n\n1. Add a ribbon flag.\n2. Always charge in cents.\n" + "More steps. " * 100
 DRAFT = "/home/dev/.claude/plans/quiet-fox.md"
@@ -134,6 +134,12 @@ def test_a_plan_not_yet_begun_is_not_called_the_persons_words(sequel):
 def test_a_note_on_an_approved_plan_is_not_called_a_refusal(cli, claude_session):
     claude_session.user(PLAN, planContent=PLAN, planFeedback="Keep the name")
     assert "[1:2] feedback on a call or plan: Keep the name" in cli("handoff", "latest").out
+
+
+def test_the_timeline_finds_an_issue_that_only_the_plan_names(home, planner):
+    sequel = hand_over(home, planner, "# Gift wrap\n\nThis closes SHOP-12.")
+    (event,) = asc.timeline("SHOP-12", project=PROJECT).events
+    assert event.source_refs == plans(sequel)[0].source_refs
 
 
 def test_inspect_opens_it(sequel):

@@ -150,7 +150,9 @@ class _Reaper:
             elif type(part) is Call or type(part) is Stop:
                 dialogue.work_goes_on()
             elif type(part) is Plan:
+                spot = spot_in(message, position, part_digest(part), self._at)
                 dialogue.shown(part.text)
+                self._happenings += entities.mentions(spot, part.text)
             elif type(part) is Injected:
                 if part.kind == _SUMMARY:  # it may repeat the reply that came before it
                     dialogue.end_turn()
