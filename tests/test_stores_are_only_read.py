@@ -96,7 +96,23 @@ def test_our_own_stored_data(writer, cli, home, refused):
     cli("archive")
     cli("memory", "learn")
     refused(writer, next(home.rglob("*.zst")), "archive")
-    refused(writer, next(home.rglob("memory.db")), "our own databases")
+    refused(writer, next(home.rglob("memory.db")), "our own data")
+
+
+@each_file_writer
+@pytest.mark.parametrize(
+    "name",
+    [
+        ".local/share/agent_context/gate-log.jsonl",
+        ".local/share/agent_context/installs/claude-0.json",
+        ".config/agent_context/gates.toml",
+    ],
+)
+def test_our_own_logs_receipts_and_settings(writer, cli, home, refused, name):
+    cli("memory", "learn")
+    (home / name).parent.mkdir(parents=True, exist_ok=True)
+    (home / name).write_text("\n")
+    refused(writer, home / name, "our own data or settings")
 
 
 @pytest.mark.parametrize(

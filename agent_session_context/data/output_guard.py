@@ -19,6 +19,8 @@ _SHARED_FOLDERS = (".cache", ".config", ".local")
 _SHARED_VARIABLES = ("XDG_", "APPDATA", "VSCODE_")
 _DATABASE_VARIABLE = "_DB"
 _CHECKOUTS = "worktrees"
+_OWN_DATA = ("*.db*", "gate-log*.jsonl", "gate-allowances/*", "installs/*")
+_OWN_SETTINGS = ("config.yml", "gates.toml")
 
 
 class OutputGuard:
@@ -45,8 +47,8 @@ class OutputGuard:
             reason = f"holds a session of {agent_named(agent).title}, which is only ever read"
         elif _is_inside(real, self._env.archive_dir):
             reason = "is inside the archive"
-        elif any(_is_same(real, database) for database in self._env.data_dir.glob("*.db*")):
-            reason = "cannot be replaced, since it is one of our own databases"
+        elif any(_is_same(real, file) for file in self._own_files()):
+            reason = "cannot be replaced, since it holds our own data or settings"
         else:
             return path
         raise ConfigurationError(f"{path} {reason}; name another place for the output")
@@ -63,6 +65,11 @@ class OutputGuard:
                 return agent
         entries = self._entries if os.path.isfile(real) else ()
         return next((entry.agent for entry in entries if _is_same(real, entry.path)), None)
+
+    def _own_files(self) -> Iterator[Path]:
+        for pattern in _OWN_DATA:
+            yield from self._env.data_dir.glob(pattern)
+        yield from (self._env.config_dir / name for name in _OWN_SETTINGS)
 
     def _agent_folder_holding(self, real: Path) -> str | None:
         """The rest of a folder such as `~/.claude` counts too, but for the checkouts in it."""
