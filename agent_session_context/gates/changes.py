@@ -53,7 +53,7 @@ def changes_of(command: Command, places: paths.Places) -> Changes:
         written=resolved([*command.outputs, *_written(program, options)]),
         removed=resolved(options.operands if removes_folders else []),
         moved=resolved(moved),
-        deleted=resolved(options.operands if program in DELETES else discarded),
+        deleted=resolved([*_deleted(program, options), *discarded]),
         emptied=resolved([*command.emptied, *_emptied(program, options)]),
     )
 
@@ -63,6 +63,18 @@ def _is_bin(path: str, places: paths.Places) -> bool:
     is_temporary = any(is_within(path, folder) for folder in TEMPORARY_FOLDERS)
     is_trash = not {".Trash", "Trash"}.isdisjoint(path.split("/"))
     return is_trash or (is_temporary and not is_within(path, places.home))
+
+
+def _deleted(program: str, options: Options) -> list[str]:
+    if program in DELETES:
+        return options.operands
+    if program != "rsync" or options.first_of("-n", "--dry-run") is not None:
+        return []
+    sources, target = _sources_and_target(options)
+    if not any(name.startswith("--del") for name in options.values):
+        return []
+    # A source with no slash at its end is mirrored into a folder of its own name.
+    return [posixpath.join(target, posixpath.basename(source)) for source in sources]
 
 
 def _emptied(program: str, options: Options) -> list[str]:

@@ -50,7 +50,8 @@ class Precheck:
         if match.removes:
             return self._removes
         if match.deletes:
-            return self._removes or self._runs(*DELETES) or self._could_change(match.deletes)
+            deletes = self._removes or self._runs(*DELETES, "rsync")
+            return deletes or self._could_change(match.deletes)
         if match.paths:
             return self._removes or self._could_change(match.paths)
         return (
