@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -17,6 +18,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+# A run in the background inherits an ignored Ctrl-C, and would pass that on to what it starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # What the test tools themselves need. Anything else could name a real store or session.
 KEPT_VARIABLES = ("PATH", "SYSTEMROOT", "CI", "PYTEST_CURRENT_TEST", "REQUIRE_REAL_AGENTS")

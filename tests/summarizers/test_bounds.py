@@ -17,7 +17,6 @@ import os, signal, sys
 from concurrent.futures import ThreadPoolExecutor
 from agent_session_summarizers import BACKENDS, stop_on_signals
 
-signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
 name, calls = sys.argv[1], int(sys.argv[2])
 backend = BACKENDS[name](timeout=60, env=os.environ)
