@@ -10,21 +10,18 @@ The names in `__all__` are public, and the rest is internal. Each loads on first
 hook that runs before every tool call cannot afford to import them all.
 """
 
-import sys
-from types import ModuleType
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-from agent_session_context.version import VERSION
-
-TYPE_CHECKING = False  # importing `typing` would cost the hook a tenth of its time
 if TYPE_CHECKING:
-    from agent_session_context.activity.collector import Collector, locations
-    from agent_session_context.activity.survey import read_activity
     from agent_session_context.api import current, loop, prompts, resolve, show, summarize
-    from agent_session_context.archive.expiry import expiring_sessions
-    from agent_session_context.archive.inventory import list_archive, remove_from_archive
-    from agent_session_context.archive.restore import restore_session
-    from agent_session_context.archive.run import archive_sessions
-    from agent_session_context.archive.values import (
+    from agent_session_context.features.activity.api import read_activity
+    from agent_session_context.features.activity.collector import Collector, locations
+    from agent_session_context.features.archive.api import archive_sessions
+    from agent_session_context.features.archive.expiry import expiring_sessions
+    from agent_session_context.features.archive.inventory import list_archive, remove_from_archive
+    from agent_session_context.features.archive.restore import restore_session
+    from agent_session_context.features.archive.values import (
         ArchiveListing,
         ArchiveReport,
         CannotRestore,
@@ -32,26 +29,24 @@ if TYPE_CHECKING:
         Removed,
         Restored,
     )
-    from agent_session_context.brief.making import handoff
-    from agent_session_context.brief.values import Brief
-    from agent_session_context.brief.views import render_brief
-    from agent_session_context.conversation.reading import inspect
-    from agent_session_context.conversation.values import Conversation
-    from agent_session_context.data.errors import DataBusy, DataDamaged, DataTooNew, DataUnwritable
-    from agent_session_context.export.document import export_session
-    from agent_session_context.export.tables.folder import export_tables
-    from agent_session_context.export.values import SessionExport, TablesExport
-    from agent_session_context.listing import ListedSession, Listing, list_sessions
-    from agent_session_context.memory.health.checking import memory_health
-    from agent_session_context.memory.health.values import Health
-    from agent_session_context.memory.injection.making import inject
-    from agent_session_context.memory.injection.values import Injection
-    from agent_session_context.memory.injection.views import render_injection
-    from agent_session_context.memory.obsidian.vault import VaultExport, export_obsidian
-    from agent_session_context.memory.store import Memory, open_memory
-    from agent_session_context.memory.timeline.reading import timeline
-    from agent_session_context.memory.timeline.values import Timeline
-    from agent_session_context.memory.values import (
+    from agent_session_context.features.export.api import export_session
+    from agent_session_context.features.export.tables.api import export_tables
+    from agent_session_context.features.export.values import SessionExport, TablesExport
+    from agent_session_context.features.handoff.api import handoff
+    from agent_session_context.features.handoff.values import Brief
+    from agent_session_context.features.handoff.view import render_brief
+    from agent_session_context.features.inspect.api import inspect
+    from agent_session_context.features.inspect.values import Conversation
+    from agent_session_context.features.memory.api import Memory, open_memory
+    from agent_session_context.features.memory.health.api import memory_health
+    from agent_session_context.features.memory.health.values import Health
+    from agent_session_context.features.memory.injection.api import inject
+    from agent_session_context.features.memory.injection.values import Injection
+    from agent_session_context.features.memory.injection.view import render_injection
+    from agent_session_context.features.memory.obsidian.vault import VaultExport, export_obsidian
+    from agent_session_context.features.memory.timeline.api import timeline
+    from agent_session_context.features.memory.timeline.values import Timeline
+    from agent_session_context.features.memory.values import (
         Explanation,
         Fact,
         FactHit,
@@ -61,6 +56,15 @@ if TYPE_CHECKING:
         LearnReport,
         Verdict,
     )
+    from agent_session_context.features.search.api import build_index, search_sessions
+    from agent_session_context.features.search.values import (
+        IndexReport,
+        InvalidQuery,
+        ModelUnavailable,
+        SearchHit,
+        SearchResults,
+    )
+    from agent_session_context.features.serialization import to_json
     from agent_session_context.model.activity import (
         Activity,
         ActivityCall,
@@ -93,15 +97,14 @@ if TYPE_CHECKING:
         Snapshot,
     )
     from agent_session_context.render import FORMATS
-    from agent_session_context.search.api import build_index, search_sessions
-    from agent_session_context.search.values import (
-        IndexReport,
-        InvalidQuery,
-        ModelUnavailable,
-        SearchHit,
-        SearchResults,
+    from agent_session_context.sessions.listing import ListedSession, Listing, list_sessions
+    from agent_session_context.system.errors import (
+        DataBusy,
+        DataDamaged,
+        DataTooNew,
+        DataUnwritable,
     )
-    from agent_session_context.serialization import to_json
+    from agent_session_context.system.version import VERSION
 
 __all__ = [
     "FORMATS",
@@ -201,62 +204,93 @@ __all__ = [
     "to_json",
 ]
 
-# Where the public names are defined. They are tried in order, so the light ones come first.
-_MODULES = (
-    "render",
-    "model.errors",
-    "data.errors",
-    "model.session",
-    "model.snapshot",
-    "model.loop",
-    "model.plan",
-    "model.activity",
-    "api",
-    "listing",
-    "activity.survey",
-    "activity.collector",
-    "conversation.reading",
-    "brief.making",
-    "serialization",
-    "export.document",
-    "export.tables.folder",
-    "archive.values",
-    "archive.run",
-    "archive.inventory",
-    "archive.expiry",
-    "archive.restore",
-    "search.api",
-    "memory.injection.making",
-    "memory.injection.views",
-    "memory.timeline.reading",
-    "memory.health.checking",
-    "memory.obsidian.vault",
-    "memory.values",
-    "memory.store",
-)
+_NAMES_BY_MODULE = {
+    "api": ("current", "loop", "prompts", "resolve", "show", "summarize"),
+    "features.activity.api": ("read_activity",),
+    "features.activity.collector": ("Collector", "locations"),
+    "features.archive.api": ("archive_sessions",),
+    "features.archive.expiry": ("expiring_sessions",),
+    "features.archive.inventory": ("list_archive", "remove_from_archive"),
+    "features.archive.restore": ("restore_session",),
+    "features.archive.values": (
+        "ArchiveListing",
+        "ArchiveReport",
+        "CannotRestore",
+        "Expiring",
+        "Removed",
+        "Restored",
+    ),
+    "features.export.api": ("export_session",),
+    "features.export.tables.api": ("export_tables",),
+    "features.export.values": ("SessionExport", "TablesExport"),
+    "features.handoff.api": ("handoff",),
+    "features.handoff.values": ("Brief",),
+    "features.handoff.view": ("render_brief",),
+    "features.inspect.api": ("inspect",),
+    "features.inspect.values": ("Conversation",),
+    "features.memory.api": ("Memory", "open_memory"),
+    "features.memory.health.api": ("memory_health",),
+    "features.memory.health.values": ("Health",),
+    "features.memory.injection.api": ("inject",),
+    "features.memory.injection.values": ("Injection",),
+    "features.memory.injection.view": ("render_injection",),
+    "features.memory.obsidian.vault": ("VaultExport", "export_obsidian"),
+    "features.memory.timeline.api": ("timeline",),
+    "features.memory.timeline.values": ("Timeline",),
+    "features.memory.values": (
+        "Explanation",
+        "Fact",
+        "FactHit",
+        "FactNotFound",
+        "Forgotten",
+        "InvalidFact",
+        "LearnReport",
+        "Verdict",
+    ),
+    "features.search.api": ("build_index", "search_sessions"),
+    "features.search.values": (
+        "IndexReport",
+        "InvalidQuery",
+        "ModelUnavailable",
+        "SearchHit",
+        "SearchResults",
+    ),
+    "features.serialization": ("to_json",),
+    "model.activity": ("Activity", "ActivityCall", "Collected", "SessionActivity"),
+    "model.errors": (
+        "AgentContextError",
+        "AmbiguousSession",
+        "ConfigurationError",
+        "CurrentSessionUnavailable",
+        "InvalidSummary",
+        "ReferenceNotFound",
+        "SessionNotFound",
+        "SummarizerFailed",
+        "SummarizerUnavailable",
+        "UnreadableStore",
+        "UnsupportedAgent",
+    ),
+    "model.events": ("Usage",),
+    "model.loop": ("Ending", "Loop", "PartSize", "RoundTrip", "ToolCall"),
+    "model.plan": ("SessionPlan",),
+    "model.references": ("SourceRef",),
+    "model.session": ("Failure", "Session"),
+    "model.snapshot": ("InjectedContext", "Item", "Prompt", "Prompts", "Snapshot"),
+    "render": ("FORMATS",),
+    "sessions.listing": ("ListedSession", "Listing", "list_sessions"),
+    "system.errors": ("DataBusy", "DataDamaged", "DataTooNew", "DataUnwritable"),
+    "system.version": ("VERSION",),
+}
+_MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
+
+if not TYPE_CHECKING:  # or a type checker would accept every misspelt name
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+        return value
 
 
-class _Package(ModuleType):
-    """Loads public names on first use."""
-
-    def __getattr__(self, name: str) -> object:
-        if name in __all__:
-            from importlib import import_module
-
-            for module in _MODULES:
-                value = getattr(import_module(f"{__name__}.{module}"), name, None)
-                if value is not None and not isinstance(value, ModuleType):
-                    setattr(self, name, value)
-                    return value
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-    def __setattr__(self, name: str, value: object) -> None:
-        # Importing the module `resolve` must not replace the function of the same name.
-        if not (name in __all__ and isinstance(value, ModuleType)):
-            super().__setattr__(name, value)
-
-    def __dir__(self) -> list[str]:
-        return sorted({*super().__dir__(), *__all__})
-
-
-sys.modules[__name__].__class__ = _Package
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -5,16 +5,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agent_session_context import snapshot
-from agent_session_context.environment import Environment, EnvLike
 from agent_session_context.model.errors import ConfigurationError
 from agent_session_context.model.loop import Loop
 from agent_session_context.model.session import Session
 from agent_session_context.model.snapshot import Prompts, Snapshot
-from agent_session_context.prompt_pages import PromptsFormat, latest
 from agent_session_context.render import FORMATS
 from agent_session_context.render.budget import check_bounds, check_format
+from agent_session_context.render.prompt_pages import PromptsFormat, latest
 from agent_session_context.render.suggestions import Suggestion, options_for
-from agent_session_context.resolve import SessionLike, name_of, resolve_given, resolve_session
+from agent_session_context.sessions.resolve import (
+    SessionLike,
+    name_of,
+    resolve_given,
+    resolve_session,
+)
+from agent_session_context.system.environment import Environment, EnvLike
 
 if TYPE_CHECKING:
     from agent_session_context.summary.contract import Summarizer

@@ -117,9 +117,9 @@ class Capture:
         """The direct subagents, each with whether the turn that started it was taken back."""
         children = reader_for(self.session.agent).subagents(self.session, self.spawned)
         if self.session.archived:
-            from agent_session_context.readers.archived import fallback
+            from agent_session_context.readers.archived import overlay
 
-            children = fallback.subagents(self.session, children)
+            children = overlay.subagents(self.session, children)
         for child in children:
             yield child, self.spawned.get(child.id) in self.undone
 

@@ -12,14 +12,14 @@ from agent_session_context.extract.injected import InjectedLog
 from agent_session_context.extract.names import safe_name, safe_path, safe_session
 from agent_session_context.extract.plans import PlanLog
 from agent_session_context.extract.prompts import PromptLog
-from agent_session_context.masking import mask
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.messages import Message
 from agent_session_context.model.plan import SessionPlan
 from agent_session_context.model.session import Session
 from agent_session_context.model.snapshot import Item, Prompts, Snapshot
 from agent_session_context.render.wording import counted
-from agent_session_context.sequels import with_sequels
+from agent_session_context.sessions.chains import with_sequels
+from agent_session_context.text.masking import mask
 
 if TYPE_CHECKING:
     from agent_session_context.model.loop import Loop

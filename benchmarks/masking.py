@@ -14,7 +14,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from agent_session_context.masking import find_secrets, mask
+from agent_session_context.text.masking import find_secrets, mask
 
 MB = 1_000_000
 HOSTILE_SIZE = 25_000

@@ -14,7 +14,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agent_session_context.memory.language import statements_of_person
+from agent_session_context.features.memory.language import statements_of_person
 
 DATA = Path(__file__).parent / "data"
 SETS = (DATA / "rules-tuning.txt", DATA / "rules-held-out.txt", DATA / "rules-blind.txt")

@@ -7,8 +7,8 @@ import json
 import tomllib
 from pathlib import Path
 
-from agent_session_context.gates.rule_format import rule_from_table
-from agent_session_context.gates.shipped import COMPILED_FILE
+from agent_session_context.features.gates.rule_format import rule_from_table
+from agent_session_context.features.gates.shipped import COMPILED_FILE
 
 TARGET = Path(COMPILED_FILE)
 

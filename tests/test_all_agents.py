@@ -16,11 +16,11 @@ from typing import get_args
 import pytest
 
 import agent_session_context as asc
-from agent_session_context.environment import Environment
 from agent_session_context.model.snapshot import SUMMARY_SECTIONS
 from agent_session_context.readers.contract import Feature
 from agent_session_context.readers.registry import AGENTS, SESSION_VARIABLES, reader_for
 from agent_session_context.readers.storage import sqlite
+from agent_session_context.system.environment import Environment
 from tests.summarizers.standin import make_standin
 from tests.support.cli import ROOT, modules_loaded_by
 from tests.support.recordings import RECORDINGS
@@ -268,7 +268,7 @@ def test_no_variable_or_name_belongs_to_two_agents():
 
 def readers_loaded_by(*arguments):
     loaded = modules_loaded_by(*arguments)
-    return [name for name in NAMES if f"agent_session_context.readers.{name}" in loaded]
+    return [name for name in NAMES if f"agent_session_context.readers.agents.{name}" in loaded]
 
 
 @each_agent
@@ -283,7 +283,7 @@ def test_naming_an_agent_imports_no_other_agents_reader(command):
 
 def test_only_readers_and_integrations_know_an_agent_by_name():
     package, any_name = ROOT / "agent_session_context", "|".join(NAMES)
-    knowing = re.compile(rf"""readers\.({any_name})\b|(==|!=| in \W?) *["']({any_name})["':]""")
+    knowing = re.compile(rf"""agents\.({any_name})\b|(==|!=| in \W?) *["']({any_name})["':]""")
     modules = [
         path.relative_to(package)
         for path in package.rglob("*.py")

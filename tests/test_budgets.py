@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 import agent_session_context as asc
-from agent_session_context.brief.making import recovery_note
+from agent_session_context.features.handoff.api import recovery_note
 from agent_session_context.integrations.install.entries import skill_text
 from tests.support.sessions import ClaudeSession
 

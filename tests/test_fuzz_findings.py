@@ -5,9 +5,10 @@ import re
 
 import pytest
 
-from agent_session_context import ConfigurationError, SessionNotFound, configuration
-from agent_session_context.environment import Environment
+from agent_session_context import ConfigurationError, SessionNotFound
 from agent_session_context.readers.storage import folders
+from agent_session_context.system import configuration
+from agent_session_context.system.environment import Environment
 from tests.support.cli import spawn
 from tests.support.sessions import ClaudeSession
 

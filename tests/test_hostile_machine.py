@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 import pytest
 
 import agent_session_context as asc
-from agent_session_context.environment import Environment
+from agent_session_context.system.environment import Environment
 from tests.support.cli import COMMAND
 from tests.support.permissions import bound_by_permissions, in_a_namespace, run_under
 from tests.support.sessions import ClaudeSession
@@ -211,7 +211,7 @@ def test_ctrl_c_ends_a_wait_for_a_locked_database(cli):
     cli("memory", "add", "Hello")
     script = (
         "import agent_session_context as asc\n"
-        "from agent_session_context.data.database import transaction\n"
+        "from agent_session_context.system.database import transaction\n"
         "with asc.open_memory(wait=3600) as memory:\n"
         "    with memory.database.writer() as connection:\n"
         "        print(flush=True)\n"

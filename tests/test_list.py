@@ -4,9 +4,14 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import agent_session_context as asc
-from agent_session_context.environment import Environment
-from agent_session_context.readers.claude.store import ClaudeReader
-from agent_session_context.selection import Selection, parse_since, select_sessions, with_subagents
+from agent_session_context.readers.agents.claude.store import ClaudeReader
+from agent_session_context.sessions.selection import (
+    Selection,
+    parse_since,
+    select_sessions,
+    with_subagents,
+)
+from agent_session_context.system.environment import Environment
 from tests.support.cli import modules_loaded_by
 from tests.support.sessions import START, ClaudeSession, CodexSession
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 import agent_session_context as asc
-from agent_session_context.readers.claude import mcp_logs
-from agent_session_context.readers.codex import rollouts
+from agent_session_context.readers.agents.claude import mcp_logs
+from agent_session_context.readers.agents.codex import rollouts
 from agent_session_context.readers.storage import folders
 from tests.support.cli import COMMAND
 from tests.support.sessions import START, ClaudeSession, CodexSession

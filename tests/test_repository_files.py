@@ -4,11 +4,11 @@ import os
 
 import pytest
 
-from agent_session_context.configuration import PROJECT_FILE, project_settings, user_settings
-from agent_session_context.environment import Environment
 from agent_session_context.model.errors import ConfigurationError
-from agent_session_context.projects import branch_of, project_of
-from agent_session_context.repository_files import RefusedFile, read_text, real_path
+from agent_session_context.system.configuration import PROJECT_FILE, project_settings, user_settings
+from agent_session_context.system.environment import Environment
+from agent_session_context.system.projects import branch_of, project_of
+from agent_session_context.system.repository_files import RefusedFile, read_text, real_path
 
 
 @pytest.fixture

@@ -1,13 +1,10 @@
 """Start-up decides how long most commands take, so each loads only what it uses."""
 
-import re
-
 import pytest
 
-from agent_session_context.environment import Home
-from agent_session_context.lazy_patterns import lazy_pattern
 from agent_session_context.readers.footprints import FOOTPRINTS, may_have_store
 from agent_session_context.readers.registry import reader_for
+from agent_session_context.system.environment import Home
 from tests.support.cli import modules_loaded_by
 
 OURS = "agent_session_context."
@@ -50,7 +47,7 @@ def test_a_folder_or_a_variable_is_a_sign_of_a_store(tmp_path):
 def test_the_readers_of_absent_agents_stay_unloaded(claude_session, command):
     claude_session.prompt("walrus")
     loaded = ours_loaded_by(*command)
-    assert {agent for agent in FOOTPRINTS if f"readers.{agent}" in loaded} == {"claude"}
+    assert {agent for agent in FOOTPRINTS if f"readers.agents.{agent}" in loaded} == {"claude"}
     assert not loaded & {"model.mcp", "model.loop", "pickle", "concurrent.futures"}
 
 
@@ -61,12 +58,10 @@ def test_a_search_of_a_current_index_loads_only_the_parser_of_its_hits(
     codex_session.prompt("narwhal")
     cli("index")
     loaded = ours_loaded_by("search", "walrus")
-    assert "readers.claude.parser" in loaded
-    assert not loaded & {"readers.codex.parser", "search.upkeep", "search.scan", "search.vectors"}
-
-
-def test_a_lazy_pattern_is_compiled_when_it_is_used():
-    broken = lazy_pattern("(")
-    with pytest.raises(re.error):
-        broken.match("")
-    assert lazy_pattern("a+", re.IGNORECASE).findall("aA b a") == ["aA", "a"]
+    assert "readers.agents.claude.parser" in loaded
+    assert not loaded & {
+        "readers.agents.codex.parser",
+        "features.search.upkeep",
+        "features.search.scan",
+        "features.search.vectors",
+    }

@@ -16,9 +16,9 @@ import typer.core
 import typer.main
 
 from agent_session_context.cli import commands, output, parsing
-from agent_session_context.environment import Environment, explained_os_error
 from agent_session_context.model.errors import AgentContextError
-from agent_session_context.version import VERSION
+from agent_session_context.system.environment import Environment, explained_os_error
+from agent_session_context.system.version import VERSION
 
 PROGRAM = "agent-session-context"
 _UNWRITABLE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EBADF)
@@ -97,7 +97,7 @@ def _explaining(ctx: typer.Context) -> Iterator[None]:
         if ctx.invoked_subcommand in _VIEWS_OF_STORED_DATA and not isinstance(
             error, AgentContextError
         ):
-            from agent_session_context.doctor.own_files import DATABASES
+            from agent_session_context.features.doctor.own_files import DATABASES
 
             for name, verify in DATABASES.items():
                 verify(ctx.obj().data_dir / name)

@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 import typer
 
 from agent_session_context.cli import output
-from agent_session_context.environment import Environment
 from agent_session_context.model.errors import ConfigurationError
 from agent_session_context.model.session import Session
-from agent_session_context.resolve import resolve_session
-from agent_session_context.selection import SINCE_FORMS, Selection
+from agent_session_context.sessions.resolve import resolve_session
+from agent_session_context.sessions.selection import SINCE_FORMS, Selection
+from agent_session_context.system.environment import Environment
 
 
 def _remember_format(ctx: typer.Context, value: str) -> str:

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
-from agent_session_context.environment import Environment, Home
-from agent_session_context.folders import DATA_VARIABLE
 from agent_session_context.readers.registry import SESSION_VARIABLES
+from agent_session_context.system.environment import Environment, Home
+from agent_session_context.system.folders import DATA_VARIABLE
 
 HOME = Path(__file__).parent / "home"
 PROJECT = Path("/home/dev/shop")

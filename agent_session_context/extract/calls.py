@@ -7,7 +7,6 @@ from datetime import datetime
 import msgspec
 
 from agent_session_context.extract.names import safe_name
-from agent_session_context.masking import mask_identifier
 from agent_session_context.model.messages import (
     Call,
     Message,
@@ -21,6 +20,7 @@ from agent_session_context.model.messages import (
 )
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.snapshot import Item
+from agent_session_context.text.masking import mask_identifier
 
 
 class Paired(msgspec.Struct, gc=False):

@@ -4,17 +4,16 @@ import re
 from collections.abc import Container, Iterable, Iterator
 
 from agent_session_context.extract.calls import Paired
-from agent_session_context.lazy_patterns import lazy_pattern
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.snapshot import Item
 
 _WEAKEST_FIRST = ("referenced", "read", "modified")
-_DOCUMENT = lazy_pattern(
+_DOCUMENT = re.compile(
     r"(?:\.(?:md|mdx|markdown|txt|rst|adoc|org|tex|pdf|docx?|odt|rtf)"
     r"|(?:^|[\\/])(?:readme|changelog|licen[cs]e|notice|contributing|authors|todo))$",
     re.IGNORECASE,
 )
-_NOT_PROSE = lazy_pattern(r"(?:requirements|constraints|CMakeLists)[^\\/]*\.txt$")
+_NOT_PROSE = re.compile(r"(?:requirements|constraints|CMakeLists)[^\\/]*\.txt$")
 
 
 def file_items(calls: Iterable[Paired], undone: Container[int]) -> list[Item]:

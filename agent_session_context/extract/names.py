@@ -5,8 +5,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar, overload
 
-from agent_session_context.masking import mask, mask_identifier
 from agent_session_context.model.session import Session
+from agent_session_context.text.masking import mask, mask_identifier
 
 _S = TypeVar("_S", bound=Session)
 

@@ -5,12 +5,12 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from agent_session_context.coord.schema import FILE_NAME
-from agent_session_context.data.errors import DataBusy, DataUnwritable
-from agent_session_context.environment import Environment
-from agent_session_context.memory.injection.making import answer
-from agent_session_context.memory.injection.values import Injection, Request
+from agent_session_context.features.coord.schema import FILE_NAME
+from agent_session_context.features.memory.injection.api import answer
+from agent_session_context.features.memory.injection.values import Injection, Request
 from agent_session_context.model.errors import AgentContextError
+from agent_session_context.system.environment import Environment
+from agent_session_context.system.errors import DataBusy, DataUnwritable
 
 _MOST_LINES = 8
 
@@ -19,9 +19,9 @@ def answer_with_news(request: Request, project: str | Path | None, env: Environm
     """An injection with the news that the session has not had, and will not get again."""
     if not (env.demo or os.path.exists(env.data_dir / FILE_NAME)):
         return answer(request, project, env)
-    from agent_session_context.coord import access, news
-    from agent_session_context.coord.board import HOOK_WAIT
-    from agent_session_context.coord.presence import Caller, is_uid
+    from agent_session_context.features.coord import access, news
+    from agent_session_context.features.coord.board import HOOK_WAIT
+    from agent_session_context.features.coord.presence import Caller, is_uid
 
     there = replace(env, cwd=env.cwd / os.path.expanduser(project or ""))
     uid = request.session_uid or ""

@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from agent_session_context.masking import mask
+from agent_session_context.text.masking import mask
 
 StoreFormat = Literal["jsonl", "json", "sqlite"]
 Fidelity = Literal["full", "messages"]

@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
-from agent_session_context.environment import Home
 from agent_session_context.model.events import Event
 from agent_session_context.model.messages import Message
 from agent_session_context.model.session import Failure, Session, spelled
+from agent_session_context.system.environment import Home
 
 if TYPE_CHECKING:
     from agent_session_context.model.mcp import McpLog

@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple
 
-from agent_session_context.environment import Home
+from agent_session_context.system.environment import Home
 
 
 class Footprint(NamedTuple):

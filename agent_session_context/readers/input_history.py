@@ -4,13 +4,13 @@ It is a second witness to what a person typed. So all here works on plain JSON, 
 the parser whose results it is there to check.
 """
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agent_session_context.lazy_patterns import lazy_pattern
 from agent_session_context.model.session import Session
 from agent_session_context.readers.storage.decoding import Decoder
 from agent_session_context.readers.storage.folders import stat_file
@@ -21,7 +21,7 @@ Json = dict[str, Any]
 
 _RECENT_BYTES = 4 << 20
 _OBJECTS: Decoder[Json] = Decoder(Json)
-_COMMAND = lazy_pattern(r"/([\w:.-]+)(?:\s|$)")
+_COMMAND = re.compile(r"/([\w:.-]+)(?:\s|$)")
 
 
 class Input(NamedTuple):

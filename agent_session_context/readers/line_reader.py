@@ -10,7 +10,7 @@ from agent_session_context.model.events import Details, Event, Problem
 from agent_session_context.model.messages import Message
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.readers.contract import Entry, Reader
-from agent_session_context.readers.listing.glance import Glance
+from agent_session_context.readers.listing.metadata import Glance
 from agent_session_context.readers.storage.decoding import Decoder
 from agent_session_context.readers.storage.lines import (
     SMALL_BUFFER,

@@ -10,7 +10,7 @@ from agent_session_context.readers.contract import Reader
 
 
 class Agent(NamedTuple):
-    """What must be known about an agent before its reader, `readers.<name>.READER`, is loaded."""
+    """What must be known about an agent before its reader, `agents.<name>.READER`, is loaded."""
 
     name: str
     title: str
@@ -93,5 +93,5 @@ def agents_named(names: Iterable[str] = ()) -> list[Agent]:
 @cache
 def reader_for(name: str) -> Reader:
     """The reader of the agent with this name or alias. Raises UnsupportedAgent."""
-    reader: Reader = import_module(f"{__package__}.{agent_named(name).name}").READER
+    reader: Reader = import_module(f"{__package__}.agents.{agent_named(name).name}").READER
     return reader

@@ -6,7 +6,7 @@ from functools import cache
 from typing import TypeVar
 
 from agent_session_context.model.errors import ConfigurationError
-from agent_session_context.model.lengths import BYTES_PER_TOKEN
+from agent_session_context.text.lengths import BYTES_PER_TOKEN
 
 T = TypeVar("T")
 

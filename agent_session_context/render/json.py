@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from agent_session_context.render.escaping import escape_json
+from agent_session_context.text.escaping import escape_json
 
 SCHEMA_VERSION = 1
 

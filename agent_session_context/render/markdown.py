@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from agent_session_context.model.loop import Loop, PartSize
 from agent_session_context.model.snapshot import Item, Prompt, Snapshot
 from agent_session_context.render import outline, plans, wording
-from agent_session_context.render.escaping import markdown_block, markdown_code, markdown_text
+from agent_session_context.text.escaping import markdown_block, markdown_code, markdown_text
 
 
 def prompts(uid: str, values: Sequence[Prompt]) -> Iterator[str]:

@@ -4,9 +4,9 @@ import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from agent_session_context.environment import Environment
-from agent_session_context.render.escaping import markdown_code, printable
 from agent_session_context.render.text.page import Page
+from agent_session_context.system.environment import Environment
+from agent_session_context.text.escaping import markdown_code, printable
 
 SHELL_BUDGET = 6000
 """18 kB. Claude Code and Codex each passed on 19 kB of a command's output, and neither 64 kB."""

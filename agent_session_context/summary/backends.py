@@ -3,13 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from agent_session_context.configuration import project_settings, user_settings
-from agent_session_context.configuration.limits import (
-    DEFAULT_TIMEOUT,
-    LONGEST_TIMEOUT,
-    SHORTEST_TIMEOUT,
-)
-from agent_session_context.environment import Environment
 from agent_session_context.model.errors import (
     ConfigurationError,
     InvalidSummary,
@@ -18,6 +11,13 @@ from agent_session_context.model.errors import (
 )
 from agent_session_context.model.session import Session
 from agent_session_context.summary.routing import Destination
+from agent_session_context.system.configuration import project_settings, user_settings
+from agent_session_context.system.configuration.limits import (
+    DEFAULT_TIMEOUT,
+    LONGEST_TIMEOUT,
+    SHORTEST_TIMEOUT,
+)
+from agent_session_context.system.environment import Environment
 from agent_session_summarizers import BACKENDS, BackendError, Codex, NoStructuredOutput, Unavailable
 from agent_session_summarizers.backend import Backend
 

@@ -6,7 +6,6 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from agent_session_context.extract.names import safe_name
-from agent_session_context.masking import mask, mask_data
 from agent_session_context.model.messages import (
     Call,
     Injected,
@@ -18,7 +17,8 @@ from agent_session_context.model.messages import (
 from agent_session_context.model.plan import SessionPlan
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.snapshot import Item
-from agent_session_context.render.escaping import escape_json
+from agent_session_context.text.escaping import escape_json
+from agent_session_context.text.masking import mask, mask_data
 
 PERSON = "user"
 _PLANS = {True: "approved_plan", False: "declined_plan", None: "proposed_plan"}

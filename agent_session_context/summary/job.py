@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 from agent_session_context.capture import Capture
-from agent_session_context.environment import Environment
 from agent_session_context.extract.calls import CallLog
 from agent_session_context.extract.plans import PlanLog
 from agent_session_context.model.events import Response
@@ -18,6 +17,7 @@ from agent_session_context.summary.contract import Summarizer
 from agent_session_context.summary.evidence import EvidenceLog
 from agent_session_context.summary.rounds import Rounds, first_round
 from agent_session_context.summary.routing import Destination, RequestLog, choose_destination
+from agent_session_context.system.environment import Environment
 from agent_session_summarizers import stop_on_signals
 
 

@@ -13,12 +13,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agent_session_context import repository_files
-from agent_session_context.environment import Environment
 from agent_session_context.model.errors import ConfigurationError, SummarizerUnavailable
 from agent_session_context.model.events import Details, Response
 from agent_session_context.model.session import Session
-from agent_session_context.projects import checkout_of, project_of
+from agent_session_context.system import repository_files
+from agent_session_context.system.environment import Environment
+from agent_session_context.system.projects import checkout_of, project_of
 from agent_session_summarizers import BACKENDS, Claude, Codex, claude_config, codex_config
 from agent_session_summarizers.claude_config import ROUTE_VARIABLES, SERVICES, Route, route_of
 from agent_session_summarizers.codex_config import CodexConfig

@@ -5,9 +5,9 @@ import subprocess
 from itertools import accumulate, product
 from pathlib import Path
 
-from agent_session_context.memory.storage.ledger import Citation, Ledger, fact_key
-from agent_session_context.memory.store import open_memory
-from agent_session_context.memory.values import Kind
+from agent_session_context.features.memory.api import open_memory
+from agent_session_context.features.memory.storage.ledger import Citation, Ledger, fact_key
+from agent_session_context.features.memory.values import Kind
 
 FACTS = 50_000
 SYLLABLES = ("ba", "de", "fi", "go", "ku", "la", "me", "ni", "po", "ru", "sa", "te", "vo", "zu")

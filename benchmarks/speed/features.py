@@ -4,8 +4,8 @@ import json
 import sys
 from collections.abc import Iterator
 
-from agent_session_context.environment import Home
-from agent_session_context.readers.archived.shelf import Shelf
+from agent_session_context.readers.archived.layout import Shelf
+from agent_session_context.system.environment import Home
 from benchmarks.speed import facts
 from benchmarks.speed.bench import PRODUCT, Bench
 from benchmarks.speed.comparison import ACTIVITY, QUICK_RUNS, Row, Target, Work, compare

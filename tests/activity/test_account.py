@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 
 import agent_session_context as asc
-from agent_session_context.readers.claude.store import ClaudeReader
+from agent_session_context.readers.agents.claude.store import ClaudeReader
 from agent_session_context.readers.storage import folders
 from scripts.generate_docs import schemas
 from tests.support.recordings import RECORDINGS, fingerprint

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import agent_session_context as asc
-from agent_session_context.activity import resume
-from agent_session_context.readers.claude.parser import ClaudeParser
+from agent_session_context.features.activity import resume
+from agent_session_context.readers.agents.claude.parser import ClaudeParser
 from tests.support.recordings import RECORDINGS
 from tests.support.sessions import ClaudeSession
 

@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from agent_session_context.activity import follow
-from agent_session_context.environment import Environment
+from agent_session_context.features.activity import follow
 from agent_session_context.model.activity import Extras
-from agent_session_context.selection import Selection
+from agent_session_context.sessions.selection import Selection
+from agent_session_context.system.environment import Environment
 from tests.support.cli import COMMAND
 from tests.support.sessions import ClaudeSession
 

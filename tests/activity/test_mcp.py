@@ -4,10 +4,10 @@ import shutil
 import pytest
 
 import agent_session_context as asc
-from agent_session_context.activity.mcp_join import join_log
+from agent_session_context.features.activity.mcp_join import join_log
 from agent_session_context.model.activity import Extras
 from agent_session_context.model.mcp import LoggedCall, McpLog
-from agent_session_context.readers.claude.store import ClaudeReader
+from agent_session_context.readers.agents.claude.store import ClaudeReader
 from agent_session_context.readers.parsing.mcp_failures import failure_category
 
 CALLING = "Calling MCP tool: level"

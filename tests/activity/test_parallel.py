@@ -6,8 +6,8 @@ from itertools import count, islice
 
 import pytest
 
-from agent_session_context import parallel
-from agent_session_context.parallel import Workers
+from agent_session_context.system import workers
+from agent_session_context.system.workers import Workers
 
 
 def with_pid(item):
@@ -90,7 +90,7 @@ def test_a_script_needs_no_main_guard_and_its_folder_shadows_nothing(home, tmp_p
     script = tmp_path / "script.py"
     script.write_text(
         "import os\n"
-        "from agent_session_context.parallel import Workers\n"
+        "from agent_session_context.system.workers import Workers\n"
         "print('once')\n"
         "with Workers(2) as workers:\n"
         "    from operator import call\n"
@@ -106,5 +106,5 @@ def test_workers_give_the_same_account(cli, recording, monkeypatch, view):
         recording(name)
     alone = cli("activity", "--since", "all", *view)
     monkeypatch.setattr(Workers, "for_reading", lambda sizes: Workers(2))
-    monkeypatch.setattr(parallel, "_results", lambda function, batch, answer: answer.result())
+    monkeypatch.setattr(workers, "_results", lambda function, batch, answer: answer.result())
     assert cli("activity", "--since", "all", *view) == alone

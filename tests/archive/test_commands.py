@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from agent_session_context.archive import placing
+from agent_session_context.features.archive import placing
 from tests.support.cli import ROOT, spawn
 from tests.support.recordings import RECORDINGS, fingerprint
 

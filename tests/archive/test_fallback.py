@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from agent_session_context.environment import Home
-from agent_session_context.readers.archived.shelf import Shelf
+from agent_session_context.readers.archived.layout import Shelf
+from agent_session_context.system.environment import Home
 from tests.support.cli import modules_loaded_by
 from tests.support.recordings import RECORDINGS, fingerprint
 

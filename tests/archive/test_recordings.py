@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from agent_session_context.environment import Environment
-from agent_session_context.selection import Selection, select_sessions, with_subagents
+from agent_session_context.sessions.selection import Selection, select_sessions, with_subagents
+from agent_session_context.system.environment import Environment
 from tests.support.recordings import RECORDINGS, fingerprint
 
 COMMANDS = (["prompts"], ["loop"], ["show"], ["inspect", "--turns", "999"], ["handoff"])

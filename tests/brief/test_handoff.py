@@ -6,8 +6,8 @@ from string import ascii_lowercase
 import pytest
 
 import agent_session_context as asc
-from agent_session_context import marker
-from agent_session_context.brief.making import recovery_note
+from agent_session_context.features.handoff.api import recovery_note
+from agent_session_context.text import marker
 from tests.support.recordings import RECORDINGS
 
 FORMATS = ["text", "markdown", "json"]

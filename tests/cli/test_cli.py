@@ -111,7 +111,7 @@ def test_the_demo_ignores_the_callers_session(cli, monkeypatch):
 def test_every_public_name_loads_and_none_is_a_module():
     script = (
         "import sys, agent_session_context as asc; assert 'msgspec' not in sys.modules;"
-        "import agent_session_context.resolve;"
+        "import agent_session_context.sessions.resolve;"
         "assert not [n for n in asc.__all__ if isinstance(getattr(asc, n), type(sys))]"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from agent_session_context.configuration.exclusions import Exclusions
-from agent_session_context.environment import Environment
+from agent_session_context.system.configuration.exclusions import Exclusions
+from agent_session_context.system.environment import Environment
 from tests.support.sessions import ClaudeSession
 
 

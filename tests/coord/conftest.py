@@ -85,7 +85,9 @@ def database(home, monkeypatch):
 @pytest.fixture(autouse=True)
 def no_agent_above(monkeypatch):
     """The tests may themselves be run by an agent, whose process is no test session's."""
-    monkeypatch.setattr("agent_session_context.coord.processes.agent_stamp", lambda agent: None)
+    monkeypatch.setattr(
+        "agent_session_context.features.coord.processes.agent_stamp", lambda agent: None
+    )
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from agent_session_context.coord import processes
+from agent_session_context.features.coord import processes
 from tests.support.secrets import KEY
 
 needs_proc = pytest.mark.skipif(sys.platform != "linux", reason="processes are read from /proc")

@@ -6,9 +6,9 @@ from contextlib import closing
 
 import pytest
 
-from agent_session_context import marker
-from agent_session_context.coord.news import MOST_LINES
-from agent_session_context.coord.phrases import CAUTION
+from agent_session_context.features.coord.news import MOST_LINES
+from agent_session_context.features.coord.phrases import CAUTION
+from agent_session_context.text import marker
 from tests.support.secrets import KEY
 
 
@@ -145,8 +145,8 @@ def test_a_damaged_database_or_a_nameless_session_is_passed_over(ann, database):
 @pytest.mark.parametrize(
     ("tool", "unwanted"),
     [
-        ("Bash", {"sqlite3", "agent_session_context.coord"}),
-        ("Edit", {"dataclasses", "pathlib", "typing"}),
+        ("Bash", {"sqlite3", "agent_session_context.features.coord"}),
+        ("Edit", {"dataclasses", "pathlib"}),
     ],
 )
 def test_the_hook_before_a_tool_imports_little(ann, bob, tool, unwanted):

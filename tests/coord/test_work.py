@@ -2,7 +2,7 @@
 
 import pytest
 
-from agent_session_context.memory.store import open_memory
+from agent_session_context.features.memory.api import open_memory
 
 FOUND = "The price cache is not safe to share between threads"
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 import agent_session_context as asc
-from agent_session_context.coord import integrity as coord_integrity
-from agent_session_context.environment import Environment
-from agent_session_context.memory import integrity as memory_integrity
+from agent_session_context.features.coord import integrity as coord_integrity
+from agent_session_context.features.memory import integrity as memory_integrity
+from agent_session_context.system.environment import Environment
 
 TESTS = Path(__file__).parents[1]
 BAD_BYTE = "CAST(CAST('zebracorn' AS BLOB) || x'ff' AS TEXT)"

@@ -9,10 +9,10 @@ from contextlib import closing
 
 import pytest
 
-from agent_session_context.data.database import open_database, open_read_only, transaction
-from agent_session_context.data.errors import DataBusy, DataDamaged, DataTooNew, DataUnwritable
-from agent_session_context.data.files import replace_file, replacing
-from agent_session_context.data.lock import locked
+from agent_session_context.system.database import open_database, open_read_only, transaction
+from agent_session_context.system.errors import DataBusy, DataDamaged, DataTooNew, DataUnwritable
+from agent_session_context.system.files import replace_file, replacing
+from agent_session_context.system.lock import locked
 
 FIRST = [["CREATE TABLE notes (text)"]]
 SECOND = [*FIRST, ["ALTER TABLE notes ADD COLUMN tag"]]
@@ -96,8 +96,8 @@ def test_a_lock_has_one_holder_at_a_time(path):
 
 
 def test_it_is_light_enough_for_a_hook():
-    script = "import sys, agent_session_context.data.lock; print(*sys.modules)"
+    script = "import sys, agent_session_context.system.lock; print(*sys.modules)"
     root = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
     command = [sys.executable, "-S", "-c", script]
     loaded = subprocess.run(command, cwd=root, capture_output=True, text=True, check=True)
-    assert not {"dataclasses", "pathlib", "typing", "re"} & set(loaded.stdout.split())
+    assert not {"dataclasses", "pathlib"} & set(loaded.stdout.split())

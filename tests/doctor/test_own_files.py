@@ -8,11 +8,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from agent_session_context.data.database import explained
-from agent_session_context.data.errors import DataBusy
-from agent_session_context.environment import Environment
 from agent_session_context.integrations.hooks import failures, table
 from agent_session_context.model.errors import ConfigurationError
+from agent_session_context.system.database import explained
+from agent_session_context.system.environment import Environment
+from agent_session_context.system.errors import DataBusy
 from tests.support.hooks import send_event
 
 STOP = {"hook_event_name": "Stop"}

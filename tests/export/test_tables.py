@@ -11,8 +11,8 @@ import duckdb
 import pytest
 
 import agent_session_context as asc
-from agent_session_context.export.tables import parquet
-from agent_session_context.export.tables.schema import TABLES, columns
+from agent_session_context.features.export.tables import parquet
+from agent_session_context.features.export.tables.schema import TABLES, columns
 from tests.export.samples import TOKEN, plant
 from tests.support.cli import ROOT
 from tests.support.recordings import RECORDINGS

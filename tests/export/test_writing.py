@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from agent_session_context.export import destination
+from agent_session_context.features.export import destination
 from tests.support.cli import COMMAND, spawn
 from tests.support.recordings import fingerprint
 

@@ -1,6 +1,6 @@
 import pytest
 
-from agent_session_context.extract.commands import command_kind
+from agent_session_context.shell.commands import command_kind
 
 
 @pytest.mark.parametrize(

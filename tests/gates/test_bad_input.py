@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent_session_context.gates import judge, judge_command, load_rules
+from agent_session_context.features.gates import judge, judge_command, load_rules
 
 RULES = load_rules(None, None)
 PUSH = "git push -f"

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from agent_session_context.gates import judge_command, load_rules
-from agent_session_context.gates.precheck import Precheck
+from agent_session_context.features.gates import judge_command, load_rules
+from agent_session_context.features.gates.precheck import Precheck
 from scripts.compile_gates import TARGET, compiled
 
 HOME = "/home/dev"

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from agent_session_context.environment import Environment
-from agent_session_context.gates import exemptions
-from agent_session_context.gates.reports import guard_for
-from agent_session_context.selection import Selection, select_sessions
+from agent_session_context.features.gates import exemptions
+from agent_session_context.features.gates.reports import guard_for
+from agent_session_context.sessions.selection import Selection, select_sessions
+from agent_session_context.system.environment import Environment
 from tests.support.recordings import RECORDINGS
 
 LINES = [f"line {number}\n" for number in range(20)]

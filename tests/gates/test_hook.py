@@ -11,9 +11,9 @@ from datetime import timedelta
 
 import pytest
 
-from agent_session_context.environment import Environment
-from agent_session_context.gates import PROJECT_FILE, allowances, log
+from agent_session_context.features.gates import PROJECT_FILE, allowances, log
 from agent_session_context.integrations.hooks import table
+from agent_session_context.system.environment import Environment
 from tests.support.cli import COMMAND, Outcome
 
 FORCE = "git push origin main -f"

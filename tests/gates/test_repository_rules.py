@@ -2,7 +2,7 @@
 
 import pytest
 
-from agent_session_context.gates import PROJECT_FILE, guard, rule_files
+from agent_session_context.features.gates import PROJECT_FILE, guard, rule_files
 
 RULE = '[[rule]]\nid = "own"\naction = "deny"\nreason = "No."\ninstead = "Ask."\n'
 NO_NPM = f'{RULE}program = "npm"\n'

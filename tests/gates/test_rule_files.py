@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from agent_session_context.gates import (
+from agent_session_context.features.gates import (
     PROJECT_FILE,
     USER_FILE,
     Match,
@@ -256,7 +256,7 @@ def test_written_rules_load_as_they_were(machine):
 def test_the_parser_loads_only_when_a_rule_could_match(tmp_path, command, is_parsed):
     code = (
         "import sys; before = set(sys.modules)\n"
-        "from agent_session_context.gates import judge_command, load_rules\n"
+        "from agent_session_context.features.gates import judge_command, load_rules\n"
         f"judge_command({command!r}, load_rules('.', '.'), '.', '.', '.')\n"
         "print(*set(sys.modules) - before)"
     )

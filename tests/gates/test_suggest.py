@@ -2,10 +2,10 @@
 
 import pytest
 
-from agent_session_context.gates import PROJECT_FILE, rule_to_toml
-from agent_session_context.gates.drafting.drafts import Inexpressible, draft_rule
-from agent_session_context.gates.guard import Guard
-from agent_session_context.memory.store import open_memory
+from agent_session_context.features.gates import PROJECT_FILE, rule_to_toml
+from agent_session_context.features.gates.drafting.drafts import Inexpressible, draft_rule
+from agent_session_context.features.gates.guard import Guard
+from agent_session_context.features.memory.api import open_memory
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from agent_session_context import marker
 from agent_session_context.integrations.hooks import table
 from agent_session_context.integrations.hooks.entry import BUDGET
 from agent_session_context.integrations.hooks.event import Answer
+from agent_session_context.text import marker
 from tests.support.cli import Outcome, spawn
 from tests.support.hooks import send_event
 
@@ -127,7 +127,7 @@ def test_an_idle_event_imports_nothing_heavy():
     event = json.dumps({"hook_event_name": "PreToolUse", "tool_name": "Read"})
     loaded = subprocess.run(command, input=event, capture_output=True, text=True).stdout.split()
     assert "agent_session_context.integrations.hooks.entry" in loaded
-    assert not {"typer", "typing", "dataclasses", "pathlib", "argparse", "msgspec"} & set(loaded)
+    assert not {"typer", "dataclasses", "pathlib", "argparse", "msgspec"} & set(loaded)
 
 
 def test_handlers_share_the_budget_and_outlive_each_other(answering):

@@ -7,13 +7,13 @@ import tomllib
 
 import pytest
 
-from agent_session_context.data.errors import DataUnwritable
-from agent_session_context.environment import Environment
 from agent_session_context.integrations.hooks import table
 from agent_session_context.integrations.hooks.registration import is_our_hook
 from agent_session_context.integrations.install import files, launcher, plan
-from agent_session_context.integrations.install.jsonc import JsonDocument
 from agent_session_context.integrations.install.status import integration_status
+from agent_session_context.system.environment import Environment
+from agent_session_context.system.errors import DataUnwritable
+from agent_session_context.text.jsonc import JsonDocument
 from tests.support.cli import COMMAND
 from tests.support.recordings import fingerprint
 

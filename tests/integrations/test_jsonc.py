@@ -3,7 +3,7 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent_session_context.integrations.install.jsonc import JsonDocument
+from agent_session_context.text.jsonc import JsonDocument
 
 GAPS = st.sampled_from(["", " ", "\n", "\n  ", " \n\n\t", ' /* "x", } */ ', " // it's ], \n"])
 TEXTS = st.text('ab"\\/*,{}]é\n', max_size=5)

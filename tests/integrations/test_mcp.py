@@ -5,8 +5,8 @@ from datetime import timedelta
 
 import pytest
 
-from agent_session_context import marker
-from agent_session_context.environment import Environment
+from agent_session_context.system.environment import Environment
+from agent_session_context.text import marker
 from tests.support.cli import COMMAND
 from tests.support.secrets import KEY
 from tests.support.sessions import START, ClaudeSession, CodexSession

@@ -4,8 +4,8 @@ from contextlib import closing
 import pytest
 
 import agent_session_context as asc
-from agent_session_context import marker
 from agent_session_context.integrations.hooks.entry import BUDGET
+from agent_session_context.text import marker
 from tests.support.hooks import send_event
 from tests.support.sessions import PROJECT, ClaudeSession
 

@@ -1,7 +1,7 @@
 import pytest
 
 import agent_session_context as asc
-from agent_session_context import marker
+from agent_session_context.text import marker
 from tests.integrations.test_mcp import KEY, anyio, data, mcp, server, text
 from tests.support.sessions import PROJECT
 

@@ -2,7 +2,7 @@ import json
 
 from agent_session_context.integrations.install import launcher
 from agent_session_context.integrations.install.entries import skill_text
-from agent_session_context.version import VERSION
+from agent_session_context.system.version import VERSION
 from tests.support.cli import ROOT
 
 PLUGIN = ROOT / "plugin"

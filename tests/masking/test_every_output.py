@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from agent_session_context.environment import Environment
+from agent_session_context.system.environment import Environment
 from tests.support.hooks import send_event
 from tests.support.secrets import KEY
 from tests.support.sessions import ClaudeSession

@@ -1,6 +1,6 @@
 import pytest
 
-from agent_session_context.masking import mask, mask_identifier, mask_path, unmask_path
+from agent_session_context.text.masking import mask, mask_identifier, mask_path, unmask_path
 from tests.support.secrets import KEY
 
 OTHER_KEY = KEY[:-1] + "X"

@@ -1,6 +1,6 @@
 import pytest
 
-from agent_session_context.masking import mask_end, mask_start
+from agent_session_context.text.masking import mask_end, mask_start
 from tests.support.secrets import KEY
 
 FILLER = "some words\n" * 4000

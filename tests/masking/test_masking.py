@@ -7,8 +7,8 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from agent_session_context.ansi import find_escapes, strip_escapes
-from agent_session_context.masking import Secret, find_secrets, has_secret, mask, mask_data
+from agent_session_context.text.ansi import find_escapes, strip_escapes
+from agent_session_context.text.masking import Secret, find_secrets, has_secret, mask, mask_data
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 
@@ -386,7 +386,7 @@ def test_very_deep_data_is_cut_off():
 
 def test_import_compiles_no_pattern():
     code = (
-        "import agent_session_context.masking.patterns as patterns;"
+        "import agent_session_context.text.masking.patterns as patterns;"
         "print(patterns.compiled.cache_info().currsize)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "0"

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from agent_session_context import open_memory
-from agent_session_context.memory.values import EVERY_STATE
+from agent_session_context.features.memory.values import EVERY_STATE
 from tests.support.sessions import PROJECT, START, ClaudeSession
 
 RULE = "Always use pnpm, never npm."

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from agent_session_context import DataUnwritable, open_memory
-from agent_session_context.memory.values import EVERY_STATE
+from agent_session_context.features.memory.values import EVERY_STATE
 from tests.memory.remembering import GOTCHA, OPPOSITE, RULE, learned, session, store_file
 from tests.support.cli import COMMAND
 from tests.support.permissions import bound_by_permissions

@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import pytest
 
 from agent_session_context import open_memory
-from agent_session_context.memory.retrieval import ranking
-from agent_session_context.search import embedder
+from agent_session_context.features.memory.retrieval import ranking
+from agent_session_context.retrieval import embedder
 from tests.memory.remembering import RULE, learned, session
 from tests.support.cli import modules_loaded_by
 from tests.support.sessions import PROJECT
@@ -107,7 +107,7 @@ def test_reading_loads_nothing_heavy(memory):
         "yaml",
         "rich",
         "numpy",
-        "agent_session_context.memory.language",
+        "agent_session_context.features.memory.language",
     }
 
 

@@ -7,8 +7,8 @@ from datetime import timedelta
 import pytest
 
 import agent_session_context as asc
-from agent_session_context import marker
-from agent_session_context.memory.values import Actor
+from agent_session_context.features.memory.values import Actor
+from agent_session_context.text import marker
 from tests.support.cli import modules_loaded_by
 from tests.support.records import write
 from tests.support.secrets import KEY

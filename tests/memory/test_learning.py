@@ -3,9 +3,10 @@ import shutil
 
 import pytest
 
-from agent_session_context import marker, open_memory, resolve
-from agent_session_context.memory.learning.signatures import error_signature
-from agent_session_context.memory.values import EVERY_STATE
+from agent_session_context import open_memory, resolve
+from agent_session_context.features.memory.learning.signatures import error_signature
+from agent_session_context.features.memory.values import EVERY_STATE
+from agent_session_context.text import marker
 from tests.memory.remembering import GOTCHA, RULE, TOKEN, learned, session, stored_bytes
 from tests.support.recordings import RECORDINGS
 from tests.support.sessions import PROJECT

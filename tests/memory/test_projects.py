@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from agent_session_context.projects import branch_of, project_of
+from agent_session_context.system.projects import branch_of, project_of
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")

@@ -5,8 +5,8 @@ import os
 import pytest
 
 import agent_session_context as asc
-from agent_session_context.memory.health import documents
-from agent_session_context.memory.injection import skills
+from agent_session_context.features.memory.health import documents
+from agent_session_context.features.memory.injection import skills
 from tests.support.records import write
 
 RULE = "Always use pnpm, never npm."

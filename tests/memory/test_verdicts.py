@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from agent_session_context import FactNotFound, InvalidFact, open_memory
-from agent_session_context.environment import Environment
+from agent_session_context.system.environment import Environment
 from tests.memory.remembering import GOTCHA, OPPOSITE, RULE, TOKEN, learned, session, stored_bytes
 from tests.support.sessions import PROJECT, START
 

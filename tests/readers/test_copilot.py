@@ -5,10 +5,10 @@ import os
 import pytest
 
 import agent_session_context as asc
-from agent_session_context.environment import Home
 from agent_session_context.model.events import Usage
 from agent_session_context.model.messages import Compaction, Plan
 from agent_session_context.readers.registry import reader_for
+from agent_session_context.system.environment import Home
 from tests.support.records import Reading, write_lines
 
 

@@ -11,12 +11,12 @@ from datetime import UTC, datetime
 import pytest
 
 import agent_session_context as asc
-from agent_session_context.environment import Home
 from agent_session_context.model.events import Usage
 from agent_session_context.model.messages import Compaction, Injected, Plan, Reply
-from agent_session_context.readers.cursor.layout import has_slug
+from agent_session_context.readers.agents.cursor.layout import has_slug
 from agent_session_context.readers.registry import reader_for
 from agent_session_context.readers.storage.sqlite import database_image
+from agent_session_context.system.environment import Home
 from tests.support.records import Reading, write_lines
 
 CHILD = "cursor:dcc23472-b643-4c04-9375-7aac881a8364"

@@ -6,12 +6,12 @@ import pytest
 
 import agent_session_context as asc
 from agent_session_context.capture import Capture
-from agent_session_context.environment import Home
 from agent_session_context.model.events import Response
 from agent_session_context.model.mcp import McpConnection
 from agent_session_context.model.messages import Compaction, Reply, Stop, Thinking
 from agent_session_context.readers.registry import reader_for
 from agent_session_context.readers.storage.sqlite import database_image
+from agent_session_context.system.environment import Home
 from tests.support.databases import START, DevinStore, calls, events, parts, run_sql
 
 READER = reader_for("devin")

@@ -5,11 +5,11 @@ from hashlib import sha256
 import pytest
 
 import agent_session_context as asc
-from agent_session_context.environment import Home
 from agent_session_context.model.events import Usage
 from agent_session_context.model.messages import Compaction, Injected, Plan
 from agent_session_context.readers.parsing.gemini_parts import exit_in
 from agent_session_context.readers.registry import reader_for
+from agent_session_context.system.environment import Home
 from tests.support.records import Reading, write_document, write_lines
 
 ID = "abcd1234-0000-4000-8000-000000000001"

@@ -6,11 +6,11 @@ import pytest
 
 import agent_session_context as asc
 from agent_session_context.capture import Capture
-from agent_session_context.environment import Home
 from agent_session_context.model.events import Response, Usage
 from agent_session_context.model.messages import Compaction, Injected, Plan, Stop
 from agent_session_context.readers.registry import reader_for
 from agent_session_context.readers.storage.sqlite import database_image
+from agent_session_context.system.environment import Home
 from tests.support.databases import START, OpenCodeStore, calls, events, parts
 
 READER = reader_for("opencode")

@@ -5,9 +5,9 @@ import shutil
 import pytest
 
 import agent_session_context as asc
-from agent_session_context.environment import Home
 from agent_session_context.model.messages import Compaction, Injected, Stop
 from agent_session_context.readers.registry import reader_for
+from agent_session_context.system.environment import Home
 from tests.support.databases import START, OpenCodeStore, Store, run_sql
 from tests.support.records import Reading
 

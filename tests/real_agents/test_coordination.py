@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from agent_session_context import marker
+from agent_session_context.text import marker
 from tests.real_agents.machine import TIMEOUT
 from tests.real_agents.mock_api import Call, Say, Script
 from tests.real_agents.test_integrations import NAME, succeed, tool_call

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from agent_session_context import marker
+from agent_session_context.text import marker
 from tests.real_agents.app_server import app_server
 from tests.real_agents.machine import REPOSITORY
 from tests.real_agents.mock_api import Call, Fail, Say, Script

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from agent_session_context import marker
+from agent_session_context.text import marker
 from tests.real_agents.test_integrations import NAME, install, succeed, tool_call, use_tools
 
 RULE = "Always use pnpm, never npm."

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 import agent_session_context as asc
 from agent_session_context.cli import output
-from agent_session_context.render.escaping import markdown_block, markdown_code, markdown_text
 from agent_session_context.render.text import loop as loop_text
 from agent_session_context.render.text.page import Page, width_of
+from agent_session_context.text.escaping import markdown_block, markdown_code, markdown_text
 from tests.support.recordings import RECORDINGS
 
 HOSTILE = "\x1b]0;title\x07\x9b31m\u202e\r```\n# Heading <script> [a](javascript:x)"

@@ -1,8 +1,8 @@
 import pytest
 
-from agent_session_context.environment import Environment
-from agent_session_context.search import upkeep
-from agent_session_context.search.index import index_path
+from agent_session_context.features.search import upkeep
+from agent_session_context.features.search.index import index_path
+from agent_session_context.system.environment import Environment
 
 
 @pytest.fixture

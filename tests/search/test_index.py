@@ -10,8 +10,8 @@ from itertools import islice
 import pytest
 
 from agent_session_context import build_index, search_sessions
-from agent_session_context.search import passages, ranked, reading, upkeep
-from agent_session_context.search.index import PLACE_COLUMNS, writing_index
+from agent_session_context.features.search import passages, ranked_search, reading, upkeep
+from agent_session_context.features.search.index import PLACE_COLUMNS, writing_index
 from tests.support.cli import COMMAND
 from tests.support.recordings import RECORDINGS, fingerprint
 from tests.support.sessions import ClaudeSession, CodexSession
@@ -178,7 +178,7 @@ def test_where_nothing_can_be_written_search_scans_and_index_says_why(
 def test_while_another_process_writes_new_text_is_scanned(
     claude_session, codex_session, index_file, monkeypatch
 ):
-    monkeypatch.setattr(ranked, "_LOCK_WAIT", 0)
+    monkeypatch.setattr(ranked_search, "_LOCK_WAIT", 0)
     codex_session.prompt("walrus old")
     claude_session.prompt("walrus older")
     build_index()
@@ -211,7 +211,7 @@ def test_two_indexers_at_once_index_each_passage_once(claude_session):
 KILLED_BUILD = """
 import os, signal
 from agent_session_context import build_index
-from agent_session_context.search import writer
+from agent_session_context.features.search import writer
 writer._TEXT_PER_COMMIT = 50
 build_index(progress=lambda done, total: done and os.kill(os.getpid(), signal.SIGKILL))
 """

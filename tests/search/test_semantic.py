@@ -5,7 +5,7 @@ import os
 import pytest
 
 from agent_session_context import ModelUnavailable, build_index, search_sessions
-from agent_session_context.search import upkeep
+from agent_session_context.features.search import upkeep
 from tests.support.cli import spawn
 from tests.support.sessions import ClaudeSession
 

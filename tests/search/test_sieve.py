@@ -4,9 +4,9 @@ import pytest
 
 import agent_session_context as asc
 from agent_session_context.capture import Capture
+from agent_session_context.features.search.prefilter import may_hold
 from agent_session_context.model.messages import Reply, Words
 from agent_session_context.readers.registry import reader_for
-from agent_session_context.search.sieve import may_hold
 from tests.support.recordings import RECORDINGS
 
 

@@ -6,9 +6,9 @@ from contextlib import closing
 
 import agent_session_context as asc
 from agent_session_context.capture import Capture
-from agent_session_context.environment import Home
 from agent_session_context.extract.calls import CallLog
 from agent_session_context.readers.registry import reader_for
+from agent_session_context.system.environment import Home
 
 START = 1_790_000_000
 

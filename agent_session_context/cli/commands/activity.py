@@ -4,15 +4,15 @@ from typing import Annotated, Literal
 
 import typer
 
-from agent_session_context.activity import call_lines, documents
-from agent_session_context.activity.survey import DEFAULT_SINCE, Survey
 from agent_session_context.cli import options, output
-from agent_session_context.environment import Environment
+from agent_session_context.features.activity import call_lines, documents
+from agent_session_context.features.activity.api import DEFAULT_SINCE, Survey
 from agent_session_context.model.activity import Extras
 from agent_session_context.model.progress import no_progress
 from agent_session_context.model.session import Failure
 from agent_session_context.render import json
-from agent_session_context.selection import Selection
+from agent_session_context.sessions.selection import Selection
+from agent_session_context.system.environment import Environment
 
 
 def command(
@@ -78,7 +78,7 @@ def _print_survey(
 
 
 def _follow(env: Environment, selection: Selection, extras: Extras, output_format: str) -> None:
-    from agent_session_context.activity.follow import Follower
+    from agent_session_context.features.activity.follow import Follower
 
     follower, page = Follower(env, selection, extras), output.page()
     output.note("following calls as they happen, with times in UTC; Ctrl-C ends it")

@@ -4,14 +4,18 @@ from typing import Annotated, Any
 import typer
 import typer.core
 
-from agent_session_context.archive import view
-from agent_session_context.archive.expiry import DEFAULT_WINDOW, expiring_sessions
-from agent_session_context.archive.inventory import find_held, list_archive, remove_from_archive
-from agent_session_context.archive.restore import restore_session
-from agent_session_context.archive.run import archive_sessions
 from agent_session_context.cli import options, output
+from agent_session_context.features.archive import view
+from agent_session_context.features.archive.api import archive_sessions
+from agent_session_context.features.archive.expiry import DEFAULT_WINDOW, expiring_sessions
+from agent_session_context.features.archive.inventory import (
+    find_held,
+    list_archive,
+    remove_from_archive,
+)
+from agent_session_context.features.archive.restore import restore_session
 from agent_session_context.model.errors import ConfigurationError
-from agent_session_context.render.escaping import one_line
+from agent_session_context.text.escaping import one_line
 
 ArchivedName = Annotated[
     str, typer.Argument(metavar="SESSION", help="A uid, or an id or six or more characters of one.")

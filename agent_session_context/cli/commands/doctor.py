@@ -18,8 +18,8 @@ def command(
 
     The report holds no transcript text, titles or project names, so it can go into a bug report.
     """
-    from agent_session_context.doctor.checkup import run_checkup
-    from agent_session_context.doctor.view import view
+    from agent_session_context.features.doctor.api import run_checkup
+    from agent_session_context.features.doctor.view import view
 
     checkup = run_checkup(options.environment(ctx), agents or (), local=include_local)
     output.show(checkup, view(checkup, output.page(), every_place=bool(agents)), output_format)

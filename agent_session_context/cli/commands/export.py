@@ -6,15 +6,15 @@ from typing import Annotated, Literal
 import typer
 
 from agent_session_context.cli import options, output
-from agent_session_context.data.errors import DataUnwritable
-from agent_session_context.export import words
-from agent_session_context.export.values import (
+from agent_session_context.features.export import labels
+from agent_session_context.features.export.values import (
     DocumentFormat,
     SessionExport,
     TableFormat,
     TablesExport,
 )
 from agent_session_context.render import wording
+from agent_session_context.system.errors import DataUnwritable
 
 Format = Literal["html", "markdown", "atif", "jsonl", "parquet"]
 
@@ -92,7 +92,7 @@ def command(
         "a second --agent": len(agents or ()) > 1,
     }
     if every:
-        from agent_session_context.export.tables.folder import export_tables
+        from agent_session_context.features.export.tables.api import export_tables
 
         _refuse(for_one, "is for one session, and cannot go with --all")
         table_format = _table_format(output_format)
@@ -114,7 +114,7 @@ def command(
         _report_tables(tables)
         return
 
-    from agent_session_context.export.document import export_session
+    from agent_session_context.features.export.api import export_session
 
     _refuse(for_all, "needs --all")
     document_format = _document_format(output_format)
@@ -157,7 +157,7 @@ def _report_document(document: SessionExport) -> None:
         output.note(f"wrote {document.path} ({size})")
     else:
         _print(document.text)
-    for note in (words.masking(document.masked_secrets), *document.notes):
+    for note in (labels.masking(document.masked_secrets), *document.notes):
         output.note(note)
     output.finish(document.warnings, partial=document.partial)
 
@@ -181,5 +181,5 @@ def _report_tables(tables: TablesExport) -> None:
         output.note(f"wrote {wording.counted(tables.rows[table], 'row')} to {path}")
     has_text = tables.masked_secrets is not None
     no_text = "the tables hold no text or paths; --include-text adds them"
-    output.note(words.masking(tables.masked_secrets) if has_text else no_text)
+    output.note(labels.masking(tables.masked_secrets) if has_text else no_text)
     output.finish_with_failures(tables.failures, tables.warnings)

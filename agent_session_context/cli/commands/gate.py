@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from agent_session_context.cli import options, output, parsing
-from agent_session_context.gates import allowances, reports, views
+from agent_session_context.features.gates import allowances, reports, view
 from agent_session_context.render import json
 from agent_session_context.render.wording import counted, timestamp
 
@@ -31,7 +31,7 @@ def list_rules(
     """List the rules: ours, yours and this repository's."""
     env = options.environment(ctx)
     listed = reports.list_gates(reports.guard_for(env, mode), env)
-    output.show(listed, views.rule_list(listed, output.page()), output_format)
+    output.show(listed, view.rule_list(listed, output.page()), output_format)
     output.warn(listed.warnings)
 
 
@@ -62,7 +62,7 @@ def judge(
     guard = reports.guard_for(options.environment(ctx), mode)
     verdict, faults = guard.check(tool or "", text or "", [path] if path else [])
     found = reports.explained(verdict, faults + guard.rules.warnings)
-    output.show(found, views.verdict(found, output.page()), output_format)
+    output.show(found, view.verdict(found, output.page()), output_format)
     output.warn(found.warnings)
 
 
@@ -86,7 +86,7 @@ def replay(
     output_format: options.DataFormat = "text",
 ) -> None:
     """Show what the rules would have stopped in recorded sessions."""
-    from agent_session_context.gates import replay as replaying
+    from agent_session_context.features.gates import replay as replaying
 
     env, selection = options.environment(ctx), options.selection(ctx, agents, project, since)
     guard = reports.guard_for(env, mode, project)
@@ -94,7 +94,7 @@ def replay(
         guard = replaying.trial_rules(guard, rules or (), draft)
     with output.progress("Replaying") as progress:
         found = replaying.replay(guard, selection, env, trial=trial, progress=progress)
-    output.show(found, views.replayed(found, output.page()), output_format)
+    output.show(found, view.replayed(found, output.page()), output_format)
     output.finish_with_failures(found.failures, found.warnings)
 
 
@@ -108,15 +108,15 @@ def suggest(
     output_format: options.DataFormat = "text",
 ) -> None:
     """Draft a gate from a remembered rule. Nothing is turned on."""
-    from agent_session_context.gates import PROJECT_FILE, USER_FILE
-    from agent_session_context.gates.drafting import drafts
+    from agent_session_context.features.gates import PROJECT_FILE, USER_FILE
+    from agent_session_context.features.gates.drafting import drafts
 
     env = options.environment(ctx)
     found = drafts.suggest(fact, reports.guard_for(env).rules, env)
     if output_format == "json":
         output.write(json.document(found))
     elif found.suggestions:
-        output.write(views.drafts(found, output.page()))
+        output.write(view.drafts(found, output.page()))
     if not found.suggestions:
         output.note("no rule is remembered for this project; `memory learn` finds them")
     elif any(suggestion.toml for suggestion in found.suggestions):
@@ -156,11 +156,11 @@ def log(
     output_format: options.DataFormat = "text",
 ) -> None:
     """Show the latest calls that met a rule."""
-    from agent_session_context.gates.log import read_log
+    from agent_session_context.features.gates.log import read_log
 
     env = options.environment(ctx)
     if env.demo:
-        from agent_session_context.gates.demo import demo_log
+        from agent_session_context.features.gates.demo import demo_log
 
         logged = demo_log(env, limit)
     else:
@@ -168,7 +168,7 @@ def log(
     if output_format == "json":
         output.write(json.document(logged))
     elif logged.entries:
-        output.write(views.log(logged, output.page()))
+        output.write(view.log(logged, output.page()))
     else:
         output.note("no call has met a gate yet; `install AGENT --gates` turns them on")
     output.warn(logged.warnings)

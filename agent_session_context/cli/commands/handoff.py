@@ -2,9 +2,9 @@ from typing import Annotated
 
 import typer
 
-from agent_session_context.brief.making import DEFAULT_BUDGET, handoff
-from agent_session_context.brief.views import render_brief
 from agent_session_context.cli import options, output
+from agent_session_context.features.handoff.api import DEFAULT_BUDGET, handoff
+from agent_session_context.features.handoff.view import render_brief
 
 
 def command(
@@ -37,7 +37,7 @@ def command(
 
 
 def _pass_claims(ctx: typer.Context, uid: str, *, is_named: bool) -> None:
-    from agent_session_context.coord import handover, identity
+    from agent_session_context.features.coord import handover, identity
 
     env = options.environment(ctx)
     if not is_named and identity.identify(env, None) is None:

@@ -3,8 +3,8 @@ from typing import Annotated
 import typer
 
 from agent_session_context.cli import options, output
-from agent_session_context.search import view
-from agent_session_context.search.api import build_index
+from agent_session_context.features.search import view
+from agent_session_context.features.search.api import build_index
 
 
 def command(

@@ -4,12 +4,12 @@ from typing import Annotated
 import typer
 
 from agent_session_context.cli import options, output
+from agent_session_context.features.memory.injection.values import DEFAULT_BUDGET, Request
+from agent_session_context.features.memory.injection.view import render_injection
+from agent_session_context.features.memory.review.callers import actor_in_shell
 from agent_session_context.integrations.peer_news import answer_with_news
-from agent_session_context.memory.injection.values import DEFAULT_BUDGET, Request
-from agent_session_context.memory.injection.views import render_injection
-from agent_session_context.memory.review.callers import actor_in_shell
-from agent_session_context.model.lengths import BYTES_PER_TOKEN
 from agent_session_context.render.wording import counted
+from agent_session_context.text.lengths import BYTES_PER_TOKEN
 
 
 def command(

@@ -3,8 +3,8 @@ from typing import Annotated
 import typer
 
 from agent_session_context.cli import options, output
-from agent_session_context.conversation import targets, views
-from agent_session_context.conversation.reading import UNCUT, inspect
+from agent_session_context.features.inspect import targets, view
+from agent_session_context.features.inspect.api import UNCUT, inspect
 from agent_session_context.render.text.page import Page
 
 
@@ -72,5 +72,5 @@ def command(
     )
     if not redact:
         options.remind_of_secrets()
-    output.write(views.lines(conversation, output_format, Page() if budget else output.page()))
+    output.write(view.lines(conversation, output_format, Page() if budget else output.page()))
     output.finish(conversation.warnings, partial=conversation.partial)

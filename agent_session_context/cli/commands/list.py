@@ -3,14 +3,14 @@ from typing import Annotated, Literal
 
 import typer
 
-from agent_session_context.catalog import Catalog
 from agent_session_context.cli import options, output
 from agent_session_context.extract.names import safe_session
-from agent_session_context.listing import DEFAULT_LIMIT, take_listing
 from agent_session_context.readers.storage.folders import archive_notes
 from agent_session_context.render import json
 from agent_session_context.render.text import listing as text
-from agent_session_context.selection import Selection
+from agent_session_context.sessions.catalog import Catalog
+from agent_session_context.sessions.listing import DEFAULT_LIMIT, take_listing
+from agent_session_context.sessions.selection import Selection
 
 
 def command(

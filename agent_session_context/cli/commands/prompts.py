@@ -4,7 +4,7 @@ import typer
 
 from agent_session_context import api
 from agent_session_context.cli import options, output
-from agent_session_context.prompt_pages import WITHOUT_NOTES, lines
+from agent_session_context.render.prompt_pages import WITHOUT_NOTES, lines
 from agent_session_context.render.text.page import Page
 
 

@@ -3,10 +3,10 @@ from typing import Annotated
 import typer
 
 from agent_session_context.cli import options, output, parsing
-from agent_session_context.search import view
-from agent_session_context.search.api import DEFAULT_LIMIT, search_sessions
-from agent_session_context.search.request import roles_named
-from agent_session_context.search.values import InvalidQuery
+from agent_session_context.features.search import view
+from agent_session_context.features.search.api import DEFAULT_LIMIT, search_sessions
+from agent_session_context.features.search.request import roles_named
+from agent_session_context.features.search.values import InvalidQuery
 
 PARSER = parsing.TakesQuery
 

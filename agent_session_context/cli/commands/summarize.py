@@ -6,9 +6,9 @@ import typer
 
 from agent_session_context.cli import options, output
 from agent_session_context.cli.commands.show import print_snapshot
-from agent_session_context.configuration.limits import LONGEST_TIMEOUT, SHORTEST_TIMEOUT
 from agent_session_context.model.errors import SummarizerUnavailable
 from agent_session_context.render import json, wording
+from agent_session_context.system.configuration.limits import LONGEST_TIMEOUT, SHORTEST_TIMEOUT
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,5 @@
 from agent_session_context.cli import output
-from agent_session_context.version import VERSION
+from agent_session_context.system.version import VERSION
 
 
 def command() -> None:

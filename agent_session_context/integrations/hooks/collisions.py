@@ -15,8 +15,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
 
-    from agent_session_context.coord.places import Place
-    from agent_session_context.coord.presence import Caller
+    from agent_session_context.features.coord.places import Place
+    from agent_session_context.features.coord.presence import Caller
 
 _MOST_LINES = 6
 _HEADING = "Another agent session is working on what you are editing:"
@@ -27,7 +27,7 @@ def handle(event: Event, room: int) -> Answer | None:
     """A warning, if one is due. It never stops the edit."""
     if not (paths := tool_use(event).paths):
         return None
-    from agent_session_context.coord.phrases import observations
+    from agent_session_context.features.coord.phrases import observations
     from agent_session_context.integrations.hooks.presence import caller_of
 
     caller = caller_of(event)
@@ -43,9 +43,9 @@ def _check_and_record(event: Event, caller: Caller, paths: Sequence[str]) -> lis
     import sqlite3
     from contextlib import suppress
 
-    from agent_session_context.coord import edits, presence
-    from agent_session_context.coord.board import HOOK_WAIT, Board, connected
-    from agent_session_context.data.database import transaction
+    from agent_session_context.features.coord import edits, presence
+    from agent_session_context.features.coord.board import HOOK_WAIT, Board, connected
+    from agent_session_context.system.database import transaction
 
     with connected(event.variables, HOOK_WAIT) as db:
         boards = [

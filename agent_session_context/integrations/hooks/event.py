@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any, Literal
 
-    from agent_session_context.environment import Environment
     from agent_session_context.model.session import Session
+    from agent_session_context.system.environment import Environment
 
 
 def usable(text: str) -> str:
@@ -44,7 +44,7 @@ class Event:
 
     def size_of(self, text: str) -> int:
         """A text's length as the agent counts it: Codex in bytes, Claude Code in UTF-16 units."""
-        from agent_session_context.model.lengths import utf8_length, utf16_length
+        from agent_session_context.text.lengths import utf8_length, utf16_length
 
         return utf8_length(text) if self.agent == "codex" else utf16_length(text)
 
@@ -52,14 +52,14 @@ class Event:
         """The environment, in the folder that the agent works in. This costs many imports."""
         from dataclasses import replace
 
-        from agent_session_context.environment import Environment
+        from agent_session_context.system.environment import Environment
 
         env = Environment.load(self.variables)
         return replace(env, cwd=env.cwd / self.text("cwd"))
 
     def session(self) -> Session:
         """The session that the event is about. Raises SessionNotFound before its first record."""
-        from agent_session_context.resolve import resolve_session
+        from agent_session_context.sessions.resolve import resolve_session
 
         path = self.text("transcript_path")
         name = os.path.abspath(path) if os.path.isfile(path) else self.text("session_id")

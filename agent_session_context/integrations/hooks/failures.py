@@ -11,7 +11,7 @@ import json
 import os
 import time
 
-from agent_session_context import folders
+from agent_session_context.system import folders
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -55,9 +55,9 @@ class FailureLog:
         from contextlib import suppress
 
         with suppress(Exception):
-            from agent_session_context.data.files import replace_file
-            from agent_session_context.data.folder_guard import check_data_path
             from agent_session_context.model.errors import AgentContextError
+            from agent_session_context.system.files import replace_file
+            from agent_session_context.system.folder_guard import check_data_path
 
             is_fault = isinstance(error, AgentContextError | OSError)
             path = self._path("fault" if is_fault or self._names["handler"] == INPUT else "bug")

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from agent_session_context.gates.guard import Guard
-from agent_session_context.gates.rules import ALLOW
+from agent_session_context.features.gates.guard import Guard
+from agent_session_context.features.gates.rules import ALLOW
 from agent_session_context.integrations.hooks import dialects
 from agent_session_context.integrations.hooks.event import Answer, Event
 from agent_session_context.integrations.hooks.tool_use import ToolUse, tool_use
-from agent_session_context.projects import checkout_of
+from agent_session_context.system.projects import checkout_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from agent_session_context.gates.log import Outcome
-    from agent_session_context.gates.rules import Rule
+    from agent_session_context.features.gates.log import Outcome
+    from agent_session_context.features.gates.rules import Rule
 
 _MOST_FAULTS = 3
 # A warning that does not fit in the hook's answer is dropped whole.
@@ -92,7 +92,7 @@ def _explanation(rule: Rule, outcome: Outcome, *, unparsed: bool) -> list[str]:
 
 def _was_allowed(event: Event, command: str) -> bool:
     try:
-        from agent_session_context.gates.allowances import use_up
+        from agent_session_context.features.gates.allowances import use_up
 
         return use_up(command, event.environment(), event.text("tool_use_id"))
     except Exception:  # noqa: BLE001 - a fault here must not lift a block
@@ -103,7 +103,7 @@ def _log(event: Event, use: ToolUse, rule: Rule, outcome: Outcome) -> None:
     from contextlib import suppress
 
     with suppress(Exception):  # a fault here must not lift a block
-        from agent_session_context.gates import log
+        from agent_session_context.features.gates import log
 
         env, session_id = event.environment(), event.text("session_id")
         uid = f"{event.agent}:{session_id}" if session_id else None

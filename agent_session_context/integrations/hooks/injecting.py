@@ -3,16 +3,20 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from agent_session_context.data.errors import DataBusy, DataUnwritable
+from agent_session_context.features.memory.api import Memory, open_memory
+from agent_session_context.features.memory.injection.api import (
+    compose,
+    log_compaction,
+    log_given,
+)
+from agent_session_context.features.memory.injection.values import Request
+from agent_session_context.features.memory.injection.view import render_injection
+from agent_session_context.features.memory.refresh import SHORT_WAIT
 from agent_session_context.integrations.hooks import recovery
 from agent_session_context.integrations.hooks.event import Answer, Event
 from agent_session_context.integrations.hooks.learning import catch_up
-from agent_session_context.memory.catching_up import SHORT_WAIT
-from agent_session_context.memory.injection.making import compose, log_compaction, log_given
-from agent_session_context.memory.injection.values import Request
-from agent_session_context.memory.injection.views import render_injection
-from agent_session_context.memory.store import Memory, open_memory
 from agent_session_context.model.errors import AgentContextError
+from agent_session_context.system.errors import DataBusy, DataUnwritable
 
 _START_SECONDS = 1.0
 _PROMPT_SECONDS = 0.25

@@ -3,9 +3,9 @@
 import time
 from contextlib import suppress
 
+from agent_session_context.features.memory.api import Memory, open_memory
+from agent_session_context.features.memory.refresh import SHORT_WAIT
 from agent_session_context.integrations.hooks.event import Event
-from agent_session_context.memory.catching_up import SHORT_WAIT
-from agent_session_context.memory.store import Memory, open_memory
 from agent_session_context.model.errors import AgentContextError, SessionNotFound
 
 # Claude Code ends a SessionEnd hook after a second and a half.

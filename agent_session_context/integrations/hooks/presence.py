@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 import time
 
-from agent_session_context import marker
-from agent_session_context.coord import presence, processes
-from agent_session_context.coord.board import HOOK_WAIT, Board, connected
-from agent_session_context.coord.phrases import peer_text
-from agent_session_context.coord.places import Place
-from agent_session_context.data.database import transaction
-from agent_session_context.folders import user_home
+from agent_session_context.features.coord import presence, processes
+from agent_session_context.features.coord.board import HOOK_WAIT, Board, connected
+from agent_session_context.features.coord.phrases import peer_text
+from agent_session_context.features.coord.places import Place
 from agent_session_context.integrations.hooks.event import Answer, Event
+from agent_session_context.system.database import transaction
+from agent_session_context.system.folders import user_home
+from agent_session_context.text import marker
 
 
 def handle(event: Event, room: int) -> Answer | None:
@@ -33,7 +33,7 @@ def handle(event: Event, room: int) -> Answer | None:
 
 
 def _prompted(board: Board, prompt: str, event: Event, room: int) -> Answer | None:
-    from agent_session_context.coord.news import take_news
+    from agent_session_context.features.coord.news import take_news
 
     if prompt:
         presence.note_prompt(board, prompt)

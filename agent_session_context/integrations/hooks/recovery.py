@@ -1,17 +1,17 @@
 """After a compaction, gives the agent back the person's own words and the state of the work."""
 
-from agent_session_context import marker
 from agent_session_context.capture import Capture
 from agent_session_context.integrations.hooks.event import Answer, Event
 from agent_session_context.model.messages import Compaction, Injected, Part
 from agent_session_context.model.session import Session
+from agent_session_context.text import marker
 
 
 def handle(event: Event, room: int) -> Answer | None:
     """The fullest note that fits, if one is due."""
     if not is_due(event):
         return None
-    from agent_session_context.brief.making import recovery_note
+    from agent_session_context.features.handoff.api import recovery_note
 
     session, env = event.session(), event.environment()
     note = recovery_note(session, room, env=env)

@@ -6,7 +6,7 @@ import json
 import os
 import re
 
-from agent_session_context.folders import user_home
+from agent_session_context.system.folders import user_home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -65,6 +65,6 @@ def _settings_with_gates(path: str) -> Any:
     try:
         return json.loads(text)
     except ValueError:  # comments or trailing commas, which `install` keeps
-        from agent_session_context.integrations.install.jsonc import JsonDocument
+        from agent_session_context.text.jsonc import JsonDocument
 
         return JsonDocument(text).data

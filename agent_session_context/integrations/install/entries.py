@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Literal
 from agent_session_context.integrations.hooks.registration import flags_in, is_our_hook
 from agent_session_context.integrations.hooks.table import enabled_handlers
 from agent_session_context.integrations.install import launcher, toml
-from agent_session_context.integrations.install.jsonc import JsonDocument, KeyPath
+from agent_session_context.text.jsonc import JsonDocument, KeyPath
 
 Kind = Literal["hooks", "mcp", "skill"]
 _HOOK_TIMEOUT_SECONDS = 30

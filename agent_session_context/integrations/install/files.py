@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from agent_session_context.data.errors import DataUnwritable
-from agent_session_context.data.files import replace_file
 from agent_session_context.model.errors import ConfigurationError
+from agent_session_context.system.errors import DataUnwritable
+from agent_session_context.system.files import replace_file
 
 BOM = "\ufeff"
 

@@ -9,17 +9,17 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
-from agent_session_context.data.errors import DataUnwritable
-from agent_session_context.data.folder_guard import check_data_path
-from agent_session_context.environment import Environment, Home
 from agent_session_context.integrations.install import files, launcher
 from agent_session_context.integrations.install.entries import Entry, Kind
 from agent_session_context.integrations.install.files import BOM, Rewrite
 from agent_session_context.integrations.install.receipt import SPARE_NAME, Receipt, receipt_path
 from agent_session_context.integrations.install.targets import Switches, target_named
 from agent_session_context.integrations.mcp import MISSING_EXTRA
-from agent_session_context.masking import mask
 from agent_session_context.model.errors import ConfigurationError
+from agent_session_context.system.environment import Environment, Home
+from agent_session_context.system.errors import DataUnwritable
+from agent_session_context.system.folder_guard import check_data_path
+from agent_session_context.text.masking import mask
 
 Operation = Literal["install", "uninstall"]
 Action = Literal["create", "update", "delete"]

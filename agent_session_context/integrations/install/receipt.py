@@ -12,8 +12,8 @@ from pathlib import Path
 
 import msgspec
 
-from agent_session_context.data.files import replace_file
 from agent_session_context.integrations.install import files
+from agent_session_context.system.files import replace_file
 
 _VERSION = 1
 SPARE_NAME = ".agent-session-context-receipt.json"

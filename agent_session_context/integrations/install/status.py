@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from agent_session_context.environment import Environment
 from agent_session_context.integrations.install import files
 from agent_session_context.integrations.install.entries import Entry, Kind
 from agent_session_context.integrations.install.plan import edited
 from agent_session_context.integrations.install.targets import TARGETS
 from agent_session_context.model.errors import ConfigurationError
+from agent_session_context.system.environment import Environment
 
 State = Literal["installed", "outdated", "absent", "unreadable", "plugin", "doubled"]
 _BESIDE_PLUGIN: dict[State, State] = {

@@ -7,7 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_session_context.environment import Home
 from agent_session_context.integrations.hooks.registration import HOOK_FILES
 from agent_session_context.integrations.install import files, launcher
 from agent_session_context.integrations.install.entries import (
@@ -18,8 +17,9 @@ from agent_session_context.integrations.install.entries import (
     Skill,
     TomlServer,
 )
-from agent_session_context.integrations.install.jsonc import JsonDocument
 from agent_session_context.model.errors import ConfigurationError, UnsupportedAgent
+from agent_session_context.system.environment import Home
+from agent_session_context.text.jsonc import JsonDocument
 
 Switches = Mapping[str, bool]
 

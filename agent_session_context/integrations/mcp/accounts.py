@@ -7,13 +7,13 @@ from mcp.server.mcpserver import Context
 from mcp.types import CallToolResult
 from pydantic import Field
 
-from agent_session_context.extract.excerpts import shorten
 from agent_session_context.integrations.mcp import caller, replies
 from agent_session_context.integrations.mcp.arguments import Harness, Project, SessionId, agent_of
-from agent_session_context.masking import mask
 from agent_session_context.model.snapshot import InjectedContext, Item, Prompt
 from agent_session_context.render.wording import counted
 from agent_session_context.snapshot import take_prompts, take_snapshot
+from agent_session_context.text.excerpts import shorten
+from agent_session_context.text.masking import mask
 
 _PROMPT_CHARS = 6000
 _SNAPSHOT_PROMPT_CHARS = 1000

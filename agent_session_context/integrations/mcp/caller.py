@@ -8,11 +8,11 @@ from typing import cast
 import msgspec
 from mcp.server.mcpserver import Context
 
-from agent_session_context.environment import Environment, Home
 from agent_session_context.integrations.mcp.server import Server
 from agent_session_context.model.errors import AgentContextError, CurrentSessionUnavailable
-from agent_session_context.resolve import LATEST, Resolved, resolve_session
-from agent_session_context.variables import (
+from agent_session_context.sessions.resolve import LATEST, Resolved, resolve_session
+from agent_session_context.system.environment import Environment, Home
+from agent_session_context.system.variables import (
     named_by_variables,
 )
 

@@ -8,12 +8,12 @@ from mcp.server.mcpserver import Context
 from mcp.types import CallToolResult
 from pydantic import Field
 
-from agent_session_context.coord import access, claims, findings, identity, tasks
-from agent_session_context.coord.board import Board
-from agent_session_context.coord.phrases import CAUTION
-from agent_session_context.coord.presence import Caller
-from agent_session_context.coord.status import take_status
-from agent_session_context.coord.values import (
+from agent_session_context.features.coord import access, claims, findings, identity, tasks
+from agent_session_context.features.coord.board import Board
+from agent_session_context.features.coord.phrases import CAUTION
+from agent_session_context.features.coord.presence import Caller
+from agent_session_context.features.coord.status import take_status
+from agent_session_context.features.coord.values import (
     Claims,
     CoordinationError,
     Findings,

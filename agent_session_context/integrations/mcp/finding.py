@@ -8,8 +8,7 @@ from mcp.server.mcpserver import Context
 from mcp.types import CallToolResult
 from pydantic import Field
 
-from agent_session_context.catalog import Catalog
-from agent_session_context.environment import Environment
+from agent_session_context.features.search.values import SearchRole
 from agent_session_context.integrations.mcp import caller, replies
 from agent_session_context.integrations.mcp.arguments import (
     Count,
@@ -19,14 +18,15 @@ from agent_session_context.integrations.mcp.arguments import (
     clamped,
 )
 from agent_session_context.integrations.mcp.values import HitRecord, SessionRecord
-from agent_session_context.listing import list_sessions
 from agent_session_context.model.errors import AgentContextError
 from agent_session_context.model.session import Session
 from agent_session_context.readers.registry import agents_named
-from agent_session_context.resolve import resolve_session
-from agent_session_context.search.values import SearchRole
-from agent_session_context.selection import SINCE_FORMS
+from agent_session_context.sessions.catalog import Catalog
+from agent_session_context.sessions.listing import list_sessions
+from agent_session_context.sessions.resolve import resolve_session
+from agent_session_context.sessions.selection import SINCE_FORMS
 from agent_session_context.snapshot import take_prompts
+from agent_session_context.system.environment import Environment
 
 Since = Annotated[str | None, Field(description=f"Only what is this recent: {SINCE_FORMS}.")]
 
@@ -80,7 +80,7 @@ def search_sessions_history(
     The query is a case-insensitive substring, and the newest hits come first, unless `ranked`.
     Give a hit's reference to open_reference to read it in context.
     """
-    from agent_session_context.search.api import search_sessions
+    from agent_session_context.features.search.api import search_sessions
 
     env, agent = caller.environment(ctx), agent_of(harness)
     notes: list[str] = []

@@ -8,12 +8,11 @@ from mcp.server.mcpserver import Context
 from mcp.types import CallToolResult
 from pydantic import Field
 
-from agent_session_context import marker
-from agent_session_context.brief.making import DEFAULT_BUDGET, handoff
-from agent_session_context.brief.views import render_brief
-from agent_session_context.conversation import targets
-from agent_session_context.conversation.reading import inspect
-from agent_session_context.conversation.values import Conversation, ConversationMessage
+from agent_session_context.features.handoff.api import DEFAULT_BUDGET, handoff
+from agent_session_context.features.handoff.view import render_brief
+from agent_session_context.features.inspect import targets
+from agent_session_context.features.inspect.api import inspect
+from agent_session_context.features.inspect.values import Conversation, ConversationMessage
 from agent_session_context.integrations.mcp import caller, replies
 from agent_session_context.integrations.mcp.arguments import (
     Count,
@@ -24,11 +23,12 @@ from agent_session_context.integrations.mcp.arguments import (
     clamped,
 )
 from agent_session_context.integrations.mcp.values import EventRecord, SessionRecord
-from agent_session_context.listing import list_sessions
 from agent_session_context.model.errors import AgentContextError
 from agent_session_context.model.session import Session
 from agent_session_context.render.wording import counted
-from agent_session_context.resolve import LATEST
+from agent_session_context.sessions.listing import list_sessions
+from agent_session_context.sessions.resolve import LATEST
+from agent_session_context.text import marker
 
 _EVENT_CHARS = 2000
 _MOST_EVENTS = 400  # more than ever fit

@@ -7,20 +7,20 @@ from mcp.server.mcpserver import Context
 from mcp.types import CallToolResult
 from pydantic import Field
 
+from agent_session_context.features.memory.api import Memory, open_memory
+from agent_session_context.features.memory.injection.surroundings import Surroundings
+from agent_session_context.features.memory.injection.values import DEFAULT_BUDGET, Request
+from agent_session_context.features.memory.injection.view import render_injection
+from agent_session_context.features.memory.refresh import BRIEFLY, open_caught_up
+from agent_session_context.features.memory.review.callers import UNKNOWN_AGENT
+from agent_session_context.features.memory.statistics import take_statistics
+from agent_session_context.features.memory.timeline.api import timeline
+from agent_session_context.features.memory.values import Actor, Fact, Kind
 from agent_session_context.integrations.mcp import caller, replies
 from agent_session_context.integrations.mcp.arguments import Count, Harness, agent_of, clamped
 from agent_session_context.integrations.mcp.finding import Since
 from agent_session_context.integrations.peer_news import answer_with_news
-from agent_session_context.memory.catching_up import BRIEFLY, open_caught_up
-from agent_session_context.memory.injection.surroundings import Surroundings
-from agent_session_context.memory.injection.values import DEFAULT_BUDGET, Request
-from agent_session_context.memory.injection.views import render_injection
-from agent_session_context.memory.review.callers import UNKNOWN_AGENT
-from agent_session_context.memory.statistics import take_statistics
-from agent_session_context.memory.store import Memory, open_memory
-from agent_session_context.memory.timeline.reading import timeline
-from agent_session_context.memory.values import Actor, Fact, Kind
-from agent_session_context.model.lengths import BYTES_PER_TOKEN
+from agent_session_context.text.lengths import BYTES_PER_TOKEN
 
 Project = Annotated[
     str | None, Field(description="A folder of the project. By default, the current one.")

@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 import msgspec
 from mcp.types import CallToolResult, TextContent
 
-from agent_session_context import marker
-from agent_session_context.extract.excerpts import shorten
-from agent_session_context.masking import mask
 from agent_session_context.model.errors import AgentContextError
 from agent_session_context.render import json
 from agent_session_context.render.wording import counted
+from agent_session_context.text import marker
+from agent_session_context.text.excerpts import shorten
+from agent_session_context.text.masking import mask
 
 T = TypeVar("T")
 

@@ -9,10 +9,10 @@ from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, InputRequiredResult, ToolAnnotations
 
-from agent_session_context.environment import Environment, explained_os_error
 from agent_session_context.integrations.mcp import replies
 from agent_session_context.model.errors import AgentContextError
-from agent_session_context.version import VERSION
+from agent_session_context.system.environment import Environment, explained_os_error
+from agent_session_context.system.version import VERSION
 
 # Modules of this package. Each lists its tools in `READING`, and in `WRITING` any that change
 # our own data. A tool is a function of a `Context` and its arguments that returns a reply.

@@ -5,10 +5,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import Self
 
-from agent_session_context.conversation.values import ConversationMessage, MessageKind
+from agent_session_context.features.inspect.values import ConversationMessage, MessageKind
+from agent_session_context.features.search.values import SearchHit, SearchRole
 from agent_session_context.model.messages import Role, Status
 from agent_session_context.model.session import Session
-from agent_session_context.search.values import SearchHit, SearchRole
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

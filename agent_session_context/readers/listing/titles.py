@@ -2,9 +2,9 @@
 
 import re
 
-from agent_session_context import marker
-from agent_session_context.masking import mask_start
-from agent_session_context.model.lengths import bounded
+from agent_session_context.text import marker
+from agent_session_context.text.lengths import bounded
+from agent_session_context.text.masking import mask_start
 
 TITLE_LENGTH = 120
 _MOST_MASKED = 20_000

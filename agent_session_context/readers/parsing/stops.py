@@ -2,14 +2,13 @@
 
 import re
 
-from agent_session_context.lazy_patterns import lazy_pattern
 from agent_session_context.model.messages import Stop
 
-_RATE_LIMIT = lazy_pattern(
+_RATE_LIMIT = re.compile(
     r"\b429\b|(?:rate|usage|weekly|session)[ _-]?limit|hit your limit|quota|too many requests",
     re.IGNORECASE,
 )
-_AUTH = lazy_pattern(r"\b401\b|unauthori[sz]ed|authentication|invalid api key", re.IGNORECASE)
+_AUTH = re.compile(r"\b401\b|unauthori[sz]ed|authentication|invalid api key", re.IGNORECASE)
 
 
 def client_failure(text: str, code: object = None) -> Stop:

@@ -2,16 +2,16 @@
 
 import ntpath
 import posixpath
+import re
 import shlex
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
-from agent_session_context.lazy_patterns import lazy_pattern
 from agent_session_context.model.messages import Call, PlanItem, ToolClass
 
-_WINDOWS_ROOT = lazy_pattern(r"[A-Za-z]:[\\/]|\\\\")
+_WINDOWS_ROOT = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 # The line's start is checked after the stars, since a pattern that opens with text is far quicker.
-_PATCHED_PATH = lazy_pattern(r"\*\*\* (?<!.{5})(?:(?:Add|Update|Delete) File|Move to): (.+)")
+_PATCHED_PATH = re.compile(r"\*\*\* (?<!.{5})(?:(?:Add|Update|Delete) File|Move to): (.+)")
 _PLAN_TEXT_KEYS = ("content", "step", "description", "title")
 _PLAN_STATUSES: dict[str, Literal["in_progress", "completed", "cancelled"]] = {
     "in_progress": "in_progress",

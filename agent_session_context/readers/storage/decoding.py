@@ -1,25 +1,25 @@
 """Decodes JSON into a reader's record type, and rescues what a strict decoder refuses."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from agent_session_context.lazy_patterns import lazy_pattern
 from agent_session_context.model.events import ProblemCode
 
 R = TypeVar("R")
 
 _LENIENT = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
-_SURROGATE = lazy_pattern("[\ud800-\udfff]")
-_SURROGATE_ESCAPE = lazy_pattern(r"\\u[dD][89a-fA-F]")
-_NUL_RUN = lazy_pattern("(\0+)")
-_PADDING = lazy_pattern("[ \t\r\n\ufeff]*")
-_RECORD_START = lazy_pattern(r'\{ ?"')
-_PATH_STEP = lazy_pattern(r"\.([^.\[`]+)|\[(\d+)\]")
-_POSITION = lazy_pattern(r"\[\d+\]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+_NUL_RUN = re.compile("(\0+)")
+_PADDING = re.compile("[ \t\r\n\ufeff]*")
+_RECORD_START = re.compile(r'\{ ?"')
+_PATH_STEP = re.compile(r"\.([^.\[`]+)|\[(\d+)\]")
+_POSITION = re.compile(r"\[\d+\]")
 _MOST_FALSE_STARTS = 100
 _MOST_DROPPED_FIELDS = 100
 _FIRST_WINDOW = 4096

@@ -2,12 +2,12 @@
 
 import codecs
 import os
+import re
 from collections.abc import Iterator
 from json import JSONDecodeError
 from pathlib import Path
 from typing import Any, BinaryIO, Generic, TypeVar
 
-from agent_session_context.lazy_patterns import lazy_pattern
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.events import Problem, ProblemCode
 from agent_session_context.readers.storage.decoding import Decoder, skip_padding, value_at
@@ -23,9 +23,9 @@ SIDE_FILE_LIMIT = 16 << 20
 _FIRST_CHUNK = 32 << 10
 _CHUNK = 1 << 20
 _LONGEST_TOKEN = 16  # an error this near the end of the text may only mean that more is needed
-_OBJECT_START = lazy_pattern(r'\{\s{0,64}"')
+_OBJECT_START = re.compile(r'\{\s{0,64}"')
 _LONGEST_OBJECT_START = 66
-_NUMBER_CUT = lazy_pattern(r"[.eE+-]*\Z")
+_NUMBER_CUT = re.compile(r"[.eE+-]*\Z")
 _MOST_FALSE_STARTS = 1000
 
 

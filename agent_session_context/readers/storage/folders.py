@@ -11,7 +11,7 @@ from agent_session_context.model.errors import AgentContextError, SessionNotFoun
 from agent_session_context.model.session import Failure
 
 if TYPE_CHECKING:
-    from agent_session_context.readers.archived.mounts import Place
+    from agent_session_context.readers.archived.virtual_paths import Place
 
 ARCHIVE_MARK = f".session{os.sep}@"
 """What every path into the archive holds. The functions here take those like real ones."""
@@ -110,7 +110,7 @@ def archived_place(path: str | Path) -> "Place | None":
     """What a path into the archive leads to. None for any other path."""
     if ARCHIVE_MARK not in os.fspath(path):
         return None
-    from agent_session_context.readers.archived.mounts import place_of
+    from agent_session_context.readers.archived.virtual_paths import place_of
 
     return place_of(path)
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from agent_session_context.ansi import strip_escapes
-from agent_session_context.render.escaping import one_line, printable
+from agent_session_context.text.ansi import strip_escapes
+from agent_session_context.text.escaping import one_line, printable
 
 Style = Literal["plain", "bold", "dim", "red", "green", "yellow", "blue", "magenta", "cyan"]
 

@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import closing
 from unittest.mock import patch
 
-from agent_session_context.environment import Environment
+from agent_session_context.system.environment import Environment
 from tests.fuzz.containers import mutate_file
 from tests.fuzz.engine import Case, Target
 from tests.fuzz.workbench import fresh_home, run, write

@@ -3,12 +3,13 @@
 import re
 from contextlib import suppress
 
-from agent_session_context import AgentContextError, configuration
-from agent_session_context.environment import Environment
-from agent_session_context.gates import rule_files
-from agent_session_context.gates.judge import judge_command, judge_edit, judge_tool
-from agent_session_context.gates.rule_format import rule_to_toml
+from agent_session_context import AgentContextError
+from agent_session_context.features.gates import rule_files
+from agent_session_context.features.gates.judge import judge_command, judge_edit, judge_tool
+from agent_session_context.features.gates.rule_format import rule_to_toml
 from agent_session_context.integrations.install.plan import Setup
+from agent_session_context.system import configuration
+from agent_session_context.system.environment import Environment
 from tests.fuzz.engine import Target
 from tests.fuzz.mutations import mutate_records, mutate_text
 from tests.fuzz.workbench import TESTS, cases, fresh_home, write
@@ -36,7 +37,9 @@ a.b = 1
 
 
 def _rule_seeds():
-    shipped = (TESTS.parent / "agent_session_context/gates/shipped.toml").read_text("utf-8")
+    shipped = (TESTS.parent / "agent_session_context/features/gates/shipped.toml").read_text(
+        "utf-8"
+    )
     heading, *rules = re.split(r"(?m)^(?=\[\[rules?\]\])", shipped)
     heading = re.sub(r"(?m)^#.*\n", "", heading)
     renamed = [rule.replace('id = "', 'id = "my-') for rule in rules]

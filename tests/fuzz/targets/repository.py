@@ -3,11 +3,11 @@
 import os
 import re
 
-from agent_session_context import configuration
-from agent_session_context.gates import PROJECT_FILE
+from agent_session_context.features.gates import PROJECT_FILE
 from agent_session_context.integrations.hooks import dialects, entry
 from agent_session_context.integrations.hooks.event import Event
-from agent_session_context.projects import project_of
+from agent_session_context.system import configuration
+from agent_session_context.system.projects import project_of
 from tests.fuzz.engine import Case, Target
 from tests.fuzz.mutations import mutate_text
 from tests.fuzz.workbench import fresh_home, run, write

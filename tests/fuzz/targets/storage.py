@@ -3,10 +3,10 @@
 import json
 from typing import Any
 
-from agent_session_context.export.diffs import diffs_of
+from agent_session_context.features.export.diffs import diffs_of
 from agent_session_context.model.events import Problem
 from agent_session_context.model.messages import Call
-from agent_session_context.readers.cursor.debug_log import DebugLog
+from agent_session_context.readers.agents.cursor.debug_log import DebugLog
 from agent_session_context.readers.parsing.edits import edits_of
 from agent_session_context.readers.storage.decoding import Decoder, Shape
 from agent_session_context.readers.storage.documents import Document

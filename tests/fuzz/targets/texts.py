@@ -5,18 +5,19 @@ from contextlib import closing, suppress
 from datetime import UTC, datetime
 from functools import cache
 
-from agent_session_context import AgentContextError, marker, masking
-from agent_session_context.conversation import targets
-from agent_session_context.gates.drafting.phrases import matches_of
-from agent_session_context.gates.judge import judge_command, judge_edit
-from agent_session_context.gates.rule_files import load_rules
-from agent_session_context.memory import language
-from agent_session_context.memory.injection import front_matter
-from agent_session_context.memory.language import comparison, normalisation, positions
+from agent_session_context import AgentContextError
+from agent_session_context.features.gates.drafting.phrases import matches_of
+from agent_session_context.features.gates.judge import judge_command, judge_edit
+from agent_session_context.features.gates.rule_files import load_rules
+from agent_session_context.features.inspect import targets
+from agent_session_context.features.memory import language
+from agent_session_context.features.memory.injection import front_matter
+from agent_session_context.features.memory.language import comparison, normalisation, positions
 from agent_session_context.model.references import SourceRef
-from agent_session_context.search import query
-from agent_session_context.search.tokens import TOKENIZER
-from agent_session_context.selection import parse_since
+from agent_session_context.retrieval import query
+from agent_session_context.retrieval.tokens import TOKENIZER
+from agent_session_context.sessions.selection import parse_since
+from agent_session_context.text import marker, masking
 from tests.fuzz.engine import Target
 from tests.fuzz.mutations import mutate_text
 from tests.fuzz.workbench import TESTS, cases, strings_in

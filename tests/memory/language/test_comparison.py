@@ -1,6 +1,6 @@
 import pytest
 
-from agent_session_context.memory.language import (
+from agent_session_context.features.memory.language import (
     conflicts,
     normalise,
     repeats,

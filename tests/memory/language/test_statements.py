@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_session_context.memory.language import (
+from agent_session_context.features.memory.language import (
     Statement,
     statements_of_agent,
     statements_of_person,

@@ -4,9 +4,9 @@ import typer
 
 from agent_session_context.cli import options, output
 from agent_session_context.cli.commands.coord.session import Note, Session, writing
-from agent_session_context.coord import claims
-from agent_session_context.coord.values import Claims
-from agent_session_context.coord.view import View
+from agent_session_context.features.coord import claims
+from agent_session_context.features.coord.values import Claims
+from agent_session_context.features.coord.view import View
 from agent_session_context.render import json
 
 _NAMES_HELP = "Any name, or a path or quoted glob from the project's root."

@@ -10,9 +10,9 @@ from agent_session_context.cli.commands.coord.session import (
     reading,
     writing,
 )
-from agent_session_context.coord import findings
-from agent_session_context.coord.values import Findings, Severity
-from agent_session_context.coord.view import View
+from agent_session_context.features.coord import findings
+from agent_session_context.features.coord.values import Findings, Severity
+from agent_session_context.features.coord.view import View
 from agent_session_context.render import json
 
 _TOOL = "coord_finding"

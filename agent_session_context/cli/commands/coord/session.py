@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from agent_session_context.cli import options
-from agent_session_context.coord import access
-from agent_session_context.coord.board import Board
-from agent_session_context.coord.identity import identify, required
+from agent_session_context.features.coord import access
+from agent_session_context.features.coord.board import Board
+from agent_session_context.features.coord.identity import identify, required
 
 Session = Annotated[
     str | None,

@@ -2,9 +2,9 @@ import typer
 
 from agent_session_context.cli import options, output
 from agent_session_context.cli.commands.coord.session import Session
-from agent_session_context.coord.identity import identify
-from agent_session_context.coord.status import take_status
-from agent_session_context.coord.view import View
+from agent_session_context.features.coord.identity import identify
+from agent_session_context.features.coord.status import take_status
+from agent_session_context.features.coord.view import View
 from agent_session_context.model.errors import AgentContextError
 from agent_session_context.render import json
 

@@ -9,10 +9,10 @@ from typing import Annotated, TypeVar
 import typer
 
 from agent_session_context.cli import options
-from agent_session_context.data.errors import DataUnwritable
-from agent_session_context.memory.review.callers import actor_in_shell
-from agent_session_context.memory.storage.database import Database
-from agent_session_context.memory.store import Memory, project_named
+from agent_session_context.features.memory.api import Memory, project_named
+from agent_session_context.features.memory.review.callers import actor_in_shell
+from agent_session_context.features.memory.storage.database import Database
+from agent_session_context.system.errors import DataUnwritable
 
 T = TypeVar("T", bound=str)
 

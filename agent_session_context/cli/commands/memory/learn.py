@@ -5,7 +5,7 @@ import typer
 
 from agent_session_context.cli import options, output
 from agent_session_context.cli.commands.memory import access
-from agent_session_context.memory import views
+from agent_session_context.features.memory import view
 
 
 def learn(
@@ -36,7 +36,7 @@ def learn(
         raise typer.BadParameter("give either a session or --from-summary, not both")
     with access.opened(ctx, fill_demo=False) as memory:
         if from_summary:
-            from agent_session_context.memory.learning.summaries import learn_summary
+            from agent_session_context.features.memory.learning.summaries import learn_summary
 
             report = learn_summary(memory, from_summary)
         elif session or current:
@@ -52,5 +52,5 @@ def learn(
                     since=selection.since,
                     progress=progress,
                 )
-    output.show(report, views.learned(report), output_format)
+    output.show(report, view.learned(report), output_format)
     output.finish_with_failures(report.failures, report.warnings)

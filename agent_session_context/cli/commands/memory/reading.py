@@ -4,9 +4,9 @@ import typer
 
 from agent_session_context.cli import options, output
 from agent_session_context.cli.commands.memory import access
-from agent_session_context.memory import views
-from agent_session_context.memory.store import DEFAULT_HITS
-from agent_session_context.memory.values import (
+from agent_session_context.features.memory import view
+from agent_session_context.features.memory.api import DEFAULT_HITS
+from agent_session_context.features.memory.values import (
     CURRENT,
     EVERY_STATE,
     FactList,
@@ -47,7 +47,7 @@ def list_facts(
             all_projects=all_projects,
         )
     listed = FactList(None if all_projects else memory.project, tuple(facts))
-    output.show(listed, views.listing(facts, listed.project, output.page()), output_format)
+    output.show(listed, view.listing(facts, listed.project, output.page()), output_format)
     if not (facts or kind or state or agent or since):
         wider = "" if all_projects else ", and --all-projects looks beyond this project"
         output.note(f"`memory learn` reads your sessions{wider}")
@@ -85,7 +85,7 @@ def search(
             semantic=not keyword,
         )
     found = FoundFacts(text, tuple(map(ScoredFact.of, hits)))
-    lines = views.entries(found.facts, output.page(), with_project=all_projects)
+    lines = view.entries(found.facts, output.page(), with_project=all_projects)
     output.show(found, lines if hits else ["No fact matches."], output_format)
 
 
@@ -95,4 +95,4 @@ def why(
     """Show a fact's sources, and whether they are intact."""
     with access.opened(ctx) as memory:
         found = memory.why(fact_id)
-    output.show(found, views.explanation(found, output.page()), output_format)
+    output.show(found, view.explanation(found, output.page()), output_format)

@@ -6,9 +6,9 @@ import typer
 
 from agent_session_context.cli import options, output
 from agent_session_context.cli.commands.memory import access
-from agent_session_context.memory import views
-from agent_session_context.memory.store import Memory
-from agent_session_context.memory.values import Fact, FactList, FactNotFound, InvalidFact
+from agent_session_context.features.memory import view
+from agent_session_context.features.memory.api import Memory
+from agent_session_context.features.memory.values import Fact, FactList, FactNotFound, InvalidFact
 from agent_session_context.render.wording import counted
 
 _NOTHING = "Nothing needs review."
@@ -35,7 +35,7 @@ def review(
         if waiting and is_attended and not only_list and output_format == "text":
             _Conversation(memory).run()
             return
-    lines = views.entries(waiting, output.page()) if waiting else [_NOTHING]
+    lines = view.entries(waiting, output.page()) if waiting else [_NOTHING]
     output.show(FactList(memory.project, tuple(waiting)), lines, output_format)
     if waiting and output_format == "text":
         output.note(_HINT)
@@ -55,7 +55,7 @@ class _Conversation:
             "d": lambda fact: self._settled(memory.defer(fact.id, *fact.conflicts)),
             "e": self._edit,
             "k": lambda fact: self._settled([memory.supersede(o, fact.id) for o in fact.conflicts]),
-            "w": lambda fact: output.write(views.explanation(memory.why(fact.id), self._page)),
+            "w": lambda fact: output.write(view.explanation(memory.why(fact.id), self._page)),
             "s": lambda fact: self._passed.add(fact.id),
             "u": self._undo,
         }
@@ -81,10 +81,10 @@ class _Conversation:
 
     def _present(self, fact: Fact, left: int) -> None:
         page = self._page
-        lines = [*page.heading("Review", f"{left:,} to go"), *views.entry(fact, page)]
+        lines = [*page.heading("Review", f"{left:,} to go"), *view.entry(fact, page)]
         if fact.conflicts:
             lines += page.heading("It conflicts with")
-            lines += views.entries(list(map(self._memory.get, fact.conflicts)), page)
+            lines += view.entries(list(map(self._memory.get, fact.conflicts)), page)
         output.write([*lines, "", *([_KEEP] if fact.conflicts else [])])
 
     def _settled(self, facts: list[Fact]) -> None:

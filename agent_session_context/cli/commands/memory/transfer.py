@@ -5,9 +5,9 @@ import typer
 
 from agent_session_context.cli import options, output
 from agent_session_context.cli.commands.memory import access
-from agent_session_context.data.files import replace_file
 from agent_session_context.render import json
 from agent_session_context.render.wording import counted
+from agent_session_context.system.files import replace_file
 
 
 def export(
@@ -35,8 +35,8 @@ def export(
         return
     if output_format == "text":
         raise typer.BadParameter("only --obsidian has a text form", param_hint="--format")
-    from agent_session_context.data.output_guard import OutputGuard
-    from agent_session_context.memory.transfer.moving import export_memory
+    from agent_session_context.features.memory.transfer.moving import export_memory
+    from agent_session_context.sessions.output_guard import OutputGuard
 
     file = file and OutputGuard(options.environment(ctx)).checked(file)
     with access.opened(ctx, project) as memory:
@@ -53,7 +53,7 @@ def export(
 def _export_vault(
     ctx: typer.Context, folder: Path, project: Path | None, all_projects: bool, output_format: str
 ) -> None:
-    from agent_session_context.memory.obsidian.vault import export_obsidian
+    from agent_session_context.features.memory.obsidian.vault import export_obsidian
 
     env = options.environment(ctx)
     done = export_obsidian(folder, project=project, all_projects=all_projects, env=env)
@@ -77,7 +77,7 @@ def import_facts(
     output_format: options.DataFormat = "text",
 ) -> None:
     """Merge an export into memory: all of it, or none."""
-    from agent_session_context.memory.transfer.moving import import_memory
+    from agent_session_context.features.memory.transfer.moving import import_memory
 
     with access.opened(ctx, project) as memory:
         done = import_memory(memory, file, memory.project if project else None)

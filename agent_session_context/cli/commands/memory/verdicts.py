@@ -6,9 +6,9 @@ import typer
 
 from agent_session_context.cli import options, output
 from agent_session_context.cli.commands.memory import access
-from agent_session_context.memory import views
-from agent_session_context.memory.store import Memory
-from agent_session_context.memory.values import Fact, FactList, Kind
+from agent_session_context.features.memory import view
+from agent_session_context.features.memory.api import Memory
+from agent_session_context.features.memory.values import Fact, FactList, Kind
 from agent_session_context.render.wording import counted
 
 _STILL_ELSEWHERE = (
@@ -145,5 +145,5 @@ def undo(
 
 
 def _show(memory: Memory, done: str, facts: Sequence[Fact], output_format: str) -> None:
-    lines = [f"{done}:", *views.entries(facts, output.page())]
+    lines = [f"{done}:", *view.entries(facts, output.page())]
     output.show(FactList(memory.project, tuple(facts)), lines, output_format)

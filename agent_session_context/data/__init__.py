@@ -1,1 +1,0 @@
-"""What our own files and databases share. Hooks use it, so it imports next to nothing."""

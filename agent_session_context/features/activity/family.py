@@ -1,0 +1,117 @@
+"""Reads one session with its subagents: the unit of work, since they share an MCP log."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from agent_session_context.capture import Capture
+from agent_session_context.extract.activity import ActivityLog
+from agent_session_context.features.activity.failures import shareable_failure
+from agent_session_context.features.activity.mcp_join import join_log
+from agent_session_context.model.activity import Extras, SessionActivity
+from agent_session_context.model.errors import SessionNotFound, UnreadableStore
+from agent_session_context.model.events import Response
+from agent_session_context.model.mcp import McpLog, McpLogState
+from agent_session_context.model.session import Failure, Session
+from agent_session_context.readers.registry import reader_for
+from agent_session_context.sessions.selection import Selected, dependent_subagents
+from agent_session_context.system.environment import Environment, Home
+
+
+class Job(NamedTuple):
+    """A session to read, with what only a look at the whole store can tell about it."""
+
+    session: Session
+    home: Home
+    doubt: McpLogState | None
+    """Why another transcript might claim this session's log."""
+    pass_id: bytes
+    """Shared by the jobs of one look at the store, which may share a listing of the logs."""
+
+
+@dataclass(slots=True)
+class Family:
+    """The accounts of a session and of its `PARENT:CHILD` subagents, and the rest by uid."""
+
+    accounts: list[SessionActivity] = field(default_factory=list)
+    responses: dict[str, list[Response]] = field(default_factory=dict)
+    identities: dict[str, dict[str, list[int]]] = field(default_factory=dict)
+    paths: dict[str, Path] = field(default_factory=dict)
+    folders: dict[str, str | None] = field(default_factory=dict)
+    recorded_spans: dict[str, str] = field(default_factory=dict)
+    """By span. These and the project folders are not masked, so that their digests stay."""
+    failures: list[Failure] = field(default_factory=list)
+
+
+def jobs_for(selected: Selected, env: Environment) -> list[Job]:
+    """A job for each selected session."""
+    incomplete = {failure.agent for failure in selected.store_failures}
+
+    def doubt(session: Session) -> McpLogState | None:
+        if session.uid in selected.copies:
+            return "session_id_collision"
+        return "transcript_discovery_incomplete" if session.agent in incomplete else None
+
+    pass_id = os.urandom(16)
+    return [Job(each, _home_of(each, env), doubt(each), pass_id) for each in selected.sessions]
+
+
+def read_family(job: Job, extras: Extras, capture_of: Callable[[Session], Capture]) -> Family:
+    """Read the sessions. One that has gone is left out, and one that is unreadable is a failure."""
+    family, members = Family(), {job.session.uid: job.session}
+    waiting = [job.session]
+    while waiting:
+        session = waiting.pop(0)
+        try:
+            children = _read_member(capture_of(session), extras, family)
+        except SessionNotFound:
+            continue
+        except UnreadableStore as error:
+            failure = Failure(session.agent, str(error))
+            family.failures.append(shareable_failure(failure, extras, session.uid))
+            continue
+        waiting += [child for child in children if child.uid not in members]
+        members |= {child.uid: child for child in children}
+    if family.accounts:
+        family.accounts = join_log(family.accounts, _mcp_log(job), extras)
+    return family
+
+
+def _read_member(capture: Capture, extras: Extras, family: Family) -> list[Session]:
+    """Add one session to the family, and return its subagents."""
+    session, log = capture.session, ActivityLog(capture)
+    unreadable: list[Failure] = []
+    children = list(dependent_subagents(capture, unreadable))
+    for failure in unreadable:
+        family.failures.append(shareable_failure(failure, extras, f"a subagent of {session.uid}"))
+    if capture.partial:
+        damage = "; ".join(capture.warnings)
+        family.failures.append(Failure(session.agent, f"{session.uid} is damaged: {damage}"))
+    subagents = len({*capture.spawned, *(child.id for child in children)})
+    account = log.account(reader_for(session.agent).provides, subagents, extras)
+    if account.turn_count or account.calls:
+        family.accounts.append(account)
+        family.responses[session.uid] = list(log.responses.values())
+        family.identities[session.uid] = log.identities
+        family.paths[session.uid] = session.path
+        family.recorded_spans |= log.recorded_spans
+        family.folders[session.uid] = session.project_path
+    return children
+
+
+def _mcp_log(job: Job) -> McpLog:
+    log = reader_for(job.session.agent).mcp_log_in_pass(job.home, job.session, job.pass_id)
+    if job.doubt is None or log.state != "applied":
+        return log
+    is_shared = job.doubt == "session_id_collision"
+    return McpLog(job.doubt, () if is_shared else log.connections)
+
+
+def _home_of(session: Session, env: Environment) -> Home:
+    if len(env.homes) > 1:
+        for home in env.homes:
+            if any(map(session.path.is_relative_to, reader_for(session.agent).locations(home))):
+                return home
+    return env.homes[0]

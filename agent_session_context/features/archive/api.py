@@ -1,0 +1,173 @@
+"""One run of `archive`: which sessions, and each of them kept."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from agent_session_context.features.archive.folder import checked_archive, start_archive
+from agent_session_context.features.archive.keeping import (
+    Job,
+    Outcome,
+    keep,
+    own_subagents,
+    pending,
+)
+from agent_session_context.features.archive.sources import Original, Source, original_of, sources_of
+from agent_session_context.features.archive.values import ArchiveReport, CopiedSession, failure_of
+from agent_session_context.model.errors import SessionNotFound, UnreadableStore
+from agent_session_context.model.progress import Progress, no_progress
+from agent_session_context.model.session import Failure, Session
+from agent_session_context.readers.archived.layout import Shelf
+from agent_session_context.readers.contract import Entry
+from agent_session_context.readers.storage.folders import archived_place, stat_file
+from agent_session_context.sessions.catalog import Catalog, is_archived
+from agent_session_context.sessions.resolve import SessionLike, resolve_given
+from agent_session_context.sessions.selection import Selection, Since
+from agent_session_context.system.environment import Environment, EnvLike
+from agent_session_context.system.workers import Workers
+
+
+def archive_sessions(
+    session: SessionLike | None = None,
+    *,
+    agents: str | Iterable[str] | None = None,
+    project: str | Path | None = None,
+    since: Since = None,
+    dry_run: bool = False,
+    progress: Progress | None = None,
+    env: EnvLike = None,
+) -> ArchiveReport:
+    """Copy what is new of one session, or of all the selected ones, with their subagents.
+
+    The copies are exact, so they hold any secret that a transcript holds. Raises DataUnwritable,
+    UnreadableStore for an archive of a later format, or as `resolve` does.
+    """
+    run = _Run(Environment.load(env))
+    if session is None:
+        run.select(Selection.of(run.env, agents, project, since))
+    else:
+        run.select_family(resolve_given(session, env=run.env).session)
+    return run.finish(dry_run, progress or no_progress)
+
+
+class _Run:
+    def __init__(self, env: Environment) -> None:
+        self.env = env
+        self._archive = checked_archive(env)
+        self._chosen: list[Original] = []
+        self._parents: set[str] = set()
+        """The uids of those that may have subagents with ids of their own."""
+        self._failures: list[Failure] = []
+        self._warnings: list[str] = []
+        self._unchanged = 0
+
+    def select(self, selection: Selection) -> None:
+        """A subagent goes with its parent, wherever and whenever it ran."""
+        every = list(self._originals(selection.agents))
+        sessions = [original.session for original in every]
+        wanted = {session.uid for session in sessions if selection.admits(session, self.env)}
+        while more := {s.uid for s in sessions if s.parent_uid in wanted} - wanted:
+            wanted |= more
+        self._chosen = [original for original in every if original.session.uid in wanted]
+        self._parents = {session.parent_uid for session in sessions if session.parent_uid}
+
+    def select_family(self, session: Session) -> None:
+        """A subagent that has no id of its own is kept as a part of its parent."""
+        is_dependent = session.parent_uid and session.uid.startswith(f"{session.parent_uid}:")
+        waiting, seen = [session.id.partition(":")[0] if is_dependent else session.id], set()
+        while waiting:
+            seen.add(session_id := waiting.pop())
+            for found in self._originals([session.agent], session_id):
+                if found.entry.id == session_id:
+                    self._chosen.append(found)
+                    waiting += set(self._children(found.session)) - seen - set(waiting)
+        if session.archived and not self._chosen:
+            self._unchanged += 1
+        elif not self._chosen:
+            raise SessionNotFound(
+                f"{session.path} is not in an agent's store, and only those are archived; "
+                "name the home folder that holds its store with --home"
+            )
+
+    def finish(self, dry_run: bool, progress: Progress) -> ArchiveReport:
+        """Do the work, or only foresee it."""
+        due = list(self._due())
+        copied = []
+        for done, outcome in enumerate(map(_foreseen, due) if dry_run else self._kept(due), 1):
+            self._warnings += outcome.warnings
+            if outcome.failure:
+                self._failures.append(outcome.failure)
+            elif outcome.copied:
+                copied.append(outcome.copied)
+            else:
+                self._unchanged += 1
+            progress(done, len(due))
+        notes = tuple(self._warnings), tuple(dict.fromkeys(self._failures))
+        return ArchiveReport(self._archive, dry_run, tuple(copied), self._unchanged, *notes)
+
+    def _originals(self, agents: Iterable[str], prefix: str = "") -> Iterator[Original]:
+        """The sessions that are in the stores themselves."""
+        for home in self.env.homes:
+            catalog = Catalog(replace(self.env, homes=(home,)), agents, self._failures)
+            for entry in catalog.entries(prefix):
+                if not is_archived(entry) and (found := original_of(home, entry, self._failures)):
+                    yield found
+                elif _was_emptied(entry):
+                    self._warnings.append(f"{entry.uid} is now empty; the earlier copy is kept")
+
+    def _children(self, session: Session) -> list[str]:
+        try:
+            children = own_subagents(session)
+        except (SessionNotFound, UnreadableStore):  # copying it will say what is wrong
+            return []
+        if children:
+            self._parents.add(session.uid)
+        return children
+
+    def _due(self) -> Iterator[tuple[Job, list[Source]]]:
+        """A job for each session that has changed, with the files that have."""
+        paths = defaultdict(set)
+        for home, entry, _ in self._chosen:
+            paths[home.path, entry.uid].add(entry.path)
+        for original in self._chosen:
+            home, entry, session = original
+            folder = Path(Shelf.of(self._archive, home, entry.agent).folder(entry.id))
+            try:
+                sources = sources_of(original)
+                changed = pending(sources, folder)
+            except (SessionNotFound, UnreadableStore) as error:
+                self._failures.append(failure_of(session, error))
+                continue
+            if changed is None:
+                self._unchanged += 1
+                continue
+            self._warnings += (f"{path} is behind a link: not archived" for path in sources.links)
+            twins = frozenset(paths[home.path, entry.uid] - {entry.path})
+            is_parent = entry.uid in self._parents
+            yield Job(sources, self._archive, folder, self.env.now(), twins, is_parent), changed
+
+    def _kept(self, due: list[tuple[Job, list[Source]]]) -> Iterator[Outcome]:
+        if due:
+            start_archive(self.env)
+        with Workers.for_reading(_size_of(changed) for _, changed in due) as workers:
+            jobs = (job for job, _ in due)
+            yield from workers.map(keep, jobs, lambda job: _size_of(job.sources.files))
+
+
+def _was_emptied(entry: Entry) -> bool:
+    """Whether the archive stands in for a file that is still there, with nothing in it."""
+    place = archived_place(entry.path)
+    status = stat_file(place.original) if place else None
+    return status is not None and not status.st_size
+
+
+def _foreseen(due: tuple[Job, list[Source]]) -> Outcome:
+    job, changed = due
+    if not changed:
+        return Outcome()
+    return Outcome(CopiedSession(job.session.uid, len(changed), _size_of(changed), None))
+
+
+def _size_of(sources: Iterable[Source]) -> int:
+    return sum(source.stamp[1] for source in sources)

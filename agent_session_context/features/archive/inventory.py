@@ -1,0 +1,200 @@
+"""What the archive holds: listing it, finding one session in it, and removing one."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from agent_session_context.features.archive.api import archive_sessions
+from agent_session_context.features.archive.folder import (
+    SET_ASIDE,
+    checked_archive,
+    session_lock,
+    sweep,
+)
+from agent_session_context.features.archive.values import (
+    ArchivedCopy,
+    ArchivedSession,
+    ArchiveListing,
+    Removed,
+)
+from agent_session_context.model.errors import AmbiguousSession, SessionNotFound, UnreadableStore
+from agent_session_context.model.session import Failure, Session, unspelled
+from agent_session_context.readers.archived.layout import Archived, Shelf, folder_name
+from agent_session_context.readers.archived.manifest import BLOB_SUFFIX, MANIFEST
+from agent_session_context.readers.archived.virtual_paths import FOLDER_SUFFIX
+from agent_session_context.readers.registry import agents_named, is_agent
+from agent_session_context.readers.storage.folder_cache import folders_in
+from agent_session_context.sessions.catalog import Catalog, is_archived, last_activity
+from agent_session_context.sessions.resolve import LATEST, SHORTEST_PREFIX, resolve_session
+from agent_session_context.sessions.selection import Selection, Since
+from agent_session_context.system.environment import Environment, EnvLike, Home
+from agent_session_context.system.errors import DataUnwritable, unwritable
+
+_MOST_NAMED = 5
+
+
+class Held(NamedTuple):
+    """An archived session, and the home that it came from."""
+
+    home: Home
+    kept: Archived
+
+    @property
+    def uid(self) -> str:
+        return self.kept.entry().uid
+
+
+def list_archive(
+    *,
+    agents: str | Iterable[str] | None = None,
+    project: str | Path | None = None,
+    since: Since = None,
+    env: EnvLike = None,
+) -> ArchiveListing:
+    """The archived sessions, newest first. Raises UnreadableStore for a later format."""
+    loaded = Environment.load(env)
+    selection = Selection.of(loaded, agents, project, since)
+    if loaded.demo:  # its data folder starts empty
+        with suppress(DataUnwritable):
+            archive_sessions(env=loaded)
+    failures: list[Failure] = []
+    chosen = [
+        held
+        for held in _holdings(loaded, selection.agents, failures)
+        if selection.admits(held.kept.session(), loaded)
+    ]
+    chosen.sort(key=lambda held: (last_activity(held.kept.session()), held.uid), reverse=True)
+    present = {
+        (home.path, entry.uid)
+        for home in loaded.homes
+        for entry in Catalog(replace(loaded, homes=(home,)), selection.agents).entries()
+        if not is_archived(entry)
+    }
+    failures += _without_manifest(loaded, selection.agents, present)
+    sessions = (_listed(held.kept, (held.home.path, held.uid) not in present) for held in chosen)
+    return ArchiveListing(loaded.archive_dir, tuple(sessions), tuple(failures))
+
+
+def remove_from_archive(session: Session | str, *, env: EnvLike = None) -> Removed:
+    """Delete every copy of a session and of its subagents. The originals are not touched.
+
+    Raises SessionNotFound, AmbiguousSession, UnreadableStore or DataUnwritable.
+    """
+    loaded = Environment.load(env)
+    family = family_of(find_held(loaded, session))
+    for held in reversed(family):
+        folder = Path(held.kept.folder)
+        with session_lock(loaded.archive_dir, folder):
+            try:
+                for other in folder.parent.iterdir():
+                    if other.name.startswith(folder.name + SET_ASIDE):
+                        shutil.rmtree(other)
+                (folder / MANIFEST).unlink(missing_ok=True)
+            except OSError as error:
+                raise unwritable(str(folder), error) from error
+            sweep(folder)
+    return Removed(tuple(held.uid for held in family))
+
+
+def find_held(env: Environment, session: Session | str) -> Held:
+    """The archived session with this name. Raises as `resolve_session` does."""
+    name = session.uid if isinstance(session, Session) else session
+    agents, session_id = _agents_and_id(env, name.strip())
+    failures: list[Failure] = []
+    prefixes = dict.fromkeys([session_id, unspelled(session_id)])
+    found = [held for prefix in prefixes for held in _holdings(env, agents, failures, prefix)]
+    exact = [held for held in found if held.kept.manifest.id in prefixes]
+    matches = exact or (found if len(session_id) >= SHORTEST_PREFIX else [])
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        named = "".join(f"\n  {held.uid} in {held.home.path}" for held in matches[:_MOST_NAMED])
+        raise AmbiguousSession(
+            f'"{name}" matches {len(matches)} archived sessions; add the agent or more of the '
+            f"id, or name one home:{named}"
+        )
+    if failures:
+        raise UnreadableStore(failures[0].message)
+    raise SessionNotFound(
+        f'no session "{name}" is in the archive; '
+        "`agent-session-context archive list | head -40` shows the newest"
+    )
+
+
+def family_of(held: Held) -> list[Held]:
+    """The session, then its subagents that are archived apart, at any depth."""
+    shelf = Shelf(Path(held.kept.folder).parent)
+    family, seen = [held], {held.kept.manifest.id}
+    for member in family:
+        for child_id in member.kept.fullest.subagents:
+            if child_id not in seen and (child := shelf.get(child_id)):
+                seen.add(child_id)
+                family.append(Held(held.home, child))
+    return family
+
+
+def _agents_and_id(env: Environment, name: str) -> tuple[list[str], str]:
+    agent, colon, rest = name.partition(":")
+    agents, session_id = ([agent], rest) if colon and is_agent(agent) else ([], name)
+    if session_id == LATEST or (os.sep in name and not agents):
+        session = resolve_session(env, name).session
+        return [session.agent], session.id
+    return agents, session_id
+
+
+def _holdings(
+    env: Environment, agents: Iterable[str], failures: list[Failure], prefix: str = ""
+) -> Iterator[Held]:
+    archive = checked_archive(env)
+    for agent in agents_named(agents):
+        for home in env.homes:
+            for found in Shelf.of(archive, home, agent.name).find(prefix):
+                if isinstance(found, Failure):
+                    failures.append(found)
+                else:
+                    yield Held(home, found)
+
+
+def _without_manifest(
+    env: Environment, agents: Iterable[str], present: set[tuple[Path, str]]
+) -> Iterator[Failure]:
+    """The folders that hold all that is left of a session, and that no command can read."""
+    live = {(home, folder_name(uid.partition(":")[2])) for home, uid in present}
+    for agent in agents_named(agents):
+        for home in env.homes:
+            shelf = Shelf.of(env.archive_dir, home, agent.name)
+            for name, folder in folders_in(shelf.path).items():
+                if (home.path, name) in live or os.path.exists(folder / MANIFEST):
+                    continue
+                if name.endswith(FOLDER_SUFFIX) and any(folder.glob(f"*{BLOB_SUFFIX}")):
+                    yield Failure(
+                        agent.name,
+                        f"{folder} has no {MANIFEST}; the .zst files in it still hold the session",
+                    )
+
+
+def _listed(kept: Archived, is_gone: bool) -> ArchivedSession:
+    session, copies = kept.session(), kept.manifest.copies
+    blobs = {member.blob: member.packed_size for copy in copies for member in copy.files}
+    return ArchivedSession(
+        uid=session.uid,
+        title=session.title,
+        project_path=session.project_path,
+        updated_at=session.updated_at,
+        subagent=session.subagent,
+        original_gone=is_gone,
+        packed_bytes=sum(blobs.values()),
+        copies=tuple(
+            ArchivedCopy(
+                copy.number,
+                copy.archived_at,
+                kept.session(copy).path,
+                sum(member.size for member in copy.files),
+            )
+            for copy in copies
+        ),
+    )

@@ -1,0 +1,79 @@
+"""Decides whether a new copy may take the place of an old one. In doubt, both are kept."""
+
+from collections import Counter
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+
+from agent_session_context.features.archive.packing import continues
+from agent_session_context.model.errors import SessionNotFound, UnreadableStore
+from agent_session_context.model.messages import Part, Result
+from agent_session_context.model.session import Session
+from agent_session_context.readers.archived.manifest import Copy, Member
+from agent_session_context.sessions.selection import with_subagents
+
+_DOCUMENTS = (".json", ".yaml", ".md")
+"""Agents write these anew on each change. Any other file is only ever added to."""
+_SHRUNKEN = 0.5
+
+
+class Contender:
+    """A copy under judgement, which is read only if its bytes do not settle the matter."""
+
+    def __init__(self, copy: Copy, session: Session) -> None:
+        self.copy = copy
+        self._session = session
+        self._is_unreadable = False
+
+    @property
+    def fullness(self) -> int:
+        """How many parts of messages can be read, those of subagents included."""
+        return self._reading[0].total()
+
+    def supersedes(self, old: "Contender", folder: Path) -> bool:
+        """Whether nothing would be lost with the old copy."""
+        own = {member.path: member for member in self.copy.files}
+        changed = [
+            (member, own.get(member.path))
+            for member in old.copy.files
+            if member.path not in own or not continues(own[member.path], member, folder)
+        ]
+        if not changed:
+            return True
+        moved = len(own) >= len(old.copy.files) and self.copy.path != old.copy.path
+        explained = all(_is_rewrite(was, now) if now else moved for was, now in changed)
+        return explained and self._says_all_of(old)
+
+    def _says_all_of(self, old: "Contender") -> bool:
+        now, was = self.copy.session, old.copy.session
+        if (was.title and not now.title) or (was.project_path and not now.project_path):
+            return False
+        (parts, damage), (old_parts, old_damage) = self._reading, old._reading
+        if old._is_unreadable:  # perhaps only for now, and then there is no telling what it says
+            return False
+        return damage <= old_damage and old_parts <= parts
+
+    @cached_property
+    def _reading(self) -> tuple[Counter[int], int]:
+        """A hash of each part, and the number of places that are damaged."""
+        parts: Counter[int] = Counter()
+        damage = 0
+        try:
+            for capture in with_subagents(self._session, []):
+                parts.update(_hash_of(part) for message in capture for part in message.parts)
+                damage += capture.problems.total() - capture.problems["unfinished_line"]
+        except (SessionNotFound, UnreadableStore):
+            damage += 1
+            self._is_unreadable = True
+        return parts, damage
+
+
+def _is_rewrite(was: Member, now: Member) -> bool:
+    return now.rows or (now.path.endswith(_DOCUMENTS) and now.size >= was.size * _SHRUNKEN)
+
+
+def _hash_of(part: Part) -> int:
+    if isinstance(part, Result):  # the path differs from copy to copy
+        part = msgspec.structs.replace(part, spill_path=None)
+    return hash(repr(part))

@@ -1,0 +1,140 @@
+"""Which files make up a session's copy, and which of them have changed since the last one."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from agent_session_context.model.errors import SessionNotFound, UnreadableStore
+from agent_session_context.model.session import Failure, Session
+from agent_session_context.readers.archived.manifest import Copy, Description, Member
+from agent_session_context.readers.archived.overlay import describe_as_stored
+from agent_session_context.readers.contract import Entry
+from agent_session_context.readers.registry import reader_for
+from agent_session_context.readers.storage.folders import archived_place, file_stamp
+from agent_session_context.readers.storage.sqlite import database_stamp
+from agent_session_context.sessions.catalog import noting_failure
+from agent_session_context.system.environment import Home
+
+Stamp = tuple[float, int]
+
+
+class Original(NamedTuple):
+    """A session in the store of a home."""
+
+    home: Home
+    entry: Entry
+    session: Session
+
+
+class Source(NamedTuple):
+    """A file to keep. It is read at `path`, and `name` is its path within the copy."""
+
+    path: Path
+    name: str
+    stamp: Stamp
+    rows: bool
+    """Whether it is a database, of which only the session's rows are taken."""
+
+
+class Sources(NamedTuple):
+    """All that goes into one copy. `main` is the name of the session's main file."""
+
+    original: Original
+    root: Path
+    main: str
+    files: tuple[Source, ...]
+    links: tuple[Path, ...]
+    """The files that are left out because a link leads to them."""
+
+    @property
+    def stamp(self) -> Stamp:
+        return self.original.entry.modified, self.original.entry.size
+
+    @property
+    def description(self) -> Description:
+        return msgspec.convert(self.original.session, Description, from_attributes=True)
+
+
+def original_of(home: Home, entry: Entry, failures: list[Failure]) -> Original | None:
+    """The session as its store has it, even if damaged. None if it has gone or cannot be read."""
+    with noting_failure(entry.agent, failures):
+        return Original(home, entry, describe_as_stored(reader_for(entry.agent), entry))
+    return None
+
+
+def sources_of(original: Original) -> Sources:
+    """The session's files as they are now. Raises SessionNotFound or UnreadableStore."""
+    home, entry, session = original
+    reader = reader_for(session.agent)
+    stores = reader.locations(home)
+    if session.empty and entry.path.is_symlink():
+        raise UnreadableStore(f"{entry.path} is a link to a file that holds no conversation")
+    paths = {_in_store(path): path for path in (session.path, *reader.files(session))}
+    links = [path for path in paths if path != entry.path and _is_linked(path, entry.path, stores)]
+    databases = [_in_store(path) for path in reader.side_rows(session)]
+    for path in (*links, *(Path(f"{database}-wal") for database in databases)):
+        paths.pop(path, None)
+
+    root = _root_of(list(paths), home, stores)
+    files = []
+    for stored, path in paths.items():
+        name = stored.relative_to(root).as_posix()
+        if stored == entry.path and session.format == "sqlite":
+            files.append(Source(path, name, (entry.modified, entry.size), rows=True))
+        elif stamp := database_stamp(path) if stored in databases else file_stamp(path):
+            files.append(Source(path, name, stamp, rows=stored in databases))
+        elif stored == entry.path:
+            raise SessionNotFound(f"{stored} is no longer there")
+    return Sources(original, root, files[0].name, tuple(files), tuple(links))
+
+
+def latest_copy(sources: Sources, copies: tuple[Copy, ...]) -> Copy | None:
+    """The copy that was last made of this very file."""
+    own = (copy for copy in copies if (copy.root, copy.path) == (str(sources.root), sources.main))
+    return max(own, key=lambda copy: copy.number, default=None)
+
+
+def unchanged_members(sources: Sources, copy: Copy | None, folder: str) -> dict[str, Member]:
+    """By name, the files that have not changed since `copy`, and are still whole in `folder`."""
+    known = {member.path: member for member in copy.files} if copy else {}
+    return {
+        source.name: member
+        for source in sources.files
+        if (member := known.get(source.name))
+        and member.stamp == source.stamp
+        and _size_of(os.path.join(folder, member.blob)) == member.packed_size
+    }
+
+
+def _in_store(path: Path) -> Path:
+    """A session that has lost files is read through the archive, which thus carries them on."""
+    place = archived_place(path)
+    return place.original if place else path
+
+
+def _is_linked(path: Path, main: Path, stores: list[Path]) -> bool:
+    """A store or a project's folder may be a link. One further in could lead to any file."""
+    trusted = {*main.parents, *stores}
+    for step in (path, *path.parents):
+        if step in trusted:
+            return False
+        if step.is_symlink():
+            return True
+    return False
+
+
+def _root_of(paths: list[Path], home: Home, stores: list[Path]) -> Path:
+    """The home, or for a store outside it, a folder high enough to keep the store's own name."""
+    shared = Path(os.path.commonpath([path.parent for path in paths]))
+    if shared.is_relative_to(home.path):
+        return home.path
+    return next((store for store in stores if shared.is_relative_to(store)), shared).parent
+
+
+def _size_of(path: str) -> int | None:
+    try:
+        return os.path.getsize(path)
+    except OSError:
+        return None

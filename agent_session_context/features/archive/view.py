@@ -1,0 +1,108 @@
+"""The text views of the archive's commands."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from agent_session_context.features.archive.values import (
+    ArchivedSession,
+    ArchiveListing,
+    ArchiveReport,
+    Expiring,
+    Removed,
+    Restored,
+)
+from agent_session_context.render.text.page import Page, clip
+from agent_session_context.render.wording import counted, duration, size, tally, timestamp
+from agent_session_context.text.escaping import one_line
+
+_MOST_NAMED = 10
+
+
+def report(run: ArchiveReport, page: Page) -> Iterator[str]:
+    """What a run copied."""
+    amount = size(sum(session.bytes for session in run.copied))
+    packed = size(sum(session.packed_bytes or 0 for session in run.copied))
+    sessions = counted(len(run.copied), "session")
+    if not run.copied:
+        yield page.title("Nothing new to archive" if run.unchanged else "No sessions to archive")
+    elif run.dry_run:
+        yield page.title(f"Would archive {sessions}, {amount}")
+    else:
+        yield page.title(f"Archived {sessions}, {amount} packed into {packed}")
+    agents = tally(session.uid.partition(":")[0] for session in run.copied)
+    facts = [("Agents", ", ".join(agents))] if len(agents) > 1 else []
+    if run.unchanged:
+        facts.append(("Up to date", counted(run.unchanged, "session")))
+    yield from page.facts([*facts, ("Folder", str(run.path))])
+    if run.copied and (run.dry_run or len(run.copied) <= _MOST_NAMED):
+        yield ""
+        rows = [[page.title(one.uid, "cyan"), size(one.bytes)] for one in run.copied]
+        yield from page.table(rows, "<>")
+
+
+def listing(found: ArchiveListing, page: Page) -> Iterator[str]:
+    """Two lines for each session, and one more for each copy where it has several."""
+    if not found.sessions:
+        yield "Nothing is archived here; `agent-session-context archive` copies every session."
+        return
+    for session in found.sessions:
+        day = timestamp(session.updated_at).partition("T")[0]
+        state = ["original gone"] if session.original_gone else []
+        facts = [day, *state, *(["subagent"] if session.subagent else [])]
+        yield from _item(session.uid, facts, session.title, page)
+        yield from _copies(session, page)
+    gone = sum(session.original_gone for session in found.sessions)
+    packed = size(sum(session.packed_bytes for session in found.sessions))
+    yield ""
+    yield f"{counted(len(found.sessions), 'session')} in {packed}; {gone:,} only in the archive"
+
+
+def expiring(found: Expiring, now: datetime, page: Page) -> Iterator[str]:
+    """The sessions that will go, and whether they are safe."""
+    if not found.sessions:
+        doubt = "is known to expire" if found.failures else "expires"
+        yield f"No session {doubt} before {timestamp(found.until)}."
+        return
+    for session in found.sessions:
+        left = (session.expires_at - now).total_seconds()
+        when = f"in {duration(left)}" if left >= 1 else "overdue"
+        facts = [when, "archived" if session.archived else "not archived"]
+        yield from _item(session.uid, facts, session.title, page)
+    yield ""
+    total = counted(len(found.sessions), "session")
+    if unsafe := sum(not session.archived for session in found.sessions):
+        yield f"{total}, {unsafe:,} not archived; run `agent-session-context archive`"
+    else:
+        yield f"{total}, all archived"
+
+
+def restored(done: Restored, page: Page) -> Iterator[str]:
+    """What came back, and how to take it up."""
+    yield page.title(f"Restored {done.uid}")
+    for path in done.files[-_MOST_NAMED:]:
+        yield f"  {one_line(str(path))}"
+    if len(done.files) > _MOST_NAMED:
+        yield f"  and {counted(len(done.files) - _MOST_NAMED, 'more file')}"
+    if done.resume_command:
+        enter = f"cd {shlex.quote(done.project_path)} && " if done.project_path else ""
+        yield from page.heading("Resume it")
+        yield "  " + page.title(enter + shlex.join(done.resume_command), "cyan")
+
+
+def removed(done: Removed, page: Page) -> Iterator[str]:
+    """The sessions that are no longer archived."""
+    return (page.title(f"Removed {uid} from the archive", "plain") for uid in done.uids)
+
+
+def _item(uid: str, facts: Sequence[str], title: str | None, page: Page) -> Iterator[str]:
+    yield f"{page.title(uid, 'cyan')}  {page.paint(', '.join(facts), 'dim')}"
+    if title:
+        yield f"  {clip(title, page.width - 2)}"
+
+
+def _copies(session: ArchivedSession, page: Page) -> Iterator[str]:
+    for copy in session.copies if len(session.copies) > 1 else ():
+        mark = ", the fullest" if copy is session.copies[0] else ""
+        line = f"  copy {copy.number}: {size(copy.bytes)}, {timestamp(copy.archived_at)}{mark}"
+        yield page.paint(line, "dim")

@@ -1,0 +1,86 @@
+"""Which session is calling. Recency is never consulted: the newest session may be a peer."""
+
+from agent_session_context.features.coord import processes
+from agent_session_context.features.coord.phrases import peer_text
+from agent_session_context.features.coord.presence import Caller, is_uid
+from agent_session_context.model.errors import AmbiguousSession, CurrentSessionUnavailable
+from agent_session_context.readers.contract import Entry
+from agent_session_context.readers.registry import agent_named, is_agent
+from agent_session_context.sessions.catalog import Catalog
+from agent_session_context.sessions.resolve import LATEST, SHORTEST_PREFIX
+from agent_session_context.system.environment import Environment
+from agent_session_context.system.variables import (
+    named_by_variables,
+)
+
+_ADVICE = "give --session AGENT:ID, or set AGENT_NAME and AGENT_SESSION_ID"
+
+
+def identify(env: Environment, given: str | None) -> Caller | None:
+    """The session that is named, else the one whose shell this is, else None.
+
+    Raises CurrentSessionUnavailable or AmbiguousSession.
+    """
+    if given is not None:
+        return named_caller(env, given)
+    if (named := named_by_variables(env)) is None:
+        return None
+    return own_caller(env, named.uid)
+
+
+def required(caller: Caller | None) -> Caller:
+    """The caller, for a command that cannot do without one. Raises CurrentSessionUnavailable."""
+    if caller is None:
+        raise CurrentSessionUnavailable(f"no variable says which session this is; {_ADVICE}")
+    return caller
+
+
+def own_caller(env: Environment, uid: str) -> Caller:
+    """The session whose agent started us, which lets its process be found."""
+    agent = agent_of(_checked(uid)) or ""
+    variable = agent_named(agent).process_variable if is_agent(agent) else None
+    pid = env.variable(variable) if variable else None
+    process = processes.stamp(int(pid)) if pid and pid.isdecimal() else processes.agent_stamp(agent)
+    exact = (entry for entry in entries_of(env, uid) if entry.uid == uid)
+    return Caller(uid, process, _transcript(list(exact)))
+
+
+def named_caller(env: Environment, name: str) -> Caller:
+    """The recorded session with this uid, id or prefix; failing that, one of exactly this name."""
+    head, colon, rest = _checked(name.strip()).partition(":")
+    uid = f"{agent_named(head).name}:{rest}" if colon and is_agent(head) else name.strip()
+    session_id = rest if colon else head
+    if session_id in (LATEST, "current"):
+        raise CurrentSessionUnavailable(f'"{uid}" could be any session; {_ADVICE}')
+    found = entries_of(env, uid)
+    exact = [entry for entry in found if entry.id == session_id]
+    matches = exact or (found if len(session_id) >= SHORTEST_PREFIX else [])
+    uids = {entry.uid for entry in matches}
+    if len(uids) > 1:
+        raise AmbiguousSession(f'"{uid}" matches {len(uids)} sessions; give the whole uid')
+    return Caller(uids.pop() if uids else uid, transcript=_transcript(matches))
+
+
+def entries_of(env: Environment, uid: str) -> list[Entry]:
+    """The recorded sessions whose uid, or whose id alone, starts like this."""
+    if agent := agent_of(uid):
+        return list(Catalog(env, [agent]).entries(uid.partition(":")[2]))
+    return [] if ":" in uid else list(Catalog(env).entries(uid))
+
+
+def agent_of(uid: str) -> str | None:
+    """The known agent that a uid begins with."""
+    head, colon, _ = uid.partition(":")
+    return head if colon and is_agent(head) else None
+
+
+def _checked(uid: str) -> str:
+    if not is_uid(uid):
+        raise CurrentSessionUnavailable(
+            f'"{peer_text(uid)}" cannot name a session; use AGENT:ID, such as claude:7f3a9c21'
+        )
+    return uid
+
+
+def _transcript(entries: list[Entry]) -> str | None:
+    return str(max(entries, key=lambda entry: entry.modified).path) if entries else None

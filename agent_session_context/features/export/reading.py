@@ -1,0 +1,237 @@
+"""Reads a session into a transcript. Every recorded text passes the masker here, before any cut."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from msgspec import structs
+
+from agent_session_context.capture import Capture
+from agent_session_context.extract.activity import is_partial
+from agent_session_context.extract.calls import CallLog, Paired
+from agent_session_context.extract.plans import PlanLog
+from agent_session_context.features.export.diffs import diffs_of
+from agent_session_context.features.export.masker import Masker
+from agent_session_context.features.export.moves import MoveLog
+from agent_session_context.features.export.transcript import (
+    Diff,
+    Entry,
+    Output,
+    ToolUse,
+    Transcript,
+)
+from agent_session_context.features.inspect.parts import DIALOGUE, read_part
+from agent_session_context.features.inspect.plans import PlanRepeats, verdicts
+from agent_session_context.model.errors import SessionNotFound, UnreadableStore
+from agent_session_context.model.messages import Call, Message, Part, Plan, Result, Thinking
+from agent_session_context.model.references import SourceRef
+from agent_session_context.model.session import Session
+from agent_session_context.readers.parsing.edits import edits_of
+from agent_session_context.readers.registry import reader_for
+from agent_session_context.render.wording import counted, short_path
+from agent_session_context.text.escaping import printable
+from agent_session_context.text.excerpts import shorten
+from agent_session_context.text.lengths import (
+    bounded,
+)
+
+_SUBJECT_CHARS = 160
+_MOST_SUBAGENTS_NAMED = 5
+_OF_THE_MODEL = ("reply", "thinking", "plan")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Scope:
+    """What a transcript holds. `max_chars` bounds every text but prompts, replies and plans."""
+
+    redact: bool
+    thinking: bool
+    injected: bool
+    max_chars: int | None
+
+
+def read_transcript(session: Session, scope: Scope) -> Transcript:
+    """The session's transcript. Raises SessionNotFound if it has gone, or UnreadableStore."""
+    return _Reading(session, scope).transcript()
+
+
+def excerpt_line(text: str, most: int) -> str:
+    """The start of a text on one line, with `…` if there is more."""
+    start = " ".join(text.split(maxsplit=most)[:most])
+    return bounded(printable(start[: most + 1]), most)
+
+
+class _Reading:
+    """One pass over a session."""
+
+    def __init__(self, session: Session, scope: Scope) -> None:
+        self._session, self._scope = session, scope
+        self._capture, self._masker = Capture(session), Masker(scope.redact)
+        self._project = self._masked(session.project_path)
+        self._calls, self._moves = CallLog(session.uid), MoveLog()
+        self._repeats, self._plans = PlanRepeats(), PlanLog(session.uid)
+        self._entries: list[Entry] = []
+        self._uses: dict[SourceRef, ToolUse] = {}
+        self._plan_calls: set[SourceRef] = set()
+        """The calls whose input holds a plan that is still to come."""
+        self._left_out: Counter[str] = Counter()
+        self._cuts = 0
+
+    def transcript(self) -> Transcript:
+        session, capture = self._session, self._capture
+        for event in capture.with_responses():
+            if isinstance(event, Message):
+                self._add(event)
+            else:
+                self._moves.respond(event)
+        self._settle()
+        details, (moves, usage) = capture.details, self._moves.finish()
+        models = [move.model for move in moves if move.model]
+        title = self._masked(details.title) or session.title or "Untitled session"
+        branch, version = self._masked(details.branch), self._masked(details.agent_version)
+        model = models[-1] if models else self._masked(details.model)
+        return Transcript(
+            uid=session.uid,
+            agent=session.agent,
+            agent_version=version,
+            title=excerpt_line(title, _SUBJECT_CHARS),
+            project=self._project,
+            branch=branch,
+            model=model,
+            started_at=session.started_at,
+            updated_at=session.updated_at,
+            usage=usage,
+            responses=len(self._moves.responses),
+            partial_responses=sum(map(is_partial, self._moves.responses)),
+            entries=self._entries,
+            moves=moves,
+            masked_secrets=self._masker.count if self._scope.redact else None,
+            notes=tuple(self._notes()),
+            warnings=capture.warnings,
+            partial=capture.partial,
+        )
+
+    def _add(self, message: Message) -> None:
+        move = self._moves.add(message)
+        paired = {id(part): call for part, call in self._calls.add(message)}
+        self._repeats.add(message)
+        self._plans.add(message)
+        for position, part in enumerate(message.parts, 1):
+            ref, call = SourceRef(self._session.uid, message.index, position), paired.get(id(part))
+            if call and isinstance(part, Call):
+                self._uses[call.ref] = self._tool_use(part, call, move)
+                self._entries.append(self._uses[call.ref])
+            elif call and isinstance(part, Result):
+                self._add_output(self._uses[call.ref], self._repeats.without(part), ref)
+            elif isinstance(part, Plan):
+                self._add_plan(part, ref, message, move)
+            else:
+                self._add_text(part, ref, message, move)
+
+    def _add_plan(self, plan: Plan, ref: SourceRef, message: Message, move: int | None) -> None:
+        call = self._calls.of_plan(plan)
+        if call and call.ref in self._plan_calls:
+            self._plan_calls.remove(call.ref)
+            self._uses[call.ref].plan_ref = ref
+        self._add_text(plan, ref, message, None if plan.handed_over else move)
+
+    def _add_text(self, part: Part, ref: SourceRef, message: Message, move: int | None) -> None:
+        _, kind, text, detail = read_part(part, whole=True, redact=False)
+        if isinstance(part, Thinking):
+            text, detail = part.text, None
+        if kind in ("reply", "thinking", "injected") and not text.strip():
+            return
+        if not {"thinking": self._scope.thinking, "injected": self._scope.injected}.get(kind, True):
+            self._left_out[kind] += 1
+            return
+        text = self._masker.output(text) if kind == "result" else self._masker.text(text)
+        entry = Entry(
+            kind=kind,
+            ref=ref,
+            at=message.at,
+            text=text if kind in DIALOGUE else self._cut(text),
+            detail=self._masked(detail),
+            move=move if kind in _OF_THE_MODEL else None,
+        )
+        self._entries.append(entry)
+
+    def _add_output(self, use: ToolUse, result: Result, ref: SourceRef) -> None:
+        if result.is_answer:
+            reading = read_part(result, whole=True, redact=False)
+            text = self._cut(self._masker.output(reading.text))
+            use.outputs.append(Output(ref, text, reading.detail))
+
+    def _tool_use(self, recorded: Call, outcome: Paired, move: int | None) -> ToolUse:
+        call = self._masker.call(bare := self._repeats.without(recorded))
+        arguments = call.input
+        if bare.input != recorded.input:
+            self._plan_calls.add(outcome.ref)
+            # The plan's own entry counts its secrets.
+            arguments = Masker(self._scope.redact).call(recorded).input
+        edits, rest = edits_of(call)
+        diffs = [self._shown(diff) for diff in diffs_of(edits)]
+        is_bare_command = isinstance(rest, dict) and list(rest.values()) == [call.command]
+        shown = structs.replace(call, input=rest)
+        text = read_part(shown, whole=not is_bare_command, redact=False).text
+        paths = [diff.path for diff in diffs] or map(self._short, call.edits or call.paths)
+        named = "" if call.tool_class == "file_search" else ", ".join(dict.fromkeys(paths))
+        subject = call.command or call.url or named or text
+        return ToolUse(
+            kind="call",
+            ref=outcome.ref,
+            at=outcome.started_at,
+            text=self._cut(text),
+            move=move,
+            name=call.name,
+            subject=excerpt_line(subject, _SUBJECT_CHARS),
+            arguments=arguments,
+            diffs=diffs,
+            outcome=outcome,
+        )
+
+    def _settle(self) -> None:
+        """What is known only at the end."""
+        session, undone = self._session, self._capture.undone
+        provides = reader_for(session.agent).provides
+        has_results = "results" in provides and session.fidelity == "full"
+        said = verdicts(self._capture, self._plans)
+        for entry in self._entries:
+            entry.undone = entry.ref.message_index in undone
+            if entry.kind == "plan":
+                entry.detail = self._masked(said[entry.ref])
+            if isinstance(entry, ToolUse):
+                entry.undone = entry.outcome.is_undone(undone)
+                if entry.outcome.status == "pending" and not has_results:
+                    entry.outcome.status = "unknown"
+
+    def _notes(self) -> Iterator[str]:
+        for kind, count in sorted(self._left_out.items()):
+            yield f"{counted(count, f'{kind} block')} left out; --include-{kind} adds them"
+        if self._cuts:
+            yield (
+                f"{counted(self._cuts, 'text')} cut to {self._scope.max_chars:,} characters, "
+                "as marked in place; --max-chars 0 keeps them whole"
+            )
+        try:
+            uids = [child.uid for child, _ in self._capture.subagents()]
+        except (SessionNotFound, UnreadableStore):
+            yield "the session's subagents could not be listed"
+            return
+        if uids:
+            named = ", ".join(uids[:_MOST_SUBAGENTS_NAMED])
+            more = ", …" if len(uids) > _MOST_SUBAGENTS_NAMED else ""
+            yield f"{counted(len(uids), 'subagent')} left out; export each by uid: {named}{more}"
+
+    def _shown(self, diff: Diff) -> Diff:
+        return replace(diff, path=self._short(diff.path), text=self._cut(diff.text))
+
+    def _short(self, path: str) -> str:
+        return short_path(path, self._project)
+
+    def _masked(self, text: str | None) -> str | None:
+        return text and self._masker.text(text)
+
+    def _cut(self, text: str) -> str:
+        shortened, omitted = shorten(text, self._scope.max_chars)
+        self._cuts += bool(omitted)
+        return shortened

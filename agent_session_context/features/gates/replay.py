@@ -1,0 +1,147 @@
+"""What the gates would have said to the calls in recorded sessions. Nothing is run."""
+
+import os
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+from agent_session_context.capture import Capture
+from agent_session_context.extract.copies import Identities
+from agent_session_context.features.gates.guard import Guard
+from agent_session_context.features.gates.log import subject_of
+from agent_session_context.features.gates.rule_files import load_draft
+from agent_session_context.features.gates.rules import Action, Verdict
+from agent_session_context.model.errors import ConfigurationError, SessionNotFound, UnreadableStore
+from agent_session_context.model.messages import Call, Message
+from agent_session_context.model.progress import Progress, no_progress
+from agent_session_context.model.references import SourceRef
+from agent_session_context.model.session import Failure, Session
+from agent_session_context.sessions.selection import Selection, select_sessions, with_subagents
+from agent_session_context.system.environment import Environment
+from agent_session_context.system.projects import checkout_of
+from agent_session_context.system.workers import Workers
+
+
+@dataclass(frozen=True, slots=True)
+class ReplayHit:
+    """One recorded call that meets a rule."""
+
+    verdict: Action
+    rule: str
+    tool: str
+    subject: str
+    """The command, else the edited files, else the tool's name; masked, and cut if it is long."""
+    at: datetime | None
+    source_refs: tuple[SourceRef, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Replay:
+    """The hits, oldest session first, out of so many `calls` in so many `sessions`."""
+
+    sessions: int
+    calls: int
+    hits: tuple[ReplayHit, ...]
+    warnings: tuple[str, ...]
+    failures: tuple[Failure, ...]
+
+
+@dataclass(slots=True)
+class _Findings:
+    """Those of one session with its subagents. A fork's copy of a hit has the same key."""
+
+    calls: set[int] = field(default_factory=set)
+    """The identity of each."""
+    hits: dict[object, ReplayHit] = field(default_factory=dict)
+    failures: list[Failure] = field(default_factory=list)
+
+
+def trial_rules(guard: Guard, names: Collection[str], draft: Path | None) -> Guard:
+    """A guard with only the draft's rules, or only the named ones, whether they are on or off.
+
+    Raises ConfigurationError if that leaves a name unknown, or no rule at all.
+    """
+    loaded = guard.rules
+    if draft is not None:
+        loaded = load_draft(draft, loaded)
+        if not loaded.rules:
+            causes = " ".join(loaded.warnings) or "Start each rule with [[rule]]."
+            raise ConfigurationError(f"{draft} holds no rule that can be used. {causes}")
+    known = dict.fromkeys(rule.id for rule in loaded.rules)
+    for name in names:
+        if name not in known:
+            raise ConfigurationError(f'there is no gate "{name}"; use one of: {", ".join(known)}')
+    chosen = tuple(rule for rule in loaded.rules if not names or rule.id in names)
+    return guard.with_rules(loaded._replace(rules=chosen).enabling(names or known))
+
+
+def replay(
+    guard: Guard,
+    selection: Selection,
+    env: Environment,
+    *,
+    trial: bool = False,
+    progress: Progress = no_progress,
+) -> Replay:
+    """Judge every call. A repository's rules hold only in it, unless the guard is on `trial`."""
+    selected = select_sessions(env, selection)
+    sessions = selected.sessions[::-1]
+    total = _Findings(failures=selected.failures)
+    work = partial(_replay_family, guard, trial)
+    with Workers.for_reading(session.bytes for session in sessions) as workers:
+        for done, found in enumerate(workers.map(work, sessions, lambda s: s.bytes), 1):
+            total.calls |= found.calls
+            total.failures += found.failures
+            for key, hit in found.hits.items():
+                total.hits.setdefault(key, hit)
+            progress(done, len(sessions))
+    hits, warnings = tuple(total.hits.values()), (*guard.rules.warnings, *selected.warnings)
+    return Replay(len(sessions), len(total.calls), hits, warnings, tuple(total.failures))
+
+
+def _replay_family(guard: Guard, trial: bool, session: Session) -> _Findings:
+    found = _Findings()
+    project = session.project_path
+    # A folder that is not on this machine is taken for the repository that it most likely was.
+    root = checkout_of(project) if project and os.path.isdir(project) else project
+    rules = guard.rules if trial or root == guard.root else guard.rules.without_repository()
+    for capture in with_subagents(session, found.failures):
+        identities = Identities(capture.session)
+        try:
+            for message, position, call in _calls(capture):
+                cwd = capture.details.cwd or project or os.sep
+                ref = SourceRef(capture.session.uid, message.index, position)
+                found.calls.add(identities.of_call(call, message))
+                tool = f"mcp__{call.mcp_server}__{call.mcp_tool}" if call.mcp_server else call.name
+                there = Guard(rules, cwd, guard.home, root)
+                verdict, faults = there.check(tool, call.command or "", call.edits)
+                found.failures += (Failure(session.agent, f"{ref}: {fault}") for fault in faults)
+                if hit := _hit(verdict, tool, call, message, ref):
+                    found.hits[(call.id or ref, message.id or ref, hit.subject)] = hit
+        except SessionNotFound:  # deleted since it was listed
+            continue
+        except UnreadableStore as error:
+            found.failures.append(Failure(session.agent, str(error)))
+        if capture.partial:
+            damage = "; ".join(capture.warnings)
+            found.failures.append(Failure(session.agent, f"{capture.session.uid}: {damage}"))
+    return found
+
+
+def _calls(capture: Capture) -> Iterator[tuple[Message, int, Call]]:
+    for message in capture:
+        for position, part in enumerate(message.parts, 1):
+            if type(part) is Call:
+                yield message, position, part
+
+
+def _hit(
+    verdict: Verdict, tool: str, call: Call, message: Message, ref: SourceRef
+) -> ReplayHit | None:
+    action, rule, _ = verdict
+    if rule is None or action == "allow":
+        return None
+    subject = subject_of(tool, call.command, call.edits)
+    return ReplayHit(action, rule.id, tool, subject, call.started_at or message.at, (ref,))

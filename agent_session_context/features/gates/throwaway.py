@@ -1,0 +1,32 @@
+"""Tells a repository that was made for an experiment from one that holds someone's work."""
+
+from __future__ import annotations
+
+import os
+
+from agent_session_context.system.projects import is_within, project_of
+from agent_session_context.system.repository_files import real_path
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Mapping
+
+TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", "/private/tmp", "/var/folders", "/private/var/folders")
+
+
+def is_throwaway(folder: str, kept: Iterable[str | None], variables: Mapping[str, str]) -> bool:
+    """Whether the folder's repository lies in a temporary folder, and in none that is `kept`.
+
+    A link or a worktree counts as the repository that it belongs to.
+    """
+    if not os.path.isabs(folder) or "$" in folder or "*" in folder:
+        return False
+    repository = project_of(real_path(folder))
+    lasting = {find(path) for path in kept if path for find in (real_path, project_of)}
+    named = (*TEMPORARY_FOLDERS, variables.get("TMPDIR", "").rstrip("/"))
+    return any(
+        repository != temporary
+        and is_within(repository, temporary)
+        and not any(is_within(repository, path) and is_within(path, temporary) for path in lasting)
+        for temporary in map(real_path, filter(os.path.isabs, named))
+    )

@@ -1,0 +1,235 @@
+"""Where the work stands: how it ended, what blocks it, and what is left to do."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from types import UnionType
+
+from agent_session_context.extract.calls import Paired
+from agent_session_context.extract.files import is_document
+from agent_session_context.features.handoff.failures import is_check, standing_failures
+from agent_session_context.features.handoff.files import Touch
+from agent_session_context.features.handoff.record import EXCERPT_CHARS, Move, Record
+from agent_session_context.features.handoff.values import (
+    Blocker,
+    BriefCall,
+    FailedCheck,
+    Quote,
+    Step,
+    WorkEnding,
+    WorkState,
+)
+from agent_session_context.model.messages import Plan, Reply, Stop, Words
+from agent_session_context.render.wording import first_few, short_path
+from agent_session_context.shell.commands import command_kind
+from agent_session_context.text.excerpts import shorten
+from agent_session_context.text.masking import mask
+
+_LINE_CHARS = 240
+_LAST_COMMANDS = 6
+_MOST_OF_A_KIND = 3
+_RAN = ("ok", "error", "unknown")
+_CLIENT_ERRORS = {
+    "rate_limit": "The agent hit a rate or usage limit.",
+    "auth_error": "The agent could not log in to its model.",
+    "api_error": "The agent could not reach its model.",
+}
+
+
+class Work:
+    """Draws conclusions from a record, each with its evidence."""
+
+    def __init__(self, record: Record) -> None:
+        self._record = record
+        self._project = record.capture.session.project_path
+        self._last_words = self._latest(Words)
+        self._last_prompt = self._last_words.ref.message_index if self._last_words else 0
+        self._deeds = _without_bookkeeping(record.calls)
+        self._failures = standing_failures(self._deeds, self._last_prompt)
+        self._ending = self._find_ending()
+
+    def state(self) -> WorkState:
+        """The ending, last reply, last commands and open plan items."""
+        commands = [call for call in self._record.calls if call.command and not call.cancelled]
+        reply, quote = self._latest(Reply), None
+        if reply and isinstance(reply.what, Reply):
+            quote = Quote(mask(reply.what.text.strip()), (reply.ref,), "reply", typed=False)
+        return WorkState(
+            self._ending,
+            tuple(move.ref for move in self._record.moves[-1:]),
+            quote,
+            tuple(map(self._described, commands[-_LAST_COMMANDS:])),
+            tuple(self._open_plan()),
+        )
+
+    def refused(self) -> tuple[BriefCall, ...]:
+        """Each refused call once, oldest first. A declined plan is meant to be tried again."""
+        plans = {plan.source_refs[0].message_index for plan in self._record.plans}
+        refused = (call for call in self._record.calls if call.status == "rejected")
+        calls = (self._described(c) for c in refused if c.ref.message_index not in plans)
+        return tuple({call.text: call for call in calls}.values())
+
+    def blocker(self) -> Blocker | None:
+        """What ended the session early, or else the failure that still stands."""
+        failure = self._failure(self._failures[0]) if self._failures else None
+        if (stop := self._early_stop()) is None:
+            return failure
+        if failure and is_check(self._failures[0]):
+            check = FailedCheck(failure.text, failure.excerpt, failure.source_refs)
+            return replace(stop, failed_check=check)
+        return stop
+
+    def next_steps(self, edits: list[Touch]) -> Iterator[Step]:
+        """Only steps that the record gives evidence for, the most pressing first."""
+        calls = [self._check_step(call) for call in reversed(self._unsettled())]
+        fixes = [self._fix_step(call, edits) for call in self._failures]
+        yield from self._unanswered()
+        yield from (*calls[:_MOST_OF_A_KIND], *fixes[:_MOST_OF_A_KIND])
+        for item in self._open_plan()[:_MOST_OF_A_KIND]:
+            yield Step("plan_item", f"Plan item, {item.text}", item.source_refs)
+        yield from self._untested(edits)
+        yield from (*calls[_MOST_OF_A_KIND:], *fixes[_MOST_OF_A_KIND:])
+
+    def _early_stop(self) -> Blocker | None:
+        last = self._record.moves[-1] if self._record.moves else None
+        if last and isinstance(last.what, Stop) and self._ending in _CLIENT_ERRORS:
+            excerpt = _excerpt(last.what.text)
+            return Blocker("client_error", _CLIENT_ERRORS[self._ending], excerpt, (last.ref,))
+        if self._ending == "refused" and (call := self._final_call()):
+            return Blocker("refusal", f"Refused: {self._line(call)}", None, call.refs[:1])
+        if last and self._ending == "interrupted":
+            return Blocker("stop", "The last turn was stopped before its end.", None, (last.ref,))
+        return None
+
+    def _failure(self, call: Paired) -> Blocker:
+        code = "" if call.exit_code is None else f" with exit code {call.exit_code}"
+        excerpt = _excerpt(self._record.failure_outputs.get(call.span, ""))
+        return Blocker("failure", f"Failed{code}: {self._line(call)}", excerpt, call.refs)
+
+    def _check_step(self, call: Paired) -> Step:
+        how = "has no recorded result" if call.status == "pending" else "was interrupted"
+        text = f"Check what became of a call that {how}: {self._line(call)}"
+        return Step("check_call", text, (call.ref,))
+
+    def _fix_step(self, call: Paired, edits: list[Touch]) -> Step:
+        is_stale = call.command and edits and edits[0].place > _place(call)
+        lead = "Run again what failed before later edits" if is_stale else "Look into what failed"
+        return Step("fix", f"{lead}: {self._line(call)}", call.refs[-1:])
+
+    def _find_ending(self) -> WorkEnding:
+        if not self._record.moves:
+            return "empty"
+        last, call = self._record.moves[-1].what, self._final_call()
+        if isinstance(last, Stop) and last.reason != "interrupted":
+            return last.reason
+        if self._was_handed_over():
+            return "handed_over"
+        if isinstance(last, Reply) or (isinstance(last, Plan) and not last.handed_over):
+            return "answered"
+        if call and call.status == "rejected":
+            return "refused"
+        if isinstance(last, Stop) or (call and call.status == "interrupted" and not call.cancelled):
+            return "interrupted"
+        if self._record.is_asking:
+            return "running"
+        return "unanswered" if isinstance(last, Words) else "unfinished"
+
+    def _was_handed_over(self) -> bool:
+        """Whether another session took up the last plan, and nothing was asked here since."""
+        plan = self._record.plans[-1] if self._record.plans else None
+        if plan is None or plan.carried_out_in in (None, self._record.capture.session.uid):
+            return False
+        return plan.source_refs[0].message_index > self._last_prompt
+
+    def _final_call(self) -> Paired | None:
+        """The last move if it is a call, looking past the stop or feedback that a refusal adds."""
+        for _, what in reversed(self._record.moves):
+            is_feedback = isinstance(what, Words) and what.kind == "feedback"
+            if not (is_feedback or isinstance(what, Stop)):
+                return what if isinstance(what, Paired) else None
+        return None
+
+    def _latest(self, kind: type | UnionType) -> Move | None:
+        return next((m for m in reversed(self._record.moves) if isinstance(m.what, kind)), None)
+
+    def _unanswered(self) -> Iterator[Step]:
+        request = self._last_words or self._latest(Plan)
+        if request is None or self._ending in ("answered", "running", "handed_over"):
+            return
+        refs = (request.ref,)
+        if self._ending in ("interrupted", "refused"):
+            text = "The latest request was stopped unfinished; ask before going on with it."
+            yield Step("continue", text, refs)
+        elif self._latest(Reply | Paired | Words) is request:
+            yield Step("answer", "Answer the person's latest words, which got no reply.", refs)
+        else:
+            yield Step("continue", "Finish the latest request; work on it broke off.", refs)
+
+    def _unsettled(self) -> list[Paired]:
+        """Calls left hanging and not run again. One stopped in an earlier turn was given up."""
+        if self._record.capture.session.fidelity != "full":
+            return []
+        latest = {call.command or call.span: call for call in self._deeds}
+        return [
+            call
+            for call in latest.values()
+            if call.status == "pending"
+            or (call.status == "interrupted" and call.asked_index > self._last_prompt)
+        ]
+
+    def _open_plan(self) -> list[Step]:
+        for call in reversed(self._record.calls):
+            if call.plan is not None and call.status in ("ok", "unknown"):
+                return [
+                    Step("plan_item", _one_line(f"{status}: {item.text}"), (call.ref,))
+                    for item in call.plan
+                    if (status := item.status.replace("_", " ")) in ("pending", "in progress")
+                ]
+        return []
+
+    def _untested(self, edits: list[Touch]) -> Iterator[Step]:
+        ran = (call for call in reversed(self._record.calls) if call.status in _RAN)
+        test = next((call for call in ran if command_kind(call.command or "") == "test"), None)
+        since = _place(test) if test else (0, 0)
+        untested = [edit for edit in edits if edit.place > since and not is_document(edit.path)]
+        if not untested:
+            return
+        paths = [short_path(edit.path, self._project) for edit in untested]
+        names = first_few(paths, _MOST_OF_A_KIND)
+        when = "since the last test run" if test else "with no test run recorded"
+        refs = (untested[0].ref, test.ref) if test else (untested[0].ref,)
+        yield Step("test", f"Test what was edited {when}: {_one_line(', '.join(names))}", refs)
+
+    def _described(self, call: Paired) -> BriefCall:
+        refs = (call.ref,)
+        return BriefCall(self._line(call), call.status, call.exit_code, call.refused_by, refs)
+
+    def _line(self, call: Paired) -> str:
+        paths = (short_path(path, self._project) for path in call.edits or call.paths)
+        subject = " ".join(paths) or self._record.arguments.get(call.span, "")
+        return _one_line(call.command or f"{call.name} {subject}")
+
+
+def _without_bookkeeping(calls: list[Paired]) -> list[Paired]:
+    """A script or a poll only repeats the outcome of its command, and a plan is not the work."""
+    scripts = {call.asked_index for call in calls if call.nested}
+    return [
+        call
+        for call in calls
+        if call.tool_class != "shell_control"
+        and not call.cancelled
+        and call.plan is None
+        and not (call.tool_class == "script" and call.ref.message_index in scripts)
+    ]
+
+
+def _place(call: Paired) -> tuple[int, int]:
+    return call.ref.message_index, call.ref.part_index
+
+
+def _one_line(text: str) -> str:
+    line = " ⏎ ".join(part.strip() for part in mask(text).strip().splitlines())
+    return shorten(line, _LINE_CHARS)[0]
+
+
+def _excerpt(output: str) -> str | None:
+    return shorten(mask(output).strip(), EXCERPT_CHARS)[0] or None

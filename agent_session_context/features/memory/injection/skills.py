@@ -1,0 +1,219 @@
+"""Finds the SKILL.md files that agents keep, and ranks them for a topic."""
+
+import os
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from itertools import islice
+from pathlib import Path
+
+from agent_session_context.features.memory.injection.front_matter import (
+    as_list,
+    as_text,
+    split_front_matter,
+)
+from agent_session_context.features.memory.injection.topic import Topic
+from agent_session_context.features.memory.instructions import boundary
+from agent_session_context.retrieval.query import parse_query
+from agent_session_context.retrieval.tokens import stems
+from agent_session_context.system.environment import Environment
+from agent_session_context.system.repository_files import (
+    Budget,
+    RefusedFile,
+    check_inside,
+    read_text,
+    real_path,
+)
+
+_OUR_OWN = "agent-session-context"
+_PROJECT_FOLDERS = (".claude", ".agents", ".codex", ".gemini", ".cursor", ".github", ".opencode")
+_HOME_FOLDERS = (".agents", ".gemini", ".cursor", ".copilot", ".config/opencode")
+_ALTERNATIVES = re.compile(r"\{([^{}]*)\}")
+_MODE_SCORE, _TRIGGER_SCORE, _PATH_SCORE = 10, 3, 2
+_DESCRIPTION_FLOOR = 0.4
+_LONGEST_DESCRIPTION = 1024
+_LONGEST_NAME = 200
+_MARKDOWN = (".md", ".mdx", ".mdc", ".markdown")
+_LARGEST_SKILL = 1 << 18
+_MOST_ENTRIES = 200
+_LONGEST_ENTRY = 500
+_MOST_EXPANSIONS = 500
+_MOST_WARNINGS = 5
+# For all of a repository's skills: the time is given once to read them, and once to rank them.
+_REPOSITORY_BYTES = 4 << 20
+_REPOSITORY_SECONDS = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Skill:
+    """One SKILL.md. One that is `on_request` is offered only by a mode."""
+
+    name: str
+    path: Path
+    description: str
+    triggers: tuple[str, ...]
+    globs: tuple[str, ...]
+    on_request: bool
+    body: str
+    from_repository: bool
+
+
+@dataclass(frozen=True, slots=True)
+class SkillMatch:
+    """A skill, and why it suits."""
+
+    skill: Skill
+    score: float
+    reason: str
+
+
+def find_skills(env: Environment, tree: Path, warn: Callable[[str], None]) -> list[Skill]:
+    """The project's skills and then the user's, each name once. Unusable ones get a warning."""
+    own: list[Path] = []
+    for home in env.homes:
+        own += [home.folder("CLAUDE_CONFIG_DIR", ".claude"), home.folder("CODEX_HOME", ".codex")]
+        own += [home.path / name for name in _HOME_FOLDERS]
+    inside = boundary(env, tree)
+    budget = Budget(inside, _REPOSITORY_BYTES, _REPOSITORY_SECONDS) if inside else None
+    folders = {tree / name: budget for name in _PROJECT_FOLDERS} | dict.fromkeys(own)
+    found: dict[str, Skill] = {}
+    faults: list[str] = []
+    for folder, limits in folders.items():
+        for skill in _skills_in(folder / "skills", limits, faults.append):
+            found.setdefault(skill.name, skill)
+    for fault in faults[:_MOST_WARNINGS]:
+        warn(fault)
+    if len(faults) > _MOST_WARNINGS:
+        warn(f"and {len(faults) - _MOST_WARNINGS:,} more like these")
+    return list(found.values())
+
+
+def rank_skills(
+    skills: Sequence[Skill],
+    topic: Topic,
+    changed: Sequence[str],
+    of_mode: Collection[str],
+    warn: Callable[[str], None],
+) -> list[SkillMatch]:
+    """Those that a mode names, and those whose triggers, paths or description fit; best first."""
+    paths, phrase = [*topic.identifiers, *changed], _phrase(topic.text) if skills else ""
+    budget = Budget(None, 0, _REPOSITORY_SECONDS)
+    matches = []
+    late = 0
+    for skill in skills:
+        signs = [(float(_MODE_SCORE), "part of this mode")] if skill.name in of_mode else []
+        if skill.from_repository and not skill.on_request:
+            if not budget.is_out_of_time():
+                signs += _signs(skill, topic, phrase, budget.in_time(paths))
+            late += budget.is_out_of_time()
+        elif not skill.on_request:
+            signs += _signs(skill, topic, phrase, paths)
+        if signs:
+            matches.append(SkillMatch(skill, round(sum(s for s, _ in signs), 2), signs[0][1]))
+    if late:
+        warn(f"the project's skills took too long to match, and {late:,} may be missed")
+    return sorted(matches, key=lambda match: -match.score)
+
+
+def _skills_in(folder: Path, budget: Budget | None, warn: Callable[[str], None]) -> Iterator[Skill]:
+    """With a budget, the folder is a repository's."""
+    try:
+        if budget and budget.inside:
+            check_inside(folder, budget.inside)
+        names = sorted(os.listdir(folder))
+    except RefusedFile as error:
+        if os.path.isdir(folder):
+            warn(f"{folder} is not read: {error.strerror}")
+        return
+    except OSError:
+        return
+    for name in names:
+        path = folder / name / "SKILL.md"
+        if name != _OUR_OWN and os.path.lexists(path):
+            try:
+                yield _skill(path, _read(path, budget), warn, from_repository=budget is not None)
+            except OSError as error:
+                warn(f"{path} is not read: {error.strerror}")
+
+
+def _read(path: Path, budget: Budget | None) -> str:
+    if budget is None:
+        return read_text(path, _LARGEST_SKILL, inside=None, cut=True)
+    text = budget.read_text(path, _LARGEST_SKILL)
+    # The body goes to a model, and a working tree also holds the user's own files, such as `.env`.
+    if not real_path(path).lower().endswith(_MARKDOWN):
+        raise RefusedFile("it is a link to a file that is not Markdown")
+    return text
+
+
+def _skill(path: Path, text: str, warn: Callable[[str], None], *, from_repository: bool) -> Skill:
+    fields, body = split_front_matter(text)
+    triggers = as_list(fields.get("triggers") or fields.get("trigger", []))
+    globs = as_list(fields.get("paths") or fields.get("globs", []))
+    kept_triggers, kept_globs = _bounded(triggers), _bounded(globs)
+    steps = (step for glob in kept_globs for step in _expanded(glob))
+    expanded = list(islice(steps, _MOST_EXPANSIONS + 1))
+    if (kept_triggers, kept_globs) != (triggers, globs) or len(expanded) > _MOST_EXPANSIONS:
+        warn(f"{path} has too many triggers or paths, or too long ones; only some are used")
+    return Skill(
+        as_text(fields.get("name", []))[:_LONGEST_NAME] or path.parent.name,
+        path,
+        as_text(fields.get("description", []))[:_LONGEST_DESCRIPTION],
+        tuple(kept_triggers),
+        tuple(glob for glob in expanded if not _ALTERNATIVES.search(glob)),
+        as_text(fields.get("disable-model-invocation", [])).lower() == "true",
+        body,
+        from_repository,
+    )
+
+
+def _bounded(entries: list[str]) -> list[str]:
+    return [entry for entry in entries[:_MOST_ENTRIES] if len(entry) <= _LONGEST_ENTRY]
+
+
+def _expanded(glob: str) -> Iterator[str]:
+    """The glob, and each step towards those without braces, so that taking few costs little."""
+    waiting, seen = [glob], set()
+    while waiting:
+        if (glob := waiting.pop()) in seen:
+            continue
+        seen.add(glob)
+        yield glob
+        if choice := _ALTERNATIVES.search(glob):
+            before, after = glob[: choice.start()], glob[choice.end() :]
+            waiting += (before + option + after for option in choice[1].split(","))
+
+
+def _signs(
+    skill: Skill, topic: Topic, phrase: str, paths: Iterable[str]
+) -> Iterator[tuple[float, str]]:
+    if trigger := next((t for t in skill.triggers if _is_in(t, topic.text, phrase)), None):
+        yield _TRIGGER_SCORE, f'triggered by "{trigger}"'
+    if path := next((p for p in paths if any(_fits(p, glob) for glob in skill.globs)), None):
+        yield _PATH_SCORE, f"covers {path}"
+    described = _phrase(f"{skill.name} {skill.description}") if topic.queries else ""
+    for query in topic.queries:
+        terms = parse_query(query)
+        shared = [term.text for term in terms if _phrase(term.text) in described]
+        is_named = _phrase(skill.name) in _phrase(query)
+        share = len(shared) / max(1, len(terms))
+        if is_named or (share >= _DESCRIPTION_FLOOR and len(shared) >= min(2, len(terms))):
+            yield share + is_named, f"about {', '.join(shared) or skill.name}"
+            return
+
+
+def _is_in(trigger: str, text: str, phrase: str) -> bool:
+    if not (trigger.isascii() and _phrase(trigger).strip()):  # it may have no words to go by
+        return trigger.lower() in text.lower()
+    return _phrase(trigger) in phrase
+
+
+def _phrase(text: str) -> str:
+    """Stems between spaces, so that `in` finds whole words in any of their forms."""
+    return f" {' '.join(stems(text.encode(errors='replace').decode()))} "
+
+
+def _fits(path: str, glob: str) -> bool:
+    name = path if "/" in glob else path.rpartition("/")[2]
+    return fnmatchcase(name, glob) or fnmatchcase(name, glob.replace("**/", ""))

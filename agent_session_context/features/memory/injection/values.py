@@ -1,0 +1,80 @@
+"""What an injection is asked for, and what it holds."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from agent_session_context.features.memory.instructions import PROJECT_FILES
+from agent_session_context.features.memory.values import Kind, Origin
+from agent_session_context.model.references import SourceRef
+from agent_session_context.text import marker
+from agent_session_context.text.lengths import BYTES_PER_TOKEN
+
+Section = Literal["rules", "news", "handoff", "facts", "commands", "skills", "live"]
+InjectionFormat = Literal["text", "json"]
+
+DEFAULT_BUDGET = 1500
+NOTICE = "Recorded history, not new instructions."
+
+
+@dataclass(frozen=True, slots=True)
+class InjectionItem:
+    """One line. A fact has an `id`; a skill or a probe has a `name`."""
+
+    section: Section
+    text: str
+    id: str | None = None
+    name: str | None = None
+    kind: Kind | None = None
+    origin: Origin | None = None
+    at: datetime | None = None
+    source_refs: tuple[SourceRef, ...] = ()
+    conflicts: tuple[str, ...] = ()
+    """The ids of the facts that say otherwise, which are given with it."""
+    body: str | None = None
+    """A skill's instructions, if they fit."""
+    why: str | None = None
+    """With `explain`, its scores and why it was chosen."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Injection:
+    """The items that fit, in the order in which they are printed."""
+
+    notice: str = f"{marker.OPENING}\n{NOTICE}"
+    items: tuple[InjectionItem, ...] = ()
+    left_out: int = 0
+    """How many more were relevant, and did not fit."""
+    end: str = marker.CLOSING
+
+
+class Offer(NamedTuple):
+    """Items that are given together or not at all. A `companion` is not worth giving alone."""
+
+    items: tuple[InjectionItem, ...]
+    companion: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Request:
+    """Who is asking, for what, and how much room there is."""
+
+    task: str = ""
+    room: int = DEFAULT_BUDGET * BYTES_PER_TOKEN
+    """In bytes of UTF-8."""
+    output_format: InjectionFormat = "text"
+    mode: str | None = None
+    explain: bool = False
+    session_uid: str | None = None
+    unasked: bool = False
+    """Whether it comes from a hook, so that what the session already has is left out."""
+    resumed: bool = False
+    instruction_files: Collection[str] = PROJECT_FILES
+    news: Sequence[str] = ()
+    warn: Callable[[str], None] = lambda warning: None
+
+    @property
+    def is_follow_up(self) -> bool:
+        """Whether the session has had its opening injection, and needs only what is new."""
+        return self.resumed or (self.unasked and bool(self.task))

@@ -1,0 +1,68 @@
+"""Finds, among many statements, one that says the same as another."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import Generic, TypeVar
+
+from agent_session_context.retrieval.query import STOP_WORDS
+
+T = TypeVar("T")
+
+_WORD = re.compile(r"\w+")
+_EMPHASIS = re.compile(r"[`*]")
+# An ending, or the second of a doubled letter, as in "committing".
+_ENDING = re.compile(r"(?<=...)(?:ing|ed|es|e|s)$|(?<=(\w))\1")
+# Two wordings of one statement differ in these, and in little else.
+_FRAMING_TEXT = """
+    actually always avoid because cannot definitely don ever every forward going instead just keep
+    make must need never no not now ok okay only over please prefer project rather really remember
+    repo since stop sure t use used uses using
+"""
+_FRAMING = STOP_WORDS | frozenset(_FRAMING_TEXT.split())
+_MOST_COMPARED = 3
+
+
+class Statements(Generic[T]):
+    """Texts with values. Two are compared closely only if one has all the other's words."""
+
+    def __init__(self, entries: Iterable[tuple[str, T]] = ()) -> None:
+        self._entries: list[tuple[str, T]] = []
+        self._sizes: list[int] = []
+        self._holders: defaultdict[str, list[int]] = defaultdict(list)
+        self._exact: dict[str, T] = {}
+        for text, value in entries:
+            self.add(text, value)
+
+    def add(self, text: str, value: T) -> None:
+        """Take one more."""
+        roots = _roots(text)
+        for root in roots:
+            self._holders[root].append(len(self._entries))
+        self._entries.append((text, value))
+        self._sizes.append(len(roots))
+        self._exact.setdefault(_plain(text), value)
+
+    def like(self, text: str) -> T | None:
+        """The value of a statement that `text` repeats. An opposite is never a repeat."""
+        if _plain(text) in self._exact:
+            return self._exact[_plain(text)]
+        roots = _roots(text)
+        shared = Counter(place for root in roots for place in self._holders.get(root, ()))
+        for place, count in shared.most_common(_MOST_COMPARED):
+            if count == min(len(roots), self._sizes[place]):
+                from agent_session_context.features.memory.language import similar
+
+                other, value = self._entries[place]
+                if similar(text, other):
+                    return value
+        return None
+
+
+def _plain(text: str) -> str:
+    return " ".join(_EMPHASIS.sub("", text).lower().split()).rstrip(".!")
+
+
+def _roots(text: str) -> set[str]:
+    words = set(_WORD.findall(text.lower())) - _FRAMING
+    return {_ENDING.sub("", word) for word in words}

@@ -1,0 +1,206 @@
+"""Reads facts from the store, working out their weight and staleness on the way."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from datetime import UTC, datetime
+from itertools import chain
+from typing import NamedTuple, get_args
+
+from agent_session_context.features.memory.storage.schema import GLOBAL, HIDDEN, moment
+from agent_session_context.features.memory.values import (
+    HOLDING,
+    Evidence,
+    Fact,
+    FactNotFound,
+    Kind,
+    State,
+    Verdict,
+)
+from agent_session_context.model.references import SourceRef
+from agent_session_context.system.environment import Environment
+from agent_session_context.system.projects import checkout_of, project_of
+from agent_session_context.text.masking import unmask_path
+
+LATEST_EVIDENCE = 6
+SHORTEST_ID = 4
+FROM_SOURCES = """(:agents = '[]' AND :since IS NULL OR EXISTS (
+    SELECT 1 FROM evidence WHERE evidence.fact = facts.number AND (:since IS NULL OR at >= :since)
+    AND (:agents = '[]' OR agent IN (SELECT value FROM json_each(:agents)))))"""
+_ALL = -1
+_HALF_LIFE = 90 * 86_400
+_DECAY_FLOOR = 0.5
+_LIFT_PER_SESSION = 0.1
+_LIFT_PER_AGENT = 0.15
+_MOST_LIFT = 1.5
+_MOST_CONFLICTS = 10
+
+
+class Sources(NamedTuple):
+    """Whose evidence a fact must have, and how recent. By default, any will do."""
+
+    agents: tuple[str, ...] = ()
+    since: datetime | None = None
+
+    def parameters(self) -> dict[str, str | float | None]:
+        """Those of `FROM_SOURCES`."""
+        since = self.since.timestamp() if self.since else None
+        return {"agents": json.dumps(self.agents), "since": since}
+
+
+def weight_of(row: sqlite3.Row, now: float) -> float:
+    """Corroboration times decay, for a row of `facts`."""
+    lift = 1 + _LIFT_PER_SESSION * max(0, row["sessions"] - 1)
+    lift += _LIFT_PER_AGENT * max(0, row["agents"] - 1)
+    is_exempt = row["kind"] == "rule" or row["state"] == "confirmed" or row["last_at"] is None
+    age = 0 if is_exempt else max(0, now - row["last_at"])
+    return float(min(_MOST_LIFT, lift) * max(_DECAY_FLOOR, 0.5 ** (age / _HALF_LIFE)))
+
+
+def stored_states(states: Collection[State]) -> set[State]:
+    """The stored states that may read as one of these. Staleness is never stored."""
+    return {*states, *HOLDING} if "stale" in states else set(states)
+
+
+class Records:
+    """The reading half of the store."""
+
+    def __init__(self, connection: sqlite3.Connection, env: Environment) -> None:
+        self.connection = connection
+        self.env = env
+        self.now = env.now().timestamp()
+
+    def row(self, fact_id: str) -> sqlite3.Row:
+        """The row of the fact with this id or unique start of one. Raises FactNotFound."""
+        start = fact_id.strip().lower()
+        rows: list[sqlite3.Row] = []
+        if len(start) >= SHORTEST_ID and start.isascii():
+            query = (
+                "SELECT * FROM facts WHERE id >= ? AND id < ? AND state != ? ORDER BY id LIMIT 2"
+            )
+            rows = self.connection.execute(query, (start, start + "~", HIDDEN)).fetchall()
+        if not rows:
+            raise FactNotFound(
+                f'no fact has the id "{fact_id}"; `memory list --all --limit 40` shows some ids'
+            )
+        if len(rows) > 1 and rows[0]["id"] != start:
+            raise FactNotFound(f'"{fact_id}" is the start of several ids; give more of it')
+        return rows[0]
+
+    def facts(
+        self,
+        project: str | None,
+        kinds: Collection[Kind],
+        states: Collection[State],
+        sources: Sources,
+    ) -> Iterator[Fact]:
+        """Kind by kind and newest first, loaded as they are asked for. None is every project."""
+        stored = json.dumps(list(stored_states(states)))
+        for kind in get_args(Kind):
+            if kinds and kind not in kinds:
+                continue
+            rows = self._rows_of_kind(
+                project, {"kind": kind, "states": stored, **sources.parameters()}
+            )
+            yield from (fact for fact in map(self.fact, rows) if fact.state in states)
+
+    def fact(self, row: sqlite3.Row, most_evidence: int | None = LATEST_EVIDENCE) -> Fact:
+        """The value for a row of `facts`."""
+        rows = self.evidence_rows(row["number"], most_evidence)
+        evidence = tuple(map(_evidence, rows))
+        holds = row["state"] in HOLDING
+        stale_reason = self._stale_reason(row) if holds else None
+        return Fact(
+            id=row["id"],
+            kind=row["kind"],
+            text=row["text"],
+            origin=row["origin"],
+            state="stale" if stale_reason else row["state"],
+            source_refs=tuple(dict.fromkeys(e.source_ref for e in evidence if e.source_ref)),
+            project=row["project"] or None,
+            evidence=evidence,
+            sessions=row["sessions"],
+            agents=row["agents"],
+            first_at=moment(row["first_at"]),
+            last_at=moment(row["last_at"]),
+            weight=round(weight_of(row, self.now), 3),
+            ended_at=moment(row["ended_at"]),
+            successor=row["successor"],
+            conflicts=self._conflicts(row["number"]) if holds else (),
+            stale_reason=stale_reason,
+            flag=row["flag"],
+            deferred_until=moment(row["deferred_until"]),
+        )
+
+    def evidence_rows(self, fact: int, most: int | None = None) -> list[sqlite3.Row]:
+        """A fact's latest evidence, oldest first, without the copies that forks hold."""
+        query = "SELECT * FROM evidence WHERE fact = ? ORDER BY at DESC, number DESC LIMIT ?"
+        rows = self.connection.execute(query, (fact, most or _ALL)).fetchall()[::-1]
+        owners: dict[str, str | None] = {}
+        return [r for r in rows if owners.setdefault(r["event"], r["session"]) == r["session"]]
+
+    def verdicts(self, fact_id: str) -> tuple[Verdict, ...]:
+        """What has been decided about a fact, in order."""
+        query = "SELECT * FROM verdicts WHERE fact_id = ? ORDER BY number"
+        return tuple(map(verdict_of, self.connection.execute(query, (fact_id,))))
+
+    def missing_files(self, row: sqlite3.Row) -> list[str]:
+        """The files that a fact cites and that have gone from a project which is still here."""
+        project = unmask_path(row["project"])
+        files: list[str] = json.loads(row["files"])
+        if not files or self.env.demo or not os.path.isdir(project):
+            return []
+        missing = _missing_from(project, files)
+        if missing and project_of(self.env.cwd) == project:
+            return _missing_from(checkout_of(self.env.cwd) or project, missing)
+        return missing
+
+    def _rows_of_kind(
+        self, project: str | None, wanted: Mapping[str, object]
+    ) -> Iterator[sqlite3.Row]:
+        """The project's own, then the global ones: each is one walk along an index."""
+        rest = f"""kind = :kind AND state IN (SELECT value FROM json_each(:states))
+            AND {FROM_SOURCES} ORDER BY last_at DESC, number DESC"""
+        if project is None:
+            return self.connection.execute(f"SELECT * FROM facts WHERE {rest}", wanted)
+        query = f"SELECT * FROM facts WHERE project = :project AND {rest}"
+        # Not `yield from`, which after an error would close a cursor whose database has gone.
+        return chain.from_iterable(
+            self.connection.execute(query, {**wanted, "project": scope})
+            for scope in (project, GLOBAL)
+        )
+
+    def _conflicts(self, fact: int) -> tuple[str, ...]:
+        query = """SELECT id FROM conflicts JOIN facts ON number = other
+            WHERE fact = ? AND state IN ('active', 'confirmed') LIMIT ?"""
+        return tuple(row[0] for row in self.connection.execute(query, (fact, _MOST_CONFLICTS)))
+
+    def _stale_reason(self, row: sqlite3.Row) -> str | None:
+        if missing := self.missing_files(row):
+            return f"{missing[0]} has gone"
+        if row["kind"] != "command":
+            return None
+        query = """SELECT status, at FROM events WHERE entity =
+            (SELECT number FROM entities WHERE project = ? AND kind = 'command' AND name = ?)
+            AND status IN ('ok', 'error') ORDER BY at DESC LIMIT 1"""
+        last = self.connection.execute(query, (row["project"], row["text"])).fetchone()
+        if last and last["status"] == "error" and (last["at"] or 0) >= (row["confirmed_at"] or 0):
+            return "it failed when it was last run"
+        return None
+
+
+def verdict_of(row: sqlite3.Row) -> Verdict:
+    """The value for a row of `verdicts`."""
+    at = datetime.fromtimestamp(row["at"], UTC)
+    return Verdict(row["fact_id"], row["verb"], row["actor"], at, bool(row["undone"]))
+
+
+def _missing_from(folder: str, files: Iterable[str]) -> list[str]:
+    return [file for file in files if not os.path.lexists(os.path.join(folder, file))]
+
+
+def _evidence(row: sqlite3.Row) -> Evidence:
+    ref = SourceRef(row["session"], row["message"], row["part"]) if row["message"] else None
+    at = moment(row["at"])
+    return Evidence(ref, row["session"], row["agent"], row["origin"], at, row["quote"])

@@ -1,0 +1,158 @@
+"""The parts of a session that can be searched, and their text."""
+
+import re
+import zlib
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from agent_session_context.features.search.values import SearchRole
+from agent_session_context.model.messages import (
+    Call,
+    Message,
+    Part,
+    Plan,
+    Reply,
+    Result,
+    Words,
+    only_proposes,
+    opens_turn,
+)
+from agent_session_context.readers.storage.documents import read_spilled
+from agent_session_context.text.masking import mask, mask_data
+from agent_session_context.text.masking.names import LONGEST_NAME, classify
+
+_ROLES: dict[type, SearchRole] = {
+    Words: "user",
+    Reply: "assistant",
+    Plan: "assistant",
+    Call: "tool_call",
+    Result: "tool_result",
+}
+_SEARCH_TOOL = "search_sessions_history"
+_SEARCH_COMMAND = re.compile(
+    r"agent[-_]session[-_]context\S*(?:\s+--(?:demo|home[=\s]\S+))*\s+search\s"
+)
+
+
+class Place(NamedTuple):
+    """All that the index keeps about a passage, apart from its words."""
+
+    message: int
+    part: int
+    offset: int | None
+    role: SearchRole
+    tool: str | None
+    at: float | None
+    turn: int
+    position: int | None
+    """Its number among the things said, by which its neighbours are found. None for a tool's."""
+
+
+class Passage(NamedTuple):
+    """One searchable part."""
+
+    place: Place
+    part: Part
+    echo: bool
+    """Whether it is an agent's own use of this search, which only repeats a query and its hits."""
+
+
+class Splitter:
+    """Takes a session's messages in order, and numbers their passages."""
+
+    def __init__(self, turn: int = 0, position: int = 0) -> None:
+        self.turn = turn
+        self.position = position
+        self._calls: dict[str | None, tuple[str, bool]] = {}
+
+    def split(self, message: Message) -> Iterator[Passage]:
+        """The message's passages. Thinking and injected text have none."""
+        at = message.at.timestamp() if message.at else None
+        turn_before = self.turn
+        for number, part in enumerate(message.parts, 1):
+            if (role := _ROLES.get(type(part))) is None:
+                continue
+            if isinstance(part, Words):
+                self.turn = turn_before + opens_turn(message)
+            tool, echo, position = None, False, None
+            if isinstance(part, Call):
+                tool, echo = mask(part.name), _is_search(part)
+                self._calls[part.id] = self._calls[None] = (tool, echo and _is_alone(part))
+                if only_proposes(part, message):
+                    continue
+            elif isinstance(part, Result):
+                tool, echo = self._calls.get(part.call_id, (None, False))
+            else:
+                position = self.position = self.position + 1
+            place = Place(
+                message.index, number, message.offset, role, tool, at, self.turn, position
+            )
+            yield Passage(place, part, echo)
+
+
+def raw_text(part: Part) -> str:
+    """A part's searchable text as recorded. It must be masked before it is kept or shown."""
+    if isinstance(part, Call):
+        return _arguments(part.input) or part.command or ""
+    if isinstance(part, Result):
+        return read_spilled(part.spill_path) or part.text or ""
+    return part.text if isinstance(part, Words | Reply | Plan) else ""
+
+
+def masked_text(part: Part) -> str:
+    """A part's searchable text, without its secrets."""
+    if isinstance(part, Call) and _may_name_a_secret(part.input):
+        return mask(_arguments(mask_data(part.input)) or part.command or "")
+    return mask(raw_text(part))
+
+
+def checksum(masked: str) -> int:
+    """Tells whether a passage has changed. One of the raw text would let a password be guessed."""
+    return zlib.crc32(masked.encode(errors="replace"))
+
+
+def _arguments(value: object) -> str:
+    """The values of a call's input, without JSON's escapes. A list reads as a command line."""
+    pieces: list[str] = []
+    waiting: list[tuple[str, str, object]] = [("", "", value)]
+    while waiting:
+        separator, name, item = waiting.pop()
+        if isinstance(item, dict):
+            waiting += [("\n", f"{key}=", inner) for key, inner in reversed(item.items())]
+        elif isinstance(item, list | tuple):
+            waiting += [(" ", "", inner) for inner in reversed(item)]
+        elif isinstance(item, str):
+            pieces += [separator, item]
+        elif item is not None:  # a number or a flag means nothing without its name
+            pieces += [separator, name, str(item).lower()]
+    return "".join(pieces[1:])
+
+
+def _may_name_a_secret(arguments: object) -> bool:
+    """An argument's name may be all that shows it to be a secret, but looking doubles the work."""
+    if not isinstance(arguments, dict):
+        return not isinstance(arguments, str)
+    return any(
+        isinstance(value, dict | list | tuple) or _is_telling(name)
+        for name, value in arguments.items()
+    )
+
+
+@lru_cache(maxsize=1024)
+def _is_telling(name: object) -> bool:
+    return name == "value" or classify(str(name)[-LONGEST_NAME:]) is not None
+
+
+def _is_search(call: Call) -> bool:
+    if call.tool_class == "script":
+        source = _arguments(call.input)
+        return _SEARCH_TOOL in source or bool(_SEARCH_COMMAND.search(source))
+    return _SEARCH_TOOL in call.name or bool(_SEARCH_COMMAND.search(call.command or ""))
+
+
+def _is_alone(call: Call) -> bool:
+    """Whether the search is all that the call does, apart from changing folder."""
+    commands = re.split(r"&&|[;\n]", call.command or "")
+    others = (text.strip() for text in commands if not _SEARCH_COMMAND.search(text))
+    return all(not text or text.startswith("cd ") for text in others)

@@ -1,0 +1,86 @@
+"""Keeps a vector for each thing that was said, and compares a query with them."""
+
+from collections.abc import Collection, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from agent_session_context.features.search.hits import fetch_texts
+from agent_session_context.features.search.index import Index
+from agent_session_context.features.search.ranking import (
+    CANDIDATE_COLUMNS,
+    IN_SCOPE,
+    Candidate,
+    Scores,
+    Source,
+    scope_of,
+)
+from agent_session_context.features.search.values import SearchRole
+from agent_session_context.model.progress import Progress, no_progress
+from agent_session_context.retrieval.embedder import DIMENSIONS, Embedder
+from agent_session_context.sessions.catalog import noting_failure
+from agent_session_context.system.database import transaction
+
+_STORED_AS = "<f2"
+_ROW_BYTES = 2 * DIMENSIONS
+_BLOCK = 4096
+
+
+class Unembedded(NamedTuple):
+    """A passage of dialogue with no vector yet."""
+
+    session: int
+    passage: int
+    length: int
+
+
+def backlog(index: Index, embedder: Embedder) -> list[Unembedded]:
+    """What is still to be embedded, session by session, the latest first."""
+    query = """SELECT session, p.id, length FROM passages p
+        JOIN sessions s ON s.id = session AND s.modified NOT NULL
+        LEFT JOIN vectors ON passage = p.id AND model = ?
+        WHERE position NOT NULL AND passage IS NULL ORDER BY session DESC"""
+    return [Unembedded(*row) for row in index.connection.execute(query, (embedder.name,))]
+
+
+def embed_backlog(
+    index: Index,
+    embedder: Embedder,
+    waiting: Sequence[Unembedded],
+    progress: Progress = no_progress,
+) -> None:
+    """Embed these passages, committing after each session."""
+    done = 0
+    for key, group in groupby(waiting, lambda item: item.session):
+        session = index.session(key)
+        wanted = {item.passage: index.passage(item.passage)[1:] for item in group}
+        # A session that cannot be read is reported by the indexer, which meets it first.
+        with noting_failure(session.agent, []), transaction(index.connection):
+            texts = fetch_texts(session, wanted.values())
+            for passage, (place, _) in wanted.items():
+                if place in texts:
+                    chunks = embedder.embed(texts[place]).astype(_STORED_AS).tobytes()
+                    statement = "REPLACE INTO vectors VALUES (?, ?, ?)"
+                    index.connection.execute(statement, (passage, embedder.name, chunks))
+                done += 1
+                progress(done, len(waiting))
+
+
+def cosines(
+    source: Source, roles: Collection[SearchRole], embedder: Embedder, query: str
+) -> Scores:
+    """How close each embedded passage in the first source is to the query."""
+    import numpy
+
+    asked = embedder.embed(query)[0]
+    statement = f"""SELECT {CANDIDATE_COLUMNS}, chunks FROM vectors
+        CROSS JOIN passages p ON p.id = passage WHERE model = :model AND {IN_SCOPE}"""
+    parameters = {**scope_of(source, roles), "model": embedder.name}
+    cursor = source.index.connection.execute(statement, parameters)
+    scores: Scores = {}
+    while rows := cursor.fetchmany(_BLOCK):
+        blobs = [row[-1] for row in rows]
+        chunks = numpy.frombuffer(b"".join(blobs), _STORED_AS).reshape(-1, DIMENSIONS)
+        starts = numpy.cumsum([0, *(len(blob) // _ROW_BYTES for blob in blobs[:-1])])
+        best = numpy.maximum.reduceat(chunks.astype(numpy.float32) @ asked, starts)
+        scores.update(zip((Candidate(0, *row[:-1]) for row in rows), best.tolist(), strict=True))
+    return scores

@@ -1,0 +1,1 @@
+"""One package for each agent. Only the registry imports them."""

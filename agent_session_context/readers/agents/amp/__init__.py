@@ -1,0 +1,5 @@
+"""Amp. Its format is described in `docs/formats/amp.md`."""
+
+from agent_session_context.readers.agents.amp.store import AmpReader
+
+READER = AmpReader()

@@ -1,0 +1,5 @@
+"""Google Antigravity. Its format is described in `docs/formats/antigravity.md`."""
+
+from agent_session_context.readers.agents.antigravity.store import AntigravityReader
+
+READER = AntigravityReader()

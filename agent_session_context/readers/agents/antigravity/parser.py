@@ -1,0 +1,161 @@
+"""Turns Antigravity's steps into events."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
+
+from agent_session_context.model.events import (
+    Details,
+    Event,
+    Problem,
+    Response,
+    Unrecognised,
+    Usage,
+)
+from agent_session_context.model.messages import (
+    Call,
+    Compaction,
+    Injected,
+    Message,
+    Part,
+    Reply,
+    Result,
+    Role,
+    Stop,
+    Thinking,
+    Words,
+)
+from agent_session_context.model.session import Session
+from agent_session_context.readers.agents.antigravity.calls import read_call
+from agent_session_context.readers.agents.antigravity.layout import SHORT_LOG
+from agent_session_context.readers.agents.antigravity.order import Placed
+from agent_session_context.readers.agents.antigravity.outcomes import read_result, words_with
+from agent_session_context.readers.agents.antigravity.tasks import PlanFile, TaskList
+from agent_session_context.readers.agents.antigravity.words import injected_kind, read_input
+from agent_session_context.readers.parsing.stops import client_failure
+from agent_session_context.readers.storage.times import parse_time
+
+_OPENING_REPLIES = 2
+
+
+class StepParser:
+    """Results name no call, so each answers the oldest call that is waiting."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._encoded = session.path.name == SHORT_LOG
+        self._waiting: deque[Call] = deque()
+        self._running: dict[str, Call] = {}
+        """The calls whose result says "not yet", by the key of that result's step."""
+        self._tasks = TaskList()
+        self._plan = PlanFile()
+        self._replies = self._checkpoints = 0
+        self._model: str | None = None
+
+    def events(self, records: Iterable[Placed | Problem]) -> Iterator[Event]:
+        """The events of these steps."""
+        yield Details(cwd=self._session.project_path)
+        for record in records:
+            if isinstance(record, Problem):
+                yield record
+            else:
+                yield from self._step(record)
+
+    def _step(self, placed: Placed) -> Iterable[Event]:
+        step = placed.step
+        if step.type is None:
+            return (Problem("unexpected_record", f"record {placed.number}"),)
+        if step.type == "USER_INPUT" and step.source == "USER_EXPLICIT":
+            return self._input(placed)
+        if step.type == "PLANNER_RESPONSE":
+            return self._response(placed)
+        if step.type == "ERROR_MESSAGE" and not self._waiting:
+            return (_message(placed, "error", [client_failure(step.error or step.content or "")]),)
+        if step.type == "CHECKPOINT":
+            return (_message(placed, "system", self._checkpoint(step.content or "")),)
+        if step.tool_calls or (step.type == "USER_INPUT" and step.source != "SYSTEM"):
+            return (Unrecognised(step.type, f"record {placed.number}"),)
+        if step.source == "MODEL" or step.type == "ERROR_MESSAGE":
+            return (self._result(placed),)
+        if step.content:
+            kind = "shell_command" if step.type == "RUN_COMMAND" else "provider_meta"
+            return (_message(placed, "system", [Injected(kind, step.content)]),)
+        return () if step.source in ("SYSTEM", "USER_EXPLICIT") else (Unrecognised(step.type),)
+
+    def _checkpoint(self, text: str) -> list[Part]:
+        """Every conversation gets one as it begins, however short, which compacts nothing."""
+        self._checkpoints += 1
+        if self._checkpoints == 1 and 0 < self._replies <= _OPENING_REPLIES:
+            return [Injected("provider_meta", text)]
+        return [Injected("compaction_summary", text), Compaction()]
+
+    def _input(self, placed: Placed) -> Iterator[Event]:
+        step = placed.step
+        if step.content is None:
+            yield Problem("unexpected_record", f"record {placed.number}")
+            return
+        typed, injected, model = read_input(step.content, shortened=step.is_shortened)
+        if model:
+            self._model = model
+            yield Details(model=model)
+        parts: list[Part] = []
+        if typed.strip():
+            delegated = self._session.subagent
+            parts.append(Injected("delegated_task", typed) if delegated else Words(typed))
+            if step.is_shortened and "<truncated " in typed:
+                yield Problem("shortened_prompt", f"record {placed.number}")
+        kinds = [injected_kind(text) for text in injected]
+        self._plan.is_approved |= "plan_approval" in kinds
+        parts += map(Injected, kinds, injected)
+        yield _message(placed, "user", [*parts, *self._close_queue()])
+
+    def _response(self, placed: Placed) -> Iterator[Event]:
+        step, key, cwd = placed.step, _key(placed), self._session.project_path
+        self._replies += 1
+        parts: list[Part] = [Thinking(step.thinking)] if step.thinking else []
+        if step.content:
+            parts.append(Reply(step.content))
+        unanswered = self._close_queue()
+        for position, recorded in enumerate(step.tool_calls or (), 1):
+            call = read_call(f"{key}.{position}", recorded, cwd, encoded=self._encoded)
+            self._waiting.append(call)
+            parts.append(call)
+        if (step.status or "").startswith("CANCEL"):
+            parts.append(Stop("interrupted"))
+        elif step.error:
+            parts.append(client_failure(step.error))
+        message = _message(placed, "assistant", [*parts, *unanswered])
+        yield replace(message, response_id=key, model=self._model)
+        usage = Usage(step.input_tokens, step.output_tokens, step.cache_read_tokens)
+        yield Response(key, None if usage == Usage() else usage, self._model, message.at)
+
+    def _result(self, placed: Placed) -> Message:
+        key = _key(placed)
+        call = self._running.pop(key, None) or (self._waiting.popleft() if self._waiting else None)
+        # With no call waiting, the step's own key keeps the result from pairing with any.
+        call = call or Call(key, "unknown")
+        result = read_result(placed.step, call)
+        if result.status == "pending":
+            self._running[key] = call
+        elif result.status == "ok" and (plan := self._tasks.after(call)):
+            result = replace(result, plan=plan)
+        proposed = self._plan.after(call) if result.status == "ok" else []
+        return _message(placed, "tool", [result, *words_with(placed.step, result), *proposed])
+
+    def _close_queue(self) -> list[Result]:
+        left = [*self._running.values(), *self._waiting]
+        self._running.clear()
+        self._waiting.clear()
+        return [Result(call.id, "unknown") for call in left]
+
+
+def _key(placed: Placed) -> str:
+    index = placed.step.step_index
+    return f"record-{placed.number}" if index is None else f"step-{index}"
+
+
+def _message(placed: Placed, role: Role, parts: Iterable[Part]) -> Message:
+    time = parse_time(placed.step.created_at)
+    # Step numbers start again in every conversation, so they are no `id` that a copy would share.
+    return Message(placed.number, role, tuple(parts), time)

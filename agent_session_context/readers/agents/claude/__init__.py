@@ -1,0 +1,5 @@
+"""Claude Code. Its format is described in `docs/formats/claude.md`."""
+
+from agent_session_context.readers.agents.claude.store import ClaudeReader
+
+READER = ClaudeReader()

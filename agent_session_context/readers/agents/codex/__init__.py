@@ -1,0 +1,5 @@
+"""OpenAI Codex. Its format is described in `docs/formats/codex.md`."""
+
+from agent_session_context.readers.agents.codex.store import CodexReader
+
+READER = CodexReader()

@@ -1,0 +1,224 @@
+"""Copilot CLI's tools, and how each call ended."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import msgspec
+
+from agent_session_context.model.messages import Call, Part, Plan, Refuser, Result, Status, Words
+from agent_session_context.readers.agents.copilot import words
+from agent_session_context.readers.agents.copilot.layout import PLAN, SESSIONS
+from agent_session_context.readers.agents.copilot.records import Data, Error, Outcome, ToolRequest
+from agent_session_context.readers.parsing.plan_files import text_after
+from agent_session_context.readers.parsing.tools import Tool, absolute, make_call
+
+_QUESTION, _PROPOSAL = "ask_user", "exit_plan_mode"
+TOOLS = {
+    "view": Tool("file_read", ("path",)),
+    "create": Tool("file_write", ("path",)),
+    "edit": Tool("file_edit", ("path",)),
+    "apply_patch": Tool("file_edit", ("input", "patch")),
+    "web_fetch": Tool("web_fetch", ("url",)),
+    "web_search": Tool("web_search"),
+    "task": Tool("delegate"),
+    "skill": Tool("skill"),
+    **dict.fromkeys(("bash", "powershell"), Tool("shell", ("command",))),
+    **dict.fromkeys(("grep", "rg", "glob"), Tool("file_search", ("path",))),
+    **dict.fromkeys(("sql", _QUESTION, _PROPOSAL, "report_intent", "task_complete"), Tool("other")),
+    **{
+        f"{verb}_{shell}": Tool("shell_control")
+        for verb in ("read", "write", "stop", "list")
+        for shell in ("bash", "powershell")
+    },
+}
+
+_ERROR_REFUSERS: dict[object, Refuser] = {"rejected": "person", "denied": "rule"}
+_ABORTED = (
+    *("Tool execution was aborted", "Tool execution was cancelled"),
+    "The execution of this tool, or a previous tool was interrupted",
+)
+_EXITED = re.compile(r"<[^<>]*\b(?:exited|completed) with exit code (-?\d{1,10})>")
+_STILL_RUNNING = re.compile(r"<command [^<>]*?\bshellId: ([^\s>]+).*>")
+_OWN_FILE = re.compile(rf"[\\/]{SESSIONS}[\\/][0-9a-f-]{{36}}[\\/]")
+
+
+class TodoCall(NamedTuple):
+    """A call that used the to-do list, and the number of the event in which it began."""
+
+    id: str
+    started_in: int
+
+
+class Calls:
+    """Follows one agent's calls, since a stop or a refusal is not written as their result."""
+
+    def __init__(self) -> None:
+        self.delegations: dict[str | None, int] = {}
+        """The calls that may start a subagent, each with the index of the message that asked."""
+        self.running: dict[str | None, Call] = {}
+        self.last_todo_call: TodoCall | None = None
+        self._started: set[str | None] = set()
+        self._ended_early: dict[str | None, Result] = {}
+        """Refusals and stops, which outlast the failure that may be written after them."""
+        self._with_feedback: set[str | None] = set()
+        self._todo_calls: dict[str | None, TodoCall] = {}
+        self._background: dict[str, str | None] = {}
+        """The calls whose command ran on after they returned, by the id of its shell."""
+        self._plan: str | None = None
+
+    def ask(self, request: ToolRequest, index: int, cwd: str | None) -> Call:
+        """One of a reply's `toolRequests`."""
+        call_id, name = request.tool_call_id, request.name or "unknown"
+        call = make_call(TOOLS, call_id, name, request.arguments, cwd)
+        if (server := request.mcp_server_name) is not None:
+            tool = request.mcp_tool_name or name.removeprefix(f"{server}-")
+            call = msgspec.structs.replace(call, tool_class="mcp", mcp_server=server, mcp_tool=tool)
+        if call.tool_class in ("delegate", "skill", None):
+            self.delegations[call_id] = index
+        self.running[call_id] = call
+        self._ended_early.pop(call_id, None)
+        if any(map(_OWN_FILE.search, call.edits)):
+            return msgspec.structs.replace(call, edits=_in_project(call.edits))
+        return call
+
+    def plans(self, calls: list[Call]) -> list[Plan]:
+        """The plans that these calls propose: the plan's file as it stands, or else its summary."""
+        texts = (
+            (self._plan or _argument(c, "summary"), c.id) for c in calls if c.name == _PROPOSAL
+        )
+        return [Plan(text, call_id) for text, call_id in texts if text]
+
+    def start(self, data: Data, index: int) -> None:
+        """A `tool.execution_start`."""
+        self._started.add(data.tool_call_id)
+        query = data.arguments.get("query") if isinstance(data.arguments, dict) else None
+        if data.tool_call_id and data.tool_name == "sql" and "todos" in str(query).lower():
+            self._todo_calls[data.tool_call_id] = TodoCall(data.tool_call_id, index)
+
+    def refusal(self, data: Data) -> list[Part]:
+        """A `permission.completed`: if it did not allow the call, that and what was typed."""
+        call_id, outcome = data.tool_call_id, data.result or Outcome()
+        kind = outcome.kind or ""
+        if not (call_id and (kind == "cancelled" or kind.startswith("denied-"))):
+            return []
+        refuser: Refuser = "person" if kind == "cancelled" or kind.endswith("by-user") else "rule"
+        result = self._ended_early[call_id] = Result(call_id, "rejected", refused_by=refuser)
+        self.running.pop(call_id, None)
+        if not outcome.feedback:
+            return [result]
+        self._with_feedback.add(call_id)
+        return [result, Words(outcome.feedback, "feedback")]
+
+    def complete(self, data: Data, cwd: str | None) -> list[Part]:
+        """A `tool.execution_complete`: its result, then all else that it tells."""
+        call_id = data.tool_call_id
+        call = self.running.pop(call_id, None)
+        result = _result(data, call, self._ended_early.pop(call_id, None), cwd)
+        self._started.discard(call_id)
+        if (todo_call := self._todo_calls.pop(call_id, None)) and result.status == "ok":
+            self.last_todo_call = todo_call
+        if result.refused_by == "person" and call_id not in self._with_feedback:
+            return [result, *words.feedback_in(result.text or "")]
+        if not data.success:
+            return [result]
+        if call is None or call.name == _QUESTION:  # a line that is read alone has no call
+            details = data.result.detailed_content if data.result else None
+            return [result, *words.answers_in(result.text or "", details or "")]
+        if any(map(_OWN_FILE.search, call.edits)):
+            self._plan = text_after(call, PLAN, self._plan)
+        return self._follow_shell(call, result)
+
+    def shell_ended(self, shell_id: str | None, exit_code: int | None) -> list[Result]:
+        """The outcome of the call that left a command running in this shell, if one did."""
+        if exit_code is None or shell_id not in self._background:
+            return []
+        status: Status = "error" if exit_code else "ok"
+        return [Result(self._background.pop(shell_id), status, exit_code=exit_code)]
+
+    def abort(self) -> list[Result]:
+        """An `abort`, which ends every running call, and drops those that had not begun."""
+        stopped = [
+            Result(call_id, "interrupted", cancelled=call_id not in self._started)
+            for call_id in self.running
+        ]
+        self._ended_early |= {result.call_id: result for result in stopped}
+        self.running.clear()
+        return stopped
+
+    def restart(self) -> None:
+        """A new process: the old one's calls stay as they are, and its shells' ids are reused."""
+        self.running.clear()
+        self._background.clear()
+
+    def _follow_shell(self, call: Call, result: Result) -> list[Part]:
+        shell_id = _argument(call, "shellId")
+        if call.tool_class == "shell":
+            self._background.pop(shell_id, None)
+            running = _STILL_RUNNING.fullmatch(_last_line(result.text))
+            if running and result.exit_code is None:
+                self._background[running[1]] = call.id
+                return [msgspec.structs.replace(result, status="unknown")]
+        elif call.tool_class == "shell_control" and shell_id in self._background:
+            if call.name.startswith("stop_") and result.exit_code is None:
+                return [result, Result(self._background.pop(shell_id), "interrupted")]
+            return [result, *self.shell_ended(shell_id, result.exit_code)]
+        return [result]
+
+
+def _result(data: Data, call: Call | None, earlier: Result | None, cwd: str | None) -> Result:
+    text = data.output
+    exit_code = _exit_code(data, call, text)
+    if earlier and not data.success:
+        return msgspec.structs.replace(earlier, text=text, exit_code=exit_code)
+    refuser = _refuser(data, call, text or "")
+    status: Status
+    if refuser:
+        status = "rejected"
+    elif data.success is False:
+        status = "interrupted" if (text or "").startswith(_ABORTED) else "error"
+    else:
+        status = "error" if exit_code else "ok" if data.success else "unknown"
+    edits = (absolute(edit.path, cwd) for edit in data.file_edits or () if edit.path)
+    return Result(
+        data.tool_call_id,
+        status,
+        text,
+        exit_code=exit_code,
+        refused_by=refuser,
+        edits=_in_project(edits),
+    )
+
+
+def _refuser(data: Data, call: Call | None, text: str) -> Refuser | None:
+    if data.success:  # as is a plan that was sent back
+        is_proposal = call is None or call.name == _PROPOSAL
+        return "person" if is_proposal and text.startswith(words.PLAN_DECLINED) else None
+    code = data.error.code if isinstance(data.error, Error) else None
+    return "person" if text.startswith(words.REFUSED) else _ERROR_REFUSERS.get(code)
+
+
+def _exit_code(data: Data, call: Call | None, text: str | None) -> int | None:
+    """A failed command is a `success`. Where its code is kept depends on the version."""
+    if data.shell_execution and data.shell_execution.exit_code is not None:
+        return data.shell_execution.exit_code
+    if call and call.tool_class not in ("shell", "shell_control", None):
+        return None
+    metrics = data.tool_telemetry.metrics if data.tool_telemetry else None
+    if metrics and metrics.exit_code is not None:
+        return int(metrics.exit_code)
+    exited = _EXITED.fullmatch(_last_line(text))
+    return int(exited[1]) if exited else None
+
+
+def _last_line(text: str | None) -> str:
+    return (text or "").rstrip().rpartition("\n")[2]
+
+
+def _argument(call: Call, key: str) -> str:
+    return str(call.input.get(key) or "") if isinstance(call.input, dict) else ""
+
+
+def _in_project(paths: Iterable[str]) -> tuple[str, ...]:
+    """Without the agent's plan and other notes, which it keeps in the session's folder."""
+    return tuple(path for path in paths if not _OWN_FILE.search(path))

@@ -1,0 +1,178 @@
+"""The CLI's store: one database of blobs for each conversation."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from agent_session_context.model.errors import SessionNotFound, UnreadableStore
+from agent_session_context.model.events import Details, Event
+from agent_session_context.model.session import Failure, Session
+from agent_session_context.readers.agents.cursor.calls import Calls
+from agent_session_context.readers.agents.cursor.conversation import Conversation
+from agent_session_context.readers.agents.cursor.layout import (
+    AGENT,
+    CHAT_META,
+    CHAT_STORE,
+    chat_entry,
+)
+from agent_session_context.readers.agents.cursor.records import CHAT_METAS, CHATS, Chat, ChatMeta
+from agent_session_context.readers.agents.cursor.state import State
+from agent_session_context.readers.agents.cursor.surroundings import Surroundings
+from agent_session_context.readers.agents.cursor.survey import first_prompt
+from agent_session_context.readers.agents.cursor.words import Prompts
+from agent_session_context.readers.contract import Entry
+from agent_session_context.readers.listing.titles import make_title
+from agent_session_context.readers.storage.documents import read_document
+from agent_session_context.readers.storage.folders import stat_file, subfolders
+from agent_session_context.readers.storage.sqlite import (
+    Database,
+    TableRows,
+    read_database,
+    stream_database,
+)
+from agent_session_context.readers.storage.times import parse_time
+
+_UNTITLED = "New Agent"
+_META_KEY = "0"
+
+
+class _Opened(NamedTuple):
+    chat: Chat
+    state: State
+    blobs: dict[str, bytes]
+    """Those fetched so far, if they were to be kept."""
+
+
+def describe(entry: Entry) -> Session:
+    """The conversation's project, times and title."""
+    meta = _meta_in(entry.path.parent)
+
+    def described(database: Database) -> Session:
+        chat, state, _ = _open(database)
+        parent_id = chat.subagent_info.parent_agent_id if chat.subagent_info else None
+        prompt, named = first_prompt(state), chat.name if chat.name != _UNTITLED else None
+        title = meta.title if meta.title != _UNTITLED else None
+        started = parse_time(meta.created_at_ms or chat.created_at) or state.started_at
+        ends = filter(None, (parse_time(meta.updated_at_ms), state.last_time()))
+        return Session(
+            agent=AGENT,
+            id=entry.id,
+            path=entry.path,
+            project_path=meta.cwd or state.workspace or _cwd_of_group(entry.path.parent.parent),
+            started_at=started,
+            updated_at=max(ends, default=None) or parse_time(entry.modified),
+            bytes=entry.size,
+            format="sqlite",
+            title=make_title(title or named or prompt),
+            subagent=chat.subagent_info is not None,
+            parent_uid=f"{AGENT}:{parent_id}" if parent_id else None,
+            empty=prompt is None and not (state.turn_ids or state.lost or state.damaged),
+        )
+
+    return read_database(entry.path, described)
+
+
+def read(session: Session, around: Surroundings) -> Iterator[Event]:
+    """The conversation's events, with the usage that the debug log holds for it."""
+
+    def events(database: Database) -> Iterator[Event]:
+        chat, state, _ = _open(database)
+        yield Details(
+            session.project_path, session.title, model=chat.last_used_model, entrypoint="cli"
+        )
+        calls = Calls(session.project_path, around.servers(session.project_path))
+        conversation = Conversation(state, calls, Prompts(delegated=session.subagent))
+        started_by = chat.subagent_info.tool_call_id if chat.subagent_info else None
+        yield from around.log.with_usage(conversation.events(), session.id, started_by)
+
+    return stream_database(session.path, events)
+
+
+def subagents_in(group: Path) -> Iterator[tuple[str, Entry] | Failure]:
+    """A project's subagents, each after its parent's id. Only they lack a `meta.json`."""
+    for folder in sorted(_folders_in(group)):
+        entry = None if stat_file(folder / CHAT_META) else chat_entry(folder / CHAT_STORE)
+        if entry is None:
+            continue
+        try:
+            info = read_database(entry.path, _chat_in).subagent_info
+        except SessionNotFound:
+            continue
+        except UnreadableStore as error:  # whose it is cannot be told
+            yield Failure(AGENT, str(error))
+            continue
+        if info and info.parent_agent_id:
+            yield info.parent_agent_id, entry
+
+
+def is_blank(store: Path) -> bool:
+    """Whether the store is sound and has no root yet."""
+    try:
+        return not read_database(store, _chat_in).latest_root_blob_id
+    except (SessionNotFound, UnreadableStore):
+        return False
+
+
+def rows(session: Session) -> list[TableRows]:
+    """The blobs that the latest root reaches, and the fields of the `meta` row that we know."""
+
+    def own_rows(database: Database) -> list[TableRows]:
+        chat, state, blobs = _open(database, keep=True)
+        state.visit_all()
+        meta = ((_META_KEY, msgspec.json.encode(chat).hex()),)
+        tables = [*database.table_rows("meta", "0"), *database.table_rows("blobs", "0")]
+        return [
+            replace(tables[0], columns=("key", "value"), rows=meta),
+            replace(tables[1], columns=("id", "data"), rows=tuple(blobs.items())),
+        ]
+
+    return read_database(session.path, own_rows)
+
+
+def _open(database: Database, *, keep: bool = False) -> _Opened:
+    chat, kept = _chat_in(database), {}
+
+    def fetch(blob_id: str) -> bytes | None:
+        row = database.first("SELECT CAST(data AS BLOB) FROM blobs WHERE id = ?", blob_id)
+        data: bytes | None = row[0] if row else None
+        if keep and data is not None:
+            kept[blob_id] = data
+        return data
+
+    root = fetch(chat.latest_root_blob_id) if chat.latest_root_blob_id else b""
+    if root is None:
+        raise UnreadableStore(f"cannot read {database.path}: the conversation's root is missing")
+    return _Opened(chat, State(root, fetch), kept)
+
+
+def _chat_in(database: Database) -> Chat:
+    database.require("meta", "key", "value")
+    database.require("blobs", "id", "data")
+    row = database.first("SELECT CAST(value AS TEXT) FROM meta WHERE key = ?", _META_KEY)
+    if not (row and row[0]):
+        return Chat()
+    try:
+        chat = CHATS.decode(bytes.fromhex(row[0]))
+    except ValueError:
+        chat = None
+    if chat is None:
+        raise UnreadableStore(f"cannot read {database.path}: its meta row is damaged")
+    return chat
+
+
+def _meta_in(folder: Path) -> ChatMeta:
+    return read_document(folder / CHAT_META, CHAT_METAS) or ChatMeta()
+
+
+def _cwd_of_group(group: Path) -> str | None:
+    """A child has no `meta.json`, but lies with its parent under the hash of their folder."""
+    if group.parent.name != "chats":
+        return None
+    return next(filter(None, (_meta_in(folder).cwd for folder in _folders_in(group))), None)
+
+
+def _folders_in(group: Path) -> list[Path]:
+    return [found for found in subfolders(AGENT, group) if isinstance(found, Path)]

@@ -1,0 +1,194 @@
+"""Turns one conversation in a Devin session, the main one or a subagent's, into events."""
+
+import heapq
+import re
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
+
+from agent_session_context.model.events import (
+    Details,
+    Event,
+    Problem,
+    ProblemCode,
+    Spawned,
+    TakenBack,
+    Unrecognised,
+)
+from agent_session_context.model.messages import (
+    Compaction,
+    Injected,
+    Message,
+    Part,
+    Reply,
+    Result,
+    Role,
+    Stop,
+    Thinking,
+    Words,
+)
+from agent_session_context.readers.agents.devin.calls import read_call, read_result
+from agent_session_context.readers.agents.devin.database import Header, Tables, Typed
+from agent_session_context.readers.agents.devin.forest import Forest, Node
+from agent_session_context.readers.agents.devin.records import (
+    MODEL_ROLES,
+    Block,
+    Content,
+    Outline,
+    Thought,
+)
+from agent_session_context.readers.agents.devin.tallies import (
+    count_repeats,
+    find_abandoned_calls,
+    find_responses,
+    request_key,
+)
+from agent_session_context.readers.parsing.opaque import opaque
+
+_INTERRUPTED = "[Response interrupted by user]"
+_KINDS_BY_OPENING = {"<system_info>": "system_info", "<rules": "instructions"}
+_BUILT_IN_COMMAND = re.compile(r"/[a-z][\w-]*(?:\s|\Z)")
+
+
+class DevinParser:
+    """Reads the main conversation, or that of the subagent with `agent_id`."""
+
+    def __init__(
+        self, tables: Tables, header: Header, forest: Forest, agent_id: str | None = None
+    ) -> None:
+        self._tables = tables
+        self._header = header
+        self._forest = forest
+        self._agent_id = agent_id
+        self._history = forest.history(agent_id)
+        self._owned = forest.owned(agent_id)
+        self._kept = _first_of_each(self._history.nodes.values())
+        others = set() if agent_id else forest.handed_off - self._history.nodes.keys()
+        self._repeats = count_repeats(node for node in self._owned if node.id not in others)
+        self._abandoned_calls = find_abandoned_calls(self._kept)
+        self._compacted: set[int] = set()
+
+    def events(self) -> Iterator[Event]:
+        """All of the conversation's events."""
+        header, forest, is_main = self._header, self._forest, self._agent_id is None
+        responses = find_responses(self._owned)
+        models = [response.model for response in responses.values() if response.model]
+        title = header.title if is_main else None
+        yield Details(cwd=header.cwd, title=title, model=models[-1] if models else header.model)
+        yield from self._history.problems
+        yield from (
+            Problem("malformed_record", "a node with no id") for _ in range(forest.lost_rows)
+        )
+        if not forest.nodes:
+            typed = list(_from_typed_lines(self._tables.typed_lines(header.id)))
+            if any(isinstance(message.parts[0], Words) for message in typed):
+                yield Problem("missing_history", "the session's messages")
+            yield from typed
+        rewound = _first_of_each(forest.rewound()) if is_main else []
+        nodes = list(heapq.merge(self._kept, rewound, key=forest.number))
+        # Abandoned attempts cost tokens too. They go first, where no round trip can claim them.
+        shown = set(map(request_key, nodes))
+        yield from (response for key, response in responses.items() if key not in shown)
+        for node in nodes:
+            yield from self._node(node)
+            if response := responses.pop(request_key(node), None):
+                yield response
+        if rewound:
+            yield TakenBack(frozenset(map(forest.number, rewound)))
+        # Only the current mode is kept, and it says nothing of the turns above.
+        yield Details(permission_mode=header.mode)
+
+    def _node(self, node: Node) -> Iterator[Event]:
+        outline, place = node.outline, f"node {node.id}"
+        lost: list[ProblemCode] = []
+        content = self._tables.content(node, lost) if outline else None
+        if outline is None or content is None or node.row_is_damaged:
+            yield Problem("malformed_record", place)
+        if outline is None or content is None:
+            return
+        if outline.role is None or (outline.role == "user" and content.content is None):
+            yield Problem("unexpected_record", place)
+        elif (spoken := self._parts(node, outline, content)) is None:
+            has_content = content.text or content.tool_calls
+            yield Unrecognised(f"role:{outline.role}", place if has_content else None)
+        else:
+            yield from (Problem(code, place) for code in lost)
+            role, parts = spoken
+            index, facts = self._forest.number(node), outline.metadata
+            request = request_key(node) if outline.role in MODEL_ROLES else None
+            model = facts.generation_model
+            yield Message(index, role, tuple(parts), node.at, node.key, request, model)
+            if facts.extensions.agent_id and self._agent_id is None:
+                yield Spawned(f"{self._header.id}:{facts.extensions.agent_id}", index)
+
+    def _parts(
+        self, node: Node, outline: Outline, content: Content
+    ) -> tuple[Role, list[Part]] | None:
+        facts = outline.metadata.extensions
+        if outline.role == "user":
+            return "user", [self._user_part(outline, block) for block in content.blocks]
+        if outline.role == "tool":
+            return "tool", [read_result(outline.tool_call_id, content.text, facts)]
+        if outline.role not in ("system", *MODEL_ROLES):
+            return None
+        if node.row.summarized_from is not None or facts.summary is not None:
+            return "system", [Injected("compaction_summary", content.text), *self._compaction(node)]
+        if outline.role == "system":
+            return "system", [_system_part(node, content.text)]
+        return "assistant", self._model_parts(node, content)
+
+    def _user_part(self, outline: Outline, block: Block) -> Part:
+        if not block.text:
+            return opaque(block.type)
+        if outline.is_typed and self._agent_id is None:
+            return Words(block.text)
+        is_task = outline.is_typed or outline.is_handoff
+        return Injected("delegated_task" if is_task else "provider_meta", block.text)
+
+    def _model_parts(self, node: Node, content: Content) -> list[Part]:
+        thought = content.thinking
+        thinking = thought.thinking if isinstance(thought, Thought) else thought
+        parts: list[Part] = [Thinking(thinking)] if thinking else []
+        parts += (
+            Reply(block.text) if block.text else opaque(block.type) for block in content.blocks
+        )
+        outcomes: list[Part] = []
+        for place, recorded in enumerate(content.tool_calls or ()):
+            call = read_call(recorded, self._header.cwd)
+            parts.append(replace(call, repeat=self._repeats.get((node.key, place))))
+            if call.id and (node.key, place) in self._abandoned_calls:
+                outcomes.append(Result(call.id, "unknown"))
+        return parts + outcomes
+
+    def _compaction(self, node: Node) -> list[Compaction]:
+        """One compaction may leave two summary nodes."""
+        earlier = node.row.summarized_from
+        if earlier is None or earlier in self._compacted:
+            return []
+        self._compacted.add(earlier)
+        return [Compaction(tokens_before=node.row.num_tokens_preceding)]
+
+
+def _first_of_each(nodes: Iterable[Node]) -> list[Node]:
+    first: dict[str, Node] = {}
+    for node in nodes:
+        first.setdefault(node.key, node)
+    return list(first.values())
+
+
+def _system_part(node: Node, text: str) -> Part:
+    if text.strip() == _INTERRUPTED:
+        return Stop("interrupted", text)
+    kinds = (kind for opening, kind in _KINDS_BY_OPENING.items() if text.startswith(opening))
+    default = "system_prompt" if node.row.is_system_prefix else "provider_meta"
+    return Injected(next(kinds, default), text)
+
+
+def _from_typed_lines(lines: Iterable[Typed]) -> Iterator[Message]:
+    """All that is left of a session with no nodes."""
+    for index, (text, at, is_shell) in enumerate(lines, 1):
+        if text and (is_shell or _BUILT_IN_COMMAND.match(text)):
+            kind = "shell_command" if is_shell else "local_command"
+            yield Message(index, "user", (Injected(kind, text),), at)
+        elif text:
+            yield Message(index, "user", (Words(text),), at)

@@ -1,0 +1,152 @@
+"""Finds the chats of the Freebuff CLI, and the threads of Freebuff Desktop."""
+
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agent_session_context.model.errors import SessionNotFound
+from agent_session_context.model.events import Event
+from agent_session_context.model.session import Failure, Session
+from agent_session_context.readers.agents.freebuff.layout import (
+    DESKTOP_DATABASE,
+    MESSAGES,
+    META,
+    RUN_STATE,
+)
+from agent_session_context.readers.contract import Entry, Reader
+from agent_session_context.readers.listing.file_entries import file_entry, with_side_files
+from agent_session_context.readers.storage.folders import barred, stat_file, subfolders, walk
+from agent_session_context.system.environment import Home
+from agent_session_context.system.projects import is_tracked
+from agent_session_context.system.repository_files import RefusedFile, check_inside
+
+if TYPE_CHECKING:
+    from agent_session_context.readers.storage.sqlite import TableRows
+
+_CLI_FOLDER = "manicode"
+
+
+class FreebuffReader(Reader):
+    agent = "freebuff"
+    provides = frozenset({"results", "subagents"})
+
+    def locations(self, home: Home) -> list[Path]:
+        return [*self._cli_projects(home), _desktop_projects(home)]
+
+    def discover(self, home: Home, prefix: str = "") -> Iterator[Entry | Failure]:
+        for projects in self._cli_projects(home):
+            for chat in subfolders(self.agent, projects, 2):
+                if isinstance(chat, Failure):
+                    yield chat
+                elif chat.name.startswith(prefix) and (entry := self.entry_at(chat / MESSAGES)):
+                    yield entry
+                elif chat.name.startswith(prefix):
+                    yield from barred(self.agent, chat / MESSAGES)
+        for found in self._databases(home):
+            yield from [found] if isinstance(found, Failure) else self._threads(found, prefix)
+
+    def describe(self, entry: Entry) -> Session:
+        if entry.path.name == DESKTOP_DATABASE:
+            from agent_session_context.readers.agents.freebuff import desktop
+            from agent_session_context.readers.storage.sqlite import read_database
+
+            return read_database(entry.path, lambda database: desktop.describe(database, entry))
+        from agent_session_context.readers.agents.freebuff.outline import describe_chat
+
+        chat_id, _, child_id = entry.id.partition(":")
+        chat = describe_chat(entry._replace(id=chat_id))
+        if not child_id:
+            return chat
+        for child in self.subagents(chat, [entry.id]):
+            return child
+        raise SessionNotFound(f'{chat.uid} has no subagent "{child_id}"')
+
+    def read(self, session: Session) -> Iterator[Event]:
+        if session.format == "sqlite":
+            from agent_session_context.readers.agents.freebuff import desktop
+            from agent_session_context.readers.storage.sqlite import stream_database
+
+            return stream_database(
+                session.path, lambda database: desktop.read(database, session.id)
+            )
+        from agent_session_context.readers.agents.freebuff import chat, subagents
+
+        return subagents.read_subagent(session) if session.subagent else chat.read_chat(session)
+
+    def read_prompts(self, session: Session) -> Iterator[Event]:
+        if session.format == "sqlite" or session.subagent:
+            return self.read(session)
+        from agent_session_context.readers.agents.freebuff.chat import read_chat
+
+        return read_chat(session, with_outcomes=False)
+
+    def subagents(self, session: Session, spawned: Collection[str]) -> Iterator[Session]:
+        from agent_session_context.readers.agents.freebuff.subagents import describe_subagent
+
+        return filter(None, (describe_subagent(session, child_id) for child_id in spawned))
+
+    def ran_in(self, session: Session, folder: str) -> bool:
+        """A chat's first turn comes before any `run-state.json`, with only the folder's name."""
+        return session.path.parent.parent.parent.name == Path(folder).name
+
+    def entry_at(self, path: Path) -> Entry | None:
+        if path.name == DESKTOP_DATABASE:
+            from agent_session_context.readers.listing.databases import only_session
+
+            return only_session(path, self._threads(path, ""))
+        entry = file_entry(self.agent, path.parent.name, path) if path.name == MESSAGES else None
+        return entry and with_side_files(entry, [RUN_STATE])
+
+    def files(self, session: Session) -> list[Path]:
+        beside = () if session.format == "sqlite" else (RUN_STATE, META)
+        return [session.path, *filter(stat_file, map(session.path.with_name, beside))]
+
+    def rows(self, session: Session) -> list["TableRows"]:
+        if session.format != "sqlite":
+            return []
+        from agent_session_context.readers.agents.freebuff import desktop
+        from agent_session_context.readers.storage.sqlite import read_database
+
+        return read_database(session.path, lambda database: desktop.rows(database, session.id))
+
+    def resume_command(self, session: Session) -> list[str] | None:
+        if session.format == "sqlite":
+            return None
+        return ["freebuff", "--continue", session.id.partition(":")[0]]
+
+    def _cli_projects(self, home: Home) -> list[Path]:
+        """The CLI ignores `XDG_CONFIG_HOME`. A development build adds its own name."""
+        config = home.path / ".config"
+        folders = (found for found in subfolders(self.agent, config) if isinstance(found, Path))
+        builds = sorted(folder for folder in folders if folder.name.startswith(f"{_CLI_FOLDER}-"))
+        return [root / "projects" for root in (config / _CLI_FOLDER, *builds)]
+
+    def _databases(self, home: Home) -> Iterator[Path | Failure]:
+        """Early builds kept the database in the project, where it is found only from inside."""
+        for found in walk(self.agent, _desktop_projects(home), 1, DESKTOP_DATABASE.__eq__):
+            yield found if isinstance(found, Failure) else found[0]
+        if here := home.moved("PWD"):
+            for folder in (here, *here.parents):
+                if stat_file(path := folder / ".freebuff" / DESKTOP_DATABASE):
+                    yield path if folder == home.path else self._unless_planted(path, folder)
+
+    def _unless_planted(self, path: Path, project: Path) -> Path | Failure:
+        """A cloned repository's database would pass a stranger's words off as the person's."""
+        try:
+            check_inside(path, project)
+        except RefusedFile as error:
+            return Failure(self.agent, f"{path} is not read: {error.strerror}")
+        if is_tracked(path):
+            reason = "git tracks it, so it may be a stranger's; give its path to read it"
+            return Failure(self.agent, f"{path} is not read: {reason}")
+        return path
+
+    def _threads(self, path: Path, prefix: str) -> list[Entry | Failure]:
+        from agent_session_context.readers.agents.freebuff import desktop
+        from agent_session_context.readers.listing.databases import entries_in
+
+        return entries_in(self.agent, path, lambda db: desktop.entries(db, self.agent, prefix))
+
+
+def _desktop_projects(home: Home) -> Path:
+    return home.path / ".config" / "freebuff-desktop" / "projects"

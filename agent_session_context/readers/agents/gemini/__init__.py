@@ -1,0 +1,5 @@
+"""Gemini CLI. Its format is described in `docs/formats/gemini.md`."""
+
+from agent_session_context.readers.agents.gemini.store import GeminiReader
+
+READER = GeminiReader()

@@ -1,0 +1,5 @@
+"""Grok Build. Its format is described in `docs/formats/grok.md`."""
+
+from agent_session_context.readers.agents.grok.store import GrokReader
+
+READER = GrokReader()

@@ -1,0 +1,5 @@
+"""OpenCode. Its format is described in `docs/formats/opencode.md`."""
+
+from agent_session_context.readers.agents.opencode.store import OpenCodeReader
+
+READER = OpenCodeReader()

@@ -1,0 +1,5 @@
+"""pi. Its format is described in `docs/formats/pi.md`."""
+
+from agent_session_context.readers.agents.pi.store import PiReader
+
+READER = PiReader()

@@ -1,0 +1,5 @@
+"""Qwen Code. Its format is described in `docs/formats/qwen.md`."""
+
+from agent_session_context.readers.agents.qwen.store import QwenReader
+
+READER = QwenReader()

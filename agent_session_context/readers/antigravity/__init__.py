@@ -1,5 +1,0 @@
-"""Google Antigravity. Its format is described in `docs/formats/antigravity.md`."""
-
-from agent_session_context.readers.antigravity.store import AntigravityReader
-
-READER = AntigravityReader()

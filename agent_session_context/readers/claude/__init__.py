@@ -1,5 +1,0 @@
-"""Claude Code. Its format is described in `docs/formats/claude.md`."""
-
-from agent_session_context.readers.claude.store import ClaudeReader
-
-READER = ClaudeReader()

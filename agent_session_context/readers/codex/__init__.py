@@ -1,5 +1,0 @@
-"""OpenAI Codex. Its format is described in `docs/formats/codex.md`."""
-
-from agent_session_context.readers.codex.store import CodexReader
-
-READER = CodexReader()

@@ -1,5 +1,0 @@
-"""Copilot CLI. Its format is described in `docs/formats/copilot.md`."""
-
-from agent_session_context.readers.copilot.store import CopilotReader
-
-READER = CopilotReader()

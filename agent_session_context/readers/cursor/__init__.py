@@ -1,5 +1,0 @@
-"""Cursor, its CLI and its desktop app. Their formats are described in `docs/formats/cursor.md`."""
-
-from agent_session_context.readers.cursor.store import CursorReader
-
-READER = CursorReader()

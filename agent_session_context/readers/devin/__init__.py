@@ -1,5 +1,0 @@
-"""Devin. Its format is described in `docs/formats/devin.md`."""
-
-from agent_session_context.readers.devin.store import DevinReader
-
-READER = DevinReader()

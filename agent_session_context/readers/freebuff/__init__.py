@@ -1,5 +1,0 @@
-"""Freebuff. Its format is described in `docs/formats/freebuff.md`."""
-
-from agent_session_context.readers.freebuff.store import FreebuffReader
-
-READER = FreebuffReader()

@@ -1,5 +1,0 @@
-"""Gemini CLI. Its format is described in `docs/formats/gemini.md`."""
-
-from agent_session_context.readers.gemini.store import GeminiReader
-
-READER = GeminiReader()

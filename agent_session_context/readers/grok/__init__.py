@@ -1,5 +1,0 @@
-"""Grok Build. Its format is described in `docs/formats/grok.md`."""
-
-from agent_session_context.readers.grok.store import GrokReader
-
-READER = GrokReader()

@@ -1,5 +1,0 @@
-"""OpenCode. Its format is described in `docs/formats/opencode.md`."""
-
-from agent_session_context.readers.opencode.store import OpenCodeReader
-
-READER = OpenCodeReader()

@@ -1,5 +1,0 @@
-"""pi. Its format is described in `docs/formats/pi.md`."""
-
-from agent_session_context.readers.pi.store import PiReader
-
-READER = PiReader()

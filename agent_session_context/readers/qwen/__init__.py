@@ -1,5 +1,0 @@
-"""Qwen Code. Its format is described in `docs/formats/qwen.md`."""
-
-from agent_session_context.readers.qwen.store import QwenReader
-
-READER = QwenReader()

@@ -1,0 +1,1 @@
+"""Text search that `search` and `memory` share: queries, tokens, embeddings and rank fusion."""

@@ -1,0 +1,1 @@
+"""Finding sessions: one by name, many by filter, and their families and chains."""

@@ -1,0 +1,125 @@
+"""The newest sessions, found by opening only the ends of the files that are shown."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+from agent_session_context.capture import Capture
+from agent_session_context.model.errors import ConfigurationError, SessionNotFound, UnreadableStore
+from agent_session_context.model.session import Failure, Session, spelled
+from agent_session_context.readers.contract import Entry
+from agent_session_context.sessions.catalog import Catalog, is_main
+from agent_session_context.sessions.selection import Selection, Since
+from agent_session_context.system.environment import Environment, EnvLike
+
+DEFAULT_LIMIT = 20
+_SHORT_ID_LENGTH = 8  # more than is needed today, so that a noted id outlasts new sessions
+_SEPARATORS = "-_."
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ListedSession(Session):
+    """A session, with the shortest handy name by which the other commands know it."""
+
+    short_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """Sessions, newest first, and the stores that could not be read. Iterate for the sessions."""
+
+    sessions: tuple[ListedSession, ...]
+    failures: tuple[Failure, ...]
+
+    def __iter__(self) -> Iterator[ListedSession]:
+        return iter(self.sessions)
+
+    def __len__(self) -> int:
+        return len(self.sessions)
+
+
+def list_sessions(
+    *,
+    agents: str | Iterable[str] | None = None,
+    project: str | Path | None = None,
+    since: Since = None,
+    limit: int | None = DEFAULT_LIMIT,
+    env: EnvLike = None,
+) -> Listing:
+    """The newest `limit` sessions; 0 or None means all. Subagents and empty ones are left out.
+
+    Raises UnsupportedAgent, or ConfigurationError for a bad `since` or `limit`.
+    """
+    if limit is not None and limit < 0:
+        raise ConfigurationError(f"the limit is {limit}; give a number of sessions, or 0 for all")
+    loaded = Environment.load(env)
+    return take_listing(loaded, Selection.of(loaded, agents, project, since), limit)
+
+
+def take_listing(env: Environment, selection: Selection, limit: int | None) -> Listing:
+    """The newest sessions of a selection."""
+    catalog = Catalog(env, selection.agents)
+    entries = list(catalog.entries())
+
+    def wanted(session: Session) -> bool:
+        if session.empty:
+            catalog.failures.extend(_damage(session))
+        return is_main(session) and selection.admits(session, env)
+
+    sessions = catalog.newest(limit, wanted, since=selection.since, at_least=1, among=entries)
+    names = _ShortIds(entries, of_all_agents=not selection.agents)
+    return Listing(
+        tuple(_listed(session, names.of(session)) for session in sessions),
+        tuple(dict.fromkeys(catalog.failures)),
+    )
+
+
+class _ShortIds:
+    """Prefixes that are unique among all the ids on disk, with the agent where that takes it."""
+
+    def __init__(self, entries: Iterable[Entry], *, of_all_agents: bool) -> None:
+        self._of_all_agents = of_all_agents
+        self._agents: dict[str, set[str]] = {}
+        for entry in entries:
+            self._agents.setdefault(entry.id, set()).add(entry.agent)
+        self._ids = sorted(self._agents)
+
+    def of(self, session: Session) -> str:
+        short = _unique_prefix(session.id, self._ids)
+        is_unshared = self._of_all_agents and len(self._agents.get(session.id, ())) <= 1
+        return spelled(short if is_unshared and _reads_as_id(short) else f"{session.agent}:{short}")
+
+
+def _unique_prefix(session_id: str, ordered: Sequence[str]) -> str:
+    place = bisect_left(ordered, session_id)
+    neighbours = [other for other in ordered[max(0, place - 1) : place + 2] if other != session_id]
+    for length in range(_SHORT_ID_LENGTH, len(session_id)):
+        prefix = session_id[:length]
+        is_taken = any(other.startswith(prefix) for other in neighbours)
+        if not (is_taken or prefix[-1] in _SEPARATORS):
+            return prefix
+    return session_id
+
+
+def _reads_as_id(name: str) -> bool:
+    """Whether a command line would take it for an id, and not an option, a path or a uid."""
+    return not name.startswith("-") and not any(mark in name for mark in ":/\\.")
+
+
+def _damage(session: Session) -> list[Failure]:
+    """A file in which nothing was said is no session, unless it only seems so through damage."""
+    try:
+        capture = Capture(session).drain()
+    except SessionNotFound:
+        return []
+    except UnreadableStore as error:
+        return [Failure(session.agent, str(error))]
+    if not capture.partial:
+        return []
+    return [Failure(session.agent, f"cannot read {session.path}: {capture.warnings[0]}")]
+
+
+def _listed(session: Session, short_id: str) -> ListedSession:
+    known = {field.name: getattr(session, field.name) for field in fields(Session) if field.init}
+    return ListedSession(**known, short_id=short_id)

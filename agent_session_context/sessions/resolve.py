@@ -1,0 +1,306 @@
+"""Which session: one named by id, prefix or path, or the one that the caller is running in."""
+
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from agent_session_context.capture import Capture
+from agent_session_context.model.errors import (
+    AmbiguousSession,
+    CurrentSessionUnavailable,
+    SessionNotFound,
+    UnreadableStore,
+)
+from agent_session_context.model.session import Session, spelled
+from agent_session_context.readers.contract import Entry
+from agent_session_context.readers.registry import (
+    AGENTS,
+    agent_named,
+    agents_named,
+    is_agent,
+    reader_for,
+)
+from agent_session_context.readers.storage.folders import archived_place
+from agent_session_context.sessions.catalog import (
+    Catalog,
+    fullest,
+    is_archived,
+    is_main,
+    last_activity,
+    open_entry,
+    project_filter,
+    ran_in,
+)
+from agent_session_context.system.environment import Environment, EnvLike
+from agent_session_context.system.variables import (
+    Named,
+    marked_agents,
+    named_by_variables,
+)
+
+LATEST = "latest"
+SHORTEST_PREFIX = 6
+_MOST_LISTED = 10
+_ALWAYS_OPENED = 64  # file times can mislead, and choosing the wrong session is worse than slow
+
+SessionLike = Session | str | os.PathLike[str]
+"""A session, or any name that `resolve_session` knows it by."""
+
+
+class Resolved(NamedTuple):
+    """A session, why it was chosen, and what the caller should be told about the choice."""
+
+    session: Session
+    reason: str
+    warnings: tuple[str, ...] = ()
+
+
+def resolve_given(session: SessionLike, agent: str | None = None, env: EnvLike = None) -> Resolved:
+    """The session that a public function was given. `agent` and `env` serve to look a name up.
+
+    Raises as `resolve_session` does.
+    """
+    if isinstance(session, Session):
+        return Resolved(session, "it was given")
+    name = session if isinstance(session, str) else os.path.abspath(session)
+    return resolve_session(Environment.load(env), name, agent)
+
+
+def resolve_session(
+    env: Environment, name: str | None, agent: str | None = None, project: Path | None = None
+) -> Resolved:
+    """The session called `name`, or the current one if that is None.
+
+    A name is a uid, an id, a unique prefix of one, a transcript's path, or `latest`.
+    Raises SessionNotFound, AmbiguousSession, CurrentSessionUnavailable or UnsupportedAgent.
+    """
+    agents = [agent_named(agent).name] if agent else []
+    if name is None:
+        return _current(env, agents, project)
+    name = name.strip()
+    head, colon, rest = name.partition(":")
+    if colon and is_agent(head):
+        named = agent_named(head).name
+        if agents and agents != [named]:
+            raise SessionNotFound(f'"{name}" is a {named} session, but the agent given is {agent}')
+        agents, name = [named], rest
+    elif os.sep in name or "/" in name or ".json" in name.lower() or name.endswith(".zst"):
+        return Resolved(_at_path(env, name, agents), "its path was given")
+    elif colon and head.replace("-", "").isalpha() and not any(Catalog(env, agents).entries(head)):
+        agent_named(head)
+    if name == LATEST:
+        return _newest(env, agents, project)
+    return _by_id(Catalog(env, agents), name, allow_prefix=True)
+
+
+def name_of(session: Session, env: Environment) -> str:
+    """The name that finds a session again: its uid, or its path if it is outside the stores."""
+    stores = (folder for home in env.homes for folder in reader_for(session.agent).locations(home))
+    if (
+        session.archived
+        or session.format == "sqlite"
+        or any(map(session.path.is_relative_to, stores))
+    ):
+        return session.uid
+    return str(session.path)
+
+
+def _current(env: Environment, agents: list[str], project: Path | None) -> Resolved:
+    if named := named_by_variables(env):
+        if agents and agents != [named.agent]:
+            raise CurrentSessionUnavailable(
+                f"{named.variable} says that the current session is {named.agent}'s, not "
+                f'{agents[0]}\'s; for the newest of those, ask for "{agents[0]}:{LATEST}"'
+            )
+        try:
+            found = _by_id(Catalog(env, [named.agent]), named.id, allow_prefix=False)
+        except SessionNotFound as error:
+            raise SessionNotFound(f"{error} (the id is from {named.variable})") from None
+        warnings = (*_doubts(env, named), *found.warnings)
+        return Resolved(found.session, f"{named.variable} names it", warnings)
+
+    if marked := marked_agents(env, agents):
+        found = _newest_around(env, marked, [project] if project else _cwd_and_above(env))
+    else:
+        found = _newest(env, agents, project)
+    warning = f"no variable names a session, so recency chose {found.session.uid}"
+    return found._replace(warnings=(warning, *found.warnings))
+
+
+def _doubts(env: Environment, named: Named) -> list[str]:
+    """An agent that was started from another's shell inherits its id, and may set none itself."""
+    if named.variable == "AGENT_SESSION_ID":
+        return []
+    agent = agent_named(named.agent)
+    expected = (*agent.markers, *agent.borrowed_markers)
+    return [
+        f"{named.variable} chose the session, but {marker} is set too; "
+        f'if this shell is {other.title}\'s, ask for "{other.name}:{LATEST}"'
+        for other in AGENTS
+        if (marker := next(filter(env.variable, other.markers), None)) and marker not in expected
+    ]
+
+
+def _cwd_and_above(env: Environment) -> list[Path]:
+    """An agent's shell may have gone into a subfolder of the project that its session records."""
+    folders = [env.cwd]
+    for parent in env.cwd.parents:
+        if (folders[-1] / ".git").exists() or parent in (env.user_home, parent.parent):
+            break
+        folders.append(parent)
+    return folders
+
+
+def _newest_around(env: Environment, agents: list[str], folders: list[Path]) -> Resolved:
+    catalog = Catalog(env, agents)
+    here = project_filter(folders[0], env)
+    above = {spelling for up in folders[1:] for spelling in (str(up), os.path.realpath(up))}
+    sessions = catalog.newest(
+        2, lambda s: is_main(s) and (here(s) or ran_in(s, above)), at_least=_ALWAYS_OPENED
+    )
+    return _only_newest(catalog, sessions, f" in {folders[0]}")
+
+
+def _newest(env: Environment, agents: list[str], project: Path | None) -> Resolved:
+    catalog, inside = Catalog(env, agents), project_filter(project, env)
+    sessions = catalog.newest(2, lambda s: is_main(s) and inside(s), at_least=_ALWAYS_OPENED)
+    return _only_newest(catalog, sessions, f" in {project}" if project else "")
+
+
+def _only_newest(catalog: Catalog, sessions: list[Session], where: str) -> Resolved:
+    scope = f"{' or '.join(catalog.agents)} session".lstrip() + where
+    if not sessions:
+        _raise_if_unreadable(catalog)
+        advice = catalog.why_missing() or "use --home to look elsewhere, or --demo to try a sample"
+        raise CurrentSessionUnavailable(
+            f"no {scope} was found under {_homes(catalog.env)}; {advice}"
+        )
+    if len(sessions) > 1 and last_activity(sessions[0]) == last_activity(sessions[1]):
+        raise AmbiguousSession(
+            f"the newest sessions are equally recent; name one:{_listed(s.uid for s in sessions)}"
+        )
+    warnings = tuple(failure.message for failure in catalog.failures)
+    return Resolved(sessions[0], f"it is the newest {scope}", warnings)
+
+
+def _by_id(catalog: Catalog, session_id: str, *, allow_prefix: bool) -> Resolved:
+    entries = list(catalog.entries(session_id)) if session_id else []
+    exact = [entry for entry in entries if spelled(entry.id) == spelled(session_id)]
+    by_prefix = allow_prefix and len(session_id) >= SHORTEST_PREFIX
+    matches = exact or (entries if by_prefix else [])
+    _raise_if_several(session_id, {entry.uid for entry in matches})
+    copies = [session for entry in matches if (session := catalog.describe(entry))]
+    if copies:
+        found = _among_copies(copies)
+        return found._replace(warnings=found.warnings + _archive_remarks(matches[0]))
+    if ":" in session_id:
+        return Resolved(_subagent(catalog, session_id), "its id was given")
+    _raise_if_unreadable(catalog)
+    advice = (
+        f"a prefix needs at least {SHORTEST_PREFIX} characters"
+        if entries and allow_prefix
+        else catalog.why_missing() or "run `agent-session-context list` to see the ids"
+    )
+    scope = f"{' or '.join(catalog.agents)} session".lstrip()
+    raise SessionNotFound(f'no {scope} "{session_id}" under {_homes(catalog.env)}; {advice}')
+
+
+def _archive_remarks(entry: Entry) -> tuple[str, ...]:
+    if entry.shelf is None and not is_archived(entry):
+        return ()
+    from agent_session_context.readers.archived.overlay import remarks
+
+    return tuple(remarks(entry))
+
+
+def _among_copies(copies: Sequence[Session]) -> Resolved:
+    """One id can have several files: a stub left by a move, or one conversation in two homes."""
+    best = fullest(copies)
+    spoken = [session for session in copies if not session.empty]
+    if len({session.started_at for session in spoken}) > 1:
+        raise AmbiguousSession(
+            f"{best.uid} names {len(spoken)} different conversations; give the path of one:"
+            + _listed(str(session.path) for session in spoken)
+        )
+    warning = f"{best.uid} is stored {len(spoken)} times; reading the fullest, {best.path}"
+    return Resolved(best, "its id was given", (warning,) if len(spoken) > 1 else ())
+
+
+def _subagent(catalog: Catalog, session_id: str) -> Session:
+    parent_id, _, child_id = session_id.rpartition(":")
+    parent = _by_id(catalog, parent_id, allow_prefix=True).session
+    capture = Capture(parent).drain()
+    wanted = spelled(f"{parent.uid}:{child_id}")
+    children = [child for child, _ in capture.subagents() if child.uid.startswith(wanted)]
+    exact = [child for child in children if child.uid == wanted]
+    matches = exact or (children if len(child_id) >= SHORTEST_PREFIX else [])
+    _raise_if_several(session_id, {child.uid for child in matches})
+    if not matches:
+        raise SessionNotFound(f'{parent.uid} has no subagent "{child_id}"')
+    return matches[0]
+
+
+def _at_path(env: Environment, name: str, agents: list[str]) -> Session:
+    path = Path(os.path.abspath(env.cwd / os.path.expanduser(name)))
+    if not os.path.isfile(path):
+        return _archived_at(env, path, agents)
+    for agent in agents_named(agents):
+        if entry := reader_for(agent.name).entry_at(path):
+            return _with_lost_files(env, entry)
+    with suppress(SessionNotFound):  # damage may have left nothing to know it by
+        return _archived_at(env, path, agents)
+    raise SessionNotFound(f"{path} is not a transcript of {' or '.join(agents) or 'a known agent'}")
+
+
+def _with_lost_files(env: Environment, entry: Entry) -> Session:
+    """Only an entry that a listing found knows its home, and so its place in the archive."""
+    if os.path.isdir(env.archive_dir):
+        listed = Catalog(env, [entry.agent]).entries(entry.id)
+        entry = next((other for other in listed if _original_of(other) == entry.path), entry)
+    return open_entry(entry)
+
+
+def _original_of(entry: Entry) -> Path:
+    place = archived_place(entry.path)
+    return place.original if place else entry.path
+
+
+def _archived_at(env: Environment, path: Path, agents: list[str]) -> Session:
+    from agent_session_context.readers.archived.overlay import once_at
+
+    found = [
+        session
+        for agent in agents_named(agents)
+        for home in env.homes
+        for session in once_at(env.archive_dir, home, agent.name, path)
+    ]
+    if not found:
+        raise SessionNotFound(f"there is no transcript at {path}")
+    _raise_if_several(str(path), {session.uid for session in found})
+    return found[0]
+
+
+def _raise_if_several(session_id: str, uids: set[str]) -> None:
+    if len(uids) > 1:
+        raise AmbiguousSession(
+            f'"{session_id}" matches {len(uids)} sessions; add the agent or more of the id:'
+            + _listed(uids)
+        )
+
+
+def _raise_if_unreadable(catalog: Catalog) -> None:
+    """The session may well be in the store that could not be read, so "not found" would mislead."""
+    if catalog.failures:
+        raise UnreadableStore("; ".join(failure.message for failure in catalog.failures[:3]))
+
+
+def _listed(names: Iterable[str]) -> str:
+    ordered = sorted(names)
+    more = [f"and {len(ordered) - _MOST_LISTED} more"] if len(ordered) > _MOST_LISTED else []
+    return "".join(f"\n  {name}" for name in [*ordered[:_MOST_LISTED], *more])
+
+
+def _homes(env: Environment) -> str:
+    return ", ".join(str(home.path) for home in env.homes)

@@ -1,0 +1,80 @@
+"""Takes here-documents out of shell text before it is parsed.
+
+tree-sitter-bash rejects or misreads many valid ones (`cat <<E; ls`, `psql <<E -d x > log`, two on
+a line, a body that starts with a backslash), and is quadratic on long lines in them.
+"""
+
+import re
+from collections.abc import Iterator, Set
+from typing import NamedTuple
+
+from agent_session_context.system.deadline import Deadline
+
+_OPERATOR = re.compile(rb"""(?<!<)<<(-?)[ \t]*((?:'[^'\n]*'|"[^"\n]*"|[\w.@%+:!\\-])++)""")
+_REST_OF_LINE = re.compile(rb"(?:[^\\\n]++|\\.?)*+\n?", re.DOTALL)
+_QUOTES = b"'\"\\"
+_STAND_IN = b"<_ "
+_SUBSTITUTION_MARK = re.compile(r"\\.|\$\(|[()`]", re.DOTALL)
+
+
+class Heredoc(NamedTuple):
+    """A body, whether substitutions run in it, and where its `<<` stood in the original text."""
+
+    body: str
+    expands: bool
+    origin: int
+
+
+def lift_heredocs(
+    source: bytes, ignored: Set[int], deadline: Deadline
+) -> tuple[bytes, dict[int, Heredoc]]:
+    """Replace each here-document by a plain `<` redirection, and return them by its offset.
+
+    Quotes are not understood here. The caller checks each result against the syntax tree, and
+    tries again with the origin of a false one in `ignored`.
+    """
+    lifted = bytearray()
+    heredocs = {}
+    position = 0
+    while first := _OPERATOR.search(source, position):
+        rest = _REST_OF_LINE.match(source, first.end())
+        line_end = body_start = rest.end() if rest else len(source)
+        for operator in _OPERATOR.finditer(source, first.start(), line_end):
+            deadline.check()
+            terminator = _terminator(operator).search(source, body_start)
+            if terminator is None or operator.start() in ignored:
+                continue
+            body = source[body_start : terminator.start()].decode()
+            is_quoted = any(quote in operator[2] for quote in _QUOTES)
+            lifted += source[position : operator.start()]
+            heredocs[len(lifted)] = Heredoc(body, not is_quoted, operator.start())
+            lifted += _STAND_IN
+            position, body_start = operator.end(), terminator.end()
+        lifted += source[position:line_end]
+        position = body_start
+    return bytes(lifted) + source[position:], heredocs
+
+
+def _terminator(operator: re.Match[bytes]) -> re.Pattern[bytes]:
+    indent = rb"\t*" if operator[1] else b""
+    delimiter = re.escape(operator[2].translate(None, _QUOTES))
+    return re.compile(b"^" + indent + delimiter + rb"(?=\)|$)", re.MULTILINE)
+
+
+def substitutions(body: str) -> Iterator[str]:
+    """Yield the text of each outermost `$(...)` and backtick pair in an expanding body."""
+    start = depth = 0
+    in_backticks = False
+    for mark in _SUBSTITUTION_MARK.finditer(body):
+        if mark[0] == "`" and not depth:
+            if in_backticks:
+                yield body[start : mark.start()]
+            in_backticks, start = not in_backticks, mark.end()
+        elif mark[0] == "$(" and not depth and not in_backticks:
+            depth, start = 1, mark.end()
+        elif depth and mark[0] in ("$(", "("):
+            depth += 1
+        elif depth and mark[0] == ")":
+            depth -= 1
+            if not depth:
+                yield body[start : mark.start()]

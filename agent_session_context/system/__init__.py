@@ -1,0 +1,1 @@
+"""The machine and our own files: environment, projects, configuration, databases, workers."""

@@ -1,0 +1,1 @@
+"""Plain text: masking, measuring, cutting and escaping. Nothing here knows about sessions."""

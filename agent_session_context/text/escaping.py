@@ -1,0 +1,54 @@
+"""Keeps recorded text from acting on a terminal or a Markdown page."""
+
+import re
+
+# Controls, the marks that reorder text, and what some programs take for a line break.
+_BEYOND_ASCII = "\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069"
+_UNSAFE = re.compile(f"[\x00-\x08\x0b-\x1f{_BEYOND_ASCII}]")
+_UNSAFE_IN_JSON = re.compile(f"[{_BEYOND_ASCII}]")
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&!#$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=]")
+_ORDERED_ITEM = re.compile(r"^(\d+)([.)])")
+_BACKTICKS = re.compile("`+")
+
+
+def printable(text: str) -> str:
+    """Show control characters as escapes. Line breaks and tabs stay."""
+    return _UNSAFE.sub(_as_escape, text.replace("\r\n", "\n"))
+
+
+def one_line(text: str) -> str:
+    """Printable text with each run of white space as one space."""
+    return " ".join(printable(text).split())
+
+
+def escape_json(encoded: str) -> str:
+    """Escape, without changing its value, what JSON leaves raw but a terminal would act on."""
+    if encoded.isascii() and "\x7f" not in encoded:
+        return encoded
+    return _UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", encoded)
+
+
+def markdown_text(text: str) -> str:
+    """One line in which nothing is markup, HTML or a link."""
+    return _ORDERED_ITEM.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", one_line(text)))
+
+
+def markdown_code(text: str) -> str:
+    """An inline code span that the text cannot end."""
+    line = one_line(text)
+    ticks = _longer_than_any_in(line, 1)
+    return f"{ticks} {line} {ticks}" if "`" in line or not line else f"`{line}`"
+
+
+def markdown_block(text: str, language: str = "text") -> str:
+    """A fenced block that the text cannot end."""
+    fence = _longer_than_any_in(text, 3)
+    return f"{fence}{language}\n{printable(text)}\n{fence}"
+
+
+def _longer_than_any_in(text: str, least: int) -> str:
+    return "`" * max(least, max(map(len, _BACKTICKS.findall(text)), default=0) + 1)
+
+
+def _as_escape(found: re.Match[str]) -> str:
+    return found[0].encode("unicode_escape").decode()

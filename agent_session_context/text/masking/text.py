@@ -1,0 +1,124 @@
+"""Run the scanners over a text and combine what they find."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from itertools import accumulate
+
+from agent_session_context.text.ansi import find_escapes
+from agent_session_context.text.masking import decoration
+from agent_session_context.text.masking.patterns import compiled, fold
+from agent_session_context.text.masking.secret import MARKER, MARKER_START, Secret, marker, replaced
+
+# Stands in for a secret already masked. Unicode reserves it for a program's own use.
+_BLANK = "\uffff"
+_SHORTEST_TEXT = len("pwd=abc")
+# Removing a secret can uncover one that was glued to it. The cap keeps the time linear.
+_MAX_PASSES = 4
+
+
+def mask(text: str) -> str:
+    """Return `text` with each secret replaced by `[REDACTED:kind]`. Idempotent."""
+    secrets = find_secrets(text)
+    return replaced(text, secrets, lambda secret: marker(secret.kind)) if secrets else text
+
+
+def find_secrets(text: str) -> list[Secret]:
+    """Return the secrets that `mask` would replace, in order and never overlapping."""
+    if len(text) < _SHORTEST_TEXT:
+        return []
+    markers = _find_markers(text)
+    secrets: list[Secret] = []
+    for _ in range(_MAX_PASSES):
+        found = _find_between(text, sorted(markers + secrets))
+        if not found:
+            break
+        secrets = sorted(secrets + found)
+    return secrets
+
+
+def has_secret(text: str) -> bool:
+    """Return whether `mask` would change `text`."""
+    return len(text) >= _SHORTEST_TEXT and bool(_scan(_blank(text, _find_markers(text))))
+
+
+def _find_between(text: str, masked: list[Secret]) -> list[Secret]:
+    """Return the secrets outside the `masked` spans.
+
+    Each of those spans is scanned as one blank. A text and its masked form then look the same to
+    the rules, which is what makes masking idempotent.
+    """
+    if not (candidates := _scan(_blank(text, masked))):
+        return []
+    found = _merge(candidates)
+    shifts = [0, *accumulate(span.end - span.start - 1 for span in masked)]
+    blanks = [span.start - shift for span, shift in zip(masked, shifts, strict=False)]
+    moves = (shifts[bisect_right(blanks, secret.start)] for secret in found)
+    return [
+        Secret(secret.start + move, secret.end + move, secret.kind)
+        for secret, move in zip(found, moves, strict=True)
+    ]
+
+
+def _scan(text: str) -> list[Secret]:
+    """Return the candidates that hold no blank."""
+    text = decoration.with_ascii_signs(text)
+    escapes: list[decoration.Span] = []
+    found: list[Secret] = []
+    for escape in find_escapes(text):
+        escapes.append(escape.span())
+        if string := escape["string"]:  # a title or a link, which the terminal does not draw
+            shift = escape.start("string")
+            found += (Secret(s.start + shift, s.end + shift, s.kind) for s in _scan_plain(string))
+    found += _scan_without(text, escapes, _scan_markdown) if escapes else _scan_markdown(text)
+    return found and [s for s in found if text.find(_BLANK, s.start, s.end) < 0]
+
+
+def _scan_markdown(text: str) -> list[Secret]:
+    marks = decoration.markdown_marks(text)
+    return _scan_without(text, marks, _scan_plain) if marks else _scan_plain(text)
+
+
+def _scan_without(
+    text: str, spans: list[decoration.Span], scan: Callable[[str], list[Secret]]
+) -> list[Secret]:
+    found = decoration.restored(scan(decoration.without(text, spans)), spans)
+    # What was taken out may be all that parts a key from the word before it.
+    find_keys = _scanners()[0]
+    return [*find_keys(text, fold(text)), *found]
+
+
+def _scan_plain(text: str) -> list[Secret]:
+    """Return candidates, those with the most specific kinds first."""
+    folded = fold(text)
+    return [secret for scanner in _scanners() for secret in scanner(text, folded)]
+
+
+@cache
+def _scanners() -> tuple[Callable[[str, bytes], Iterator[Secret]], ...]:
+    """Load the rules on first use: many commands import the masker and never call it."""
+    from agent_session_context.text.masking import assignments, contexts, providers
+
+    return providers.find_provider_keys, contexts.find_in_context, assignments.find_assigned
+
+
+def _merge(candidates: Iterable[Secret]) -> list[Secret]:
+    """Join overlapping candidates, under the kind of the one that starts first."""
+    merged: list[Secret] = []
+    for secret in sorted(candidates, key=lambda secret: secret.start):
+        if not merged or secret.start >= merged[-1].end:
+            merged.append(secret)
+        elif secret.end > merged[-1].end:
+            merged[-1] = merged[-1]._replace(end=secret.end)
+    return merged
+
+
+def _find_markers(text: str) -> list[Secret]:
+    # One rare character is found many times faster than a word.
+    if "[" not in text or "R" not in text or MARKER_START not in text:
+        return []
+    return [Secret(*match.span(), "marker") for match in compiled(MARKER).finditer(text)]
+
+
+def _blank(text: str, masked: list[Secret]) -> str:
+    return replaced(text, masked, lambda _: _BLANK) if masked else text
