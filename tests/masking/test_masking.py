@@ -386,8 +386,8 @@ def test_very_deep_data_is_cut_off():
 
 def test_import_compiles_no_pattern():
     code = (
-        "import agent_session_context.text.masking.patterns as patterns;"
-        "print(patterns.compiled.cache_info().currsize)"
+        "import agent_session_context.text.masking.secret as secret;"
+        "print(secret.compiled.cache_info().currsize)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "0"
 

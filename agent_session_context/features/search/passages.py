@@ -20,7 +20,7 @@ from agent_session_context.model.messages import (
 )
 from agent_session_context.readers.storage.documents import read_spilled
 from agent_session_context.text.masking import mask, mask_data
-from agent_session_context.text.masking.names import LONGEST_NAME, classify
+from agent_session_context.text.masking.heuristics import LONGEST_NAME, classify
 
 _ROLES: dict[type, SearchRole] = {
     Words: "user",

@@ -23,6 +23,8 @@ _PATCH = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: ", re.MULTILINE)
 _PATCH_END = "\n*** End Patch"
 _UNIFIED = ("@@", "--- ", "diff --git ")
 
+_HUNK_START = re.compile(r"^@@.*\n?", re.MULTILINE)
+
 
 class Replacement(NamedTuple):
     """Text that takes the place of other text. `old` is empty for a file written whole."""
@@ -58,6 +60,23 @@ def edits_of(call: Call) -> tuple[list[Edit], Any]:
             edits += found
             used.update(keys, _PATHS)
     return edits, {key: value for key, value in call.input.items() if key not in used}
+
+
+def text_after(call: Call, name: str, text: str | None) -> str | None:
+    """The text of the file with this name after a successful call. None if it is not known."""
+    for edit in edits_of(call)[0]:
+        if file_name(edit.path or "") == name:
+            for old, new in _replacements(edit):
+                if not old:
+                    text = new
+                else:
+                    text = text.replace(old, new, 1) if text and old in text else None
+    return text
+
+
+def file_name(path: str) -> str:
+    """The last part of a path that was recorded on any system."""
+    return path.replace("\\", "/").rpartition("/")[2]
 
 
 def _shapes(
@@ -109,3 +128,16 @@ def _patches(text: str) -> Iterator[Patch]:
 
 def _path_in(arguments: Mapping[str, Any]) -> str | None:
     return next((arguments[key] for key in _PATHS if isinstance(arguments.get(key), str)), None)
+
+
+def _replacements(edit: Edit) -> Iterator[tuple[str, str]]:
+    if isinstance(edit, Replacement):
+        yield edit.old, edit.new
+        return
+    is_update = bool(_HUNK_START.search(edit.lines))
+    for hunk in filter(None, _HUNK_START.split(edit.lines)):
+        lines = [line for line in hunk.splitlines() if not line.startswith("***")]
+        old = "\n".join(line[1:] for line in lines if not line.startswith("+"))
+        new = "\n".join(line[1:] for line in lines if not line.startswith("-"))
+        # An addition with no context does not say where it goes, so it matches nothing.
+        yield (old or "\0" if is_update else old), new

@@ -4,7 +4,7 @@ import re
 from typing import Any, NamedTuple
 
 from agent_session_context.model.messages import Injected, Opaque, Part, Words
-from agent_session_context.readers.parsing.opaque import opaque
+from agent_session_context.readers.parsing.content import opaque
 from agent_session_context.readers.parsing.tools import Tool
 from agent_session_context.readers.storage.decoding import Shape
 

@@ -5,15 +5,14 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from agent_session_context.text.masking.patterns import compiled
-from agent_session_context.text.masking.secret import Secret
-from agent_session_context.text.masking.values import (
+from agent_session_context.text.masking.heuristics import (
     JUDGED_LENGTH,
     is_placeholder,
     looks_chosen,
     looks_generated,
     looks_like_code,
 )
+from agent_session_context.text.masking.secret import Secret, compiled
 
 
 class Rule(NamedTuple):

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from functools import cache
 
-from agent_session_context.text.masking.patterns import compiled
-from agent_session_context.text.masking.secret import Secret
-from agent_session_context.text.masking.values import JUDGED_LENGTH, is_filler, looks_generated
+from agent_session_context.text.masking.heuristics import JUDGED_LENGTH, is_filler, looks_generated
+from agent_session_context.text.masking.secret import Secret, compiled
 
 # Kind, prefixes, and the pattern of what follows. The longest prefix wins. A pattern must
 # not fail after an unbounded repeat, which would make the scan quadratic: it puts the rest in an

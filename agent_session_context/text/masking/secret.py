@@ -1,6 +1,8 @@
 """A found secret, and the marker that replaces it."""
 
+import re
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 MARKER_START = "[REDACTED:"
@@ -29,3 +31,9 @@ def replaced(text: str, secrets: list[Secret], stand_in: Callable[[Secret], str]
         position = secret.end
     pieces.append(text[position:])
     return "".join(pieces)
+
+
+@cache
+def compiled(pattern: str) -> re.Pattern[str]:
+    """Compile a pattern on first use; compiling them all would dominate start-up."""
+    return re.compile(pattern, re.ASCII)

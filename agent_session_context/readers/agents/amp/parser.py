@@ -27,8 +27,8 @@ from agent_session_context.model.messages import (
 from agent_session_context.model.session import Session
 from agent_session_context.readers.agents.amp.calls import TOOLS, result_of, text_of
 from agent_session_context.readers.agents.amp.records import DECODER, Block, Record, State, Tokens
-from agent_session_context.readers.parsing.opaque import opaque
-from agent_session_context.readers.parsing.stops import client_failure
+from agent_session_context.readers.parsing.content import opaque
+from agent_session_context.readers.parsing.failures import client_failure
 from agent_session_context.readers.parsing.tools import make_call
 from agent_session_context.readers.storage.documents import Document
 from agent_session_context.readers.storage.times import parse_time

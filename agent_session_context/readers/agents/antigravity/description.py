@@ -10,8 +10,7 @@ from agent_session_context.model.events import Event
 from agent_session_context.model.messages import Call, Message
 from agent_session_context.model.session import Session
 from agent_session_context.readers.agents.antigravity.calls import is_own_note, text_argument
-from agent_session_context.readers.agents.antigravity.order import as_written
-from agent_session_context.readers.agents.antigravity.parser import StepParser
+from agent_session_context.readers.agents.antigravity.parser import StepParser, as_written
 from agent_session_context.readers.agents.antigravity.records import STEPS
 from agent_session_context.readers.agents.antigravity.side_files import SideFiles
 from agent_session_context.readers.contract import Entry

@@ -2,6 +2,8 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -27,16 +29,28 @@ from agent_session_context.model.messages import (
     Words,
 )
 from agent_session_context.model.session import Session
-from agent_session_context.readers.agents.antigravity.calls import read_call
+from agent_session_context.readers.agents.antigravity.calls import (
+    PlanFile,
+    TaskList,
+    read_call,
+    read_result,
+    words_with,
+)
 from agent_session_context.readers.agents.antigravity.layout import SHORT_LOG
-from agent_session_context.readers.agents.antigravity.order import Placed
-from agent_session_context.readers.agents.antigravity.outcomes import read_result, words_with
-from agent_session_context.readers.agents.antigravity.tasks import PlanFile, TaskList
-from agent_session_context.readers.agents.antigravity.words import injected_kind, read_input
-from agent_session_context.readers.parsing.stops import client_failure
+from agent_session_context.readers.agents.antigravity.prompts import injected_kind, read_input
+from agent_session_context.readers.agents.antigravity.records import ORDINALS, STEPS, Step
+from agent_session_context.readers.parsing.failures import client_failure
+from agent_session_context.readers.storage.lines import SMALL_BUFFER, Lines
 from agent_session_context.readers.storage.times import parse_time
 
 _OPENING_REPLIES = 2
+
+
+class Placed(NamedTuple):
+    """A step, with its number among the file's records."""
+
+    number: int
+    step: Step
 
 
 class StepParser:
@@ -148,6 +162,40 @@ class StepParser:
         self._running.clear()
         self._waiting.clear()
         return [Result(call.id, "unknown") for call in left]
+
+
+def as_written(path: Path) -> Iterator[Placed | Problem]:
+    """The steps in the order of the file."""
+    lines = Lines(path, STEPS, buffer=SMALL_BUFFER)
+    for record in lines:
+        yield record if isinstance(record, Problem) else Placed(lines.index, record)
+    if lines.unfinished:
+        yield lines.unfinished
+
+
+def in_order(path: Path) -> Iterator[Placed | Problem]:
+    """The steps by `step_index`. A first pass finds the order, so only early ones are held."""
+    due = deque(_order(path))
+    held: dict[int, Placed] = {}
+    for record in as_written(path):
+        if isinstance(record, Problem):
+            yield record
+            continue
+        held[record.number] = record
+        while due and due[0] <= record.number:
+            if placed := held.pop(due.popleft(), None):
+                yield placed
+    yield from held.values()  # written since the first pass
+
+
+def _order(path: Path) -> list[int]:
+    lines = Lines(path, ORDINALS)
+    keys, latest = [], 0
+    for record in lines:
+        if not isinstance(record, Problem):
+            latest = latest if record.step_index is None else record.step_index
+            keys.append((latest, lines.index))
+    return [number for _, number in sorted(keys)]
 
 
 def _key(placed: Placed) -> str:

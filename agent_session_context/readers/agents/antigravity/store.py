@@ -69,8 +69,7 @@ class AntigravityReader(Reader):
         return describe(entry, self._side_files.get(root) or self._look_at(root))
 
     def read(self, session: Session) -> Iterator[Event]:
-        from agent_session_context.readers.agents.antigravity.order import in_order
-        from agent_session_context.readers.agents.antigravity.parser import StepParser
+        from agent_session_context.readers.agents.antigravity.parser import StepParser, in_order
         from agent_session_context.readers.parsing.spawns import with_spawns
 
         events = StepParser(session).events(in_order(session.path))

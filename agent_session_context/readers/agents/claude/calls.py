@@ -1,14 +1,39 @@
 """Claude Code's tools, and how each call ended."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from agent_session_context.model.messages import Call, Plan, Refuser, Result, Status
-from agent_session_context.readers.agents.claude.dialogs import REFUSED
-from agent_session_context.readers.agents.claude.records import Block, Record, outcome_of, text_in
-from agent_session_context.readers.agents.claude.tasks import TaskList
-from agent_session_context.readers.parsing.tools import Tool, make_call
+from agent_session_context.model.messages import (
+    Call,
+    Plan,
+    PlanItem,
+    Refuser,
+    Result,
+    Status,
+    Words,
+)
+from agent_session_context.readers.agents.claude.records import (
+    Block,
+    Outcome,
+    Record,
+    outcome_of,
+    text_in,
+)
+from agent_session_context.readers.parsing.tools import Tool, make_call, plan_items
+
+_REFUSED = "The user doesn't want to proceed"
+_FEEDBACK = "the user said:\n"
+_MEMORY_HINT = "\n\nNote: The user's next message may contain a correction"
+# What the CLI says for a person who leaves its questions. It lists them, with any answers so far.
+_LEFT_QUESTIONS = (
+    "The user wants to clarify these questions.",
+    "The user has indicated they have provided enough answers",
+)
+_NO_ANSWER = ("", "(notes only)", "[No preference]")
+
+_MOST_TASKS = 200  # every change yields the whole list, so an endless one would take square time
 
 TOOLS = {
     "Bash": Tool("shell", ("command",)),
@@ -42,7 +67,7 @@ TOOLS = {
 _REFUSERS: dict[str, Refuser] = {"user": "person", "permission": "rule", "automode": "auto_mode"}
 """By the first word of `toolDenialKind`."""
 _DENIALS: dict[Refuser, re.Pattern[str]] = {
-    "person": re.compile(rf"{REFUSED}|The user doesn't want to take this action"),
+    "person": re.compile(rf"{_REFUSED}|The user doesn't want to take this action"),
     "auto_mode": re.compile(r"Permission for this action (?:was|has been) denied"),
     "rule": re.compile(
         r"Permission for this (?:tool use|command) was denied|<tool_use_error>Blocked:"
@@ -67,11 +92,42 @@ _EXIT_CODE = re.compile(r"Exit code (-?\d{1,9})\b")
 _PLAN_FILE = re.compile(r"[\\/]\.claude[\\/]plans[\\/][^\\/]+$")
 
 
+class _TaskList:
+    """The list as it stands. Past `_MOST_TASKS` it drops the oldest, finished ones first."""
+
+    def __init__(self) -> None:
+        self._items: dict[str, PlanItem] = {}
+        self._lost_open_task = False
+
+    def overflowed(self) -> bool:
+        """Whether an open task was dropped since this was last asked."""
+        lost, self._lost_open_task = self._lost_open_task, False
+        return lost
+
+    def change(self, arguments: dict[str, Any], outcome: Outcome) -> tuple[PlanItem, ...]:
+        """Apply a call that worked, and return the whole list."""
+        key = str(outcome.task.id if outcome.task else arguments.get("taskId"))
+        before = self._items.get(key)
+        task = {
+            "content": arguments.get("subject") or (before and before.text),
+            "status": arguments.get("status") or (before and before.status),
+        }
+        if task["status"] == "deleted":
+            self._items.pop(key, None)
+        elif items := plan_items([task]):
+            self._items[key] = items[0]
+        if len(self._items) > _MOST_TASKS:
+            finished = (key for key, item in self._items.items() if item.status == "completed")
+            dropped = self._items.pop(next(finished, next(iter(self._items))))
+            self._lost_open_task |= dropped.status != "completed"
+        return tuple(self._items.values())
+
+
 class Calls:
     """Reads calls and results, with the plans and the task list that they carry."""
 
     def __init__(self, spill_folder: Path) -> None:
-        self.tasks = TaskList()
+        self.tasks = _TaskList()
         self._spill_folder = spill_folder
         self._task_calls: dict[str | None, dict[str, Any]] = {}
         self._proposed: dict[str | None, str | None] = {}
@@ -129,6 +185,55 @@ class Calls:
     def _spill_path(self, recorded: str | None) -> str | None:
         """Only the name is kept: the recorded folder is wrong in a copied home, and untrusted."""
         return recorded and str(self._spill_folder / PureWindowsPath(recorded).name)
+
+
+def words_with(record: Record, result: Result) -> list[Words]:
+    """What the person typed when refusing the call, or in answer to the agent's questions."""
+    if result.status == "rejected":
+        return _feedback(record, result.text or "")
+    outcome = outcome_of(record)
+    # An MCP tool may return a field called `answers` too, but not beside the questions asked.
+    if outcome.questions is None:
+        return []
+    return [Words(text, "answer") for text in _answers(outcome) if text.strip()]
+
+
+def _feedback(record: Record, text: str) -> list[Words]:
+    said = text.partition(_FEEDBACK)[2] if text.startswith(_REFUSED) else ""
+    said = record.user_feedback or said.partition(_MEMORY_HINT)[0]
+    if not said.startswith(_LEFT_QUESTIONS):
+        return [Words(said, "feedback")] if said else []
+    questions = re.split(r'^- "', said, flags=re.MULTILINE)[1:]
+    answers = (question.partition("\n  Answer: ")[2].rstrip() for question in questions)
+    return [Words(answer, "answer") for answer in answers if answer not in _NO_ANSWER]
+
+
+def _answers(outcome: Outcome) -> Iterator[str]:
+    """The answers in order. Notes on them come last, so that each answer keeps its reference."""
+    annotations = {key: note for key, note in (outcome.annotations or {}).items() if note}
+    notes = {key: note.notes for key, note in annotations.items() if note.notes}
+    # A dialog that timed out holds options that were highlighted, but never sent.
+    unsent = _labels(outcome.questions) if outcome.afk_timeout_ms is not None else set()
+    for question, given in (outcome.answers or {}).items():
+        answer = ", ".join(map(str, given)) if isinstance(given, list) else str(given)
+        is_skipped = question in annotations and annotations[question].unanswered
+        if is_skipped or answer in _NO_ANSWER or answer in unsent:
+            answer = notes.pop(question, "")
+        elif notes.get(question, "").strip() == answer.strip():
+            notes.pop(question, None)
+        yield answer
+    yield from notes.values()
+    if isinstance(outcome.response, str):
+        yield outcome.response
+
+
+def _labels(questions: Any) -> set[str]:
+    labels = set()
+    for question in questions if isinstance(questions, list) else ():
+        match question:
+            case {"options": [*options]}:
+                labels |= {str(each.get("label")) for each in options if isinstance(each, dict)}
+    return labels
 
 
 def _failure(record: Record, text: str) -> tuple[Status, Refuser | None]:

@@ -14,7 +14,7 @@ from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.events import Problem
 from agent_session_context.model.mcp import LoggedCall, McpConnection, McpLog
 from agent_session_context.model.session import Failure, Session
-from agent_session_context.readers.parsing.mcp_failures import failure_category
+from agent_session_context.readers.parsing.failures import failure_category
 from agent_session_context.readers.storage.decoding import Decoder, Shape
 from agent_session_context.readers.storage.folders import Found, walk
 from agent_session_context.readers.storage.lines import SMALL_BUFFER, Lines

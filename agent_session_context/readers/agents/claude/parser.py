@@ -25,15 +25,14 @@ from agent_session_context.model.messages import (
     Words,
 )
 from agent_session_context.model.session import Session
-from agent_session_context.readers.agents.claude import words
-from agent_session_context.readers.agents.claude.calls import Calls
-from agent_session_context.readers.agents.claude.dialogs import words_with
+from agent_session_context.readers.agents.claude import prompts
+from agent_session_context.readers.agents.claude.calls import Calls, words_with
 from agent_session_context.readers.agents.claude.layout import (
     is_subagent_file,
     side_folder,
     split_id,
 )
-from agent_session_context.readers.agents.claude.queue import Queue
+from agent_session_context.readers.agents.claude.prompts import PromptQueue
 from agent_session_context.readers.agents.claude.records import (
     Block,
     Body,
@@ -44,7 +43,7 @@ from agent_session_context.readers.agents.claude.records import (
 )
 from agent_session_context.readers.line_reader import Parser
 from agent_session_context.readers.parsing.branches import Branches
-from agent_session_context.readers.parsing.stops import client_failure
+from agent_session_context.readers.parsing.failures import client_failure
 from agent_session_context.readers.storage.lines import Lines
 from agent_session_context.readers.storage.times import parse_time
 
@@ -82,7 +81,7 @@ class ClaudeParser(Parser[Record]):
         self._inline_roots: dict[str | None, str] = {}
         self._prompts_only = prompts_only
         self._branches = Branches()
-        self._queue = Queue()
+        self._queue = PromptQueue()
         self._calls = Calls(side_folder(session.path) / "tool-results")
         self._setting: tuple[str | None, ...] = ()
         self._cwd: str | None = None
@@ -204,7 +203,7 @@ class ClaudeParser(Parser[Record]):
                 self._early.append((record, blocks, line))
                 return ()
 
-        parts = words.user_parts(record, blocks)
+        parts = prompts.user_parts(record, blocks)
         if record.is_compact_summary:
             if not self._boundary_seen:  # 1.x writes the summary alone
                 parts.append(Compaction())
@@ -231,7 +230,7 @@ class ClaudeParser(Parser[Record]):
                 said = said or words_with(record, result)
                 plans += self._calls.approved_plan(record, result)
             else:
-                parts.append(words.beside_result(record, block))
+                parts.append(prompts.beside_result(record, block))
         time, everything = parse_time(record.timestamp), (*parts, *said, *plans)
         events: list[Event] = [
             Message(line.number, "user", everything, time, record.uuid, offset=line.start)
@@ -272,13 +271,13 @@ class ClaudeParser(Parser[Record]):
             return Reply(block.text or "")
         if block.type in ("thinking", "redacted_thinking"):
             return Thinking(block.thinking or "")
-        return words.other_block(block)
+        return prompts.other_block(block)
 
     def _attachment(self, record: Record, at: At) -> Sequence[Event]:
         attachment = record.attachment
         if not attachment or (self._prompts_only and attachment.get("type") != "queued_command"):
             return ()
-        message = _message(record, at, "user", words.attachment_parts(record, attachment))
+        message = _message(record, at, "user", prompts.attachment_parts(record, attachment))
         return () if not message.parts or self._queue.repeats(message) else (message,)
 
     def _system(self, record: Record, at: At) -> Sequence[Event]:

@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 from functools import cached_property, partial
 
 from agent_session_context.model.events import (
     Details,
     Event,
     Problem,
+    Response,
     Spawned,
     TakenBack,
     Unrecognised,
+    Usage,
 )
 from agent_session_context.model.messages import (
     Call,
@@ -25,23 +28,33 @@ from agent_session_context.model.messages import (
     Thinking,
 )
 from agent_session_context.model.session import Session
-from agent_session_context.readers.agents.codex import attachments, dialogue, imports, questions
-from agent_session_context.readers.agents.codex.calls import Calls
-from agent_session_context.readers.agents.codex.items import RAN, spawned_ids
-from agent_session_context.readers.agents.codex.outputs import output_text
-from agent_session_context.readers.agents.codex.prompts import MISSING_ATTACHMENT, Prompts
+from agent_session_context.readers.agents.codex import attachments, imports
+from agent_session_context.readers.agents.codex.calls import (
+    TOOL_ITEMS,
+    Calls,
+    output_text,
+    spawned_ids,
+)
+from agent_session_context.readers.agents.codex.prompts import (
+    MISSING_ATTACHMENT,
+    QUESTION_TOOL,
+    Dialogue,
+    Prompts,
+    injected_parts,
+    is_labelled_as_typed,
+    without_offset,
+)
 from agent_session_context.readers.agents.codex.records import (
     OBJECTS,
     Item,
     Payload,
     Record,
+    Tokens,
     is_subagent,
     text_in,
 )
-from agent_session_context.readers.agents.codex.turns import Turns, predates
-from agent_session_context.readers.agents.codex.usage import Meter
 from agent_session_context.readers.line_reader import Parser
-from agent_session_context.readers.parsing.stops import client_failure
+from agent_session_context.readers.parsing.failures import client_failure
 from agent_session_context.readers.storage.lines import Lines
 from agent_session_context.readers.storage.times import parse_time
 
@@ -71,6 +84,9 @@ _BOOKKEEPING = frozenset(
 _END_OF_COPY = "You are the newly spawned agent."
 _BARE_CWD = re.compile(r"<environment_context>\s*<cwd>([^<\n]+)</cwd>")
 
+_UUID7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
+_TIME_DIGITS = 13
+
 
 class CodexParser(Parser[Record]):
     """Reads one thread, which may run through several files."""
@@ -86,10 +102,10 @@ class CodexParser(Parser[Record]):
         self._imported_turn: Payload | None = None
         self._goal: str | None = None
         self._prompts = Prompts(partial(attachments.read, session.path))
-        self._dialogue = dialogue.Dialogue()
+        self._dialogue = Dialogue()
         self._calls = Calls()
-        self._meter = Meter()
-        self._turns = Turns()
+        self._meter = _UsageMeter()
+        self._turns = _Turns()
         self._handlers: dict[str | None, Handler] = {
             "session_meta": self._meta,
             "turn_context": self._turn_context,
@@ -148,7 +164,7 @@ class CodexParser(Parser[Record]):
         """Whether a subagent copied this record from its parent, where no ordinal says so."""
         if kind == "session_meta":
             return False
-        if kind == "task_started" and (older := predates(payload.turn_id, self._id)) is not None:
+        if kind == "task_started" and (older := _predates(payload.turn_id, self._id)) is not None:
             self._in_parents_turn = older
         elif kind == "token_count" and self._in_parents_turn:
             self._meter.count(payload, None, None)  # so that a repeat of this total is no response
@@ -265,12 +281,12 @@ class CodexParser(Parser[Record]):
             if not is_summary and self._dialogue.hold_reply(message, reply.text):
                 self._prompts.note_plan()
         elif item.role != "user":
-            parts = dialogue.injected_parts(item, "developer_instructions")
+            parts = injected_parts(item, "developer_instructions")
             self._dialogue.hold(self._message(record, at, "system", parts))
         elif is_bare:
             return self._bare_user_message(record, item, at)
-        elif not dialogue.is_labelled_as_typed(item):
-            self._dialogue.hold(self._message(record, at, "user", dialogue.injected_parts(item)))
+        elif not is_labelled_as_typed(item):
+            self._dialogue.hold(self._message(record, at, "user", injected_parts(item)))
         return ()
 
     def _bare_user_message(self, record: Record, item: Payload, at: At) -> Sequence[Event]:
@@ -279,7 +295,7 @@ class CodexParser(Parser[Record]):
             self._prompts.parts(part.text)
             if isinstance(part, Injected) and part.kind == "provider_meta"
             else (part,)
-            for part in dialogue.injected_parts(item)
+            for part in injected_parts(item)
         ]
         derived = [part for block in blocks for part in block[1:]]
         events = self._emit(record, at, "user", *(block[0] for block in blocks), *derived)
@@ -301,14 +317,14 @@ class CodexParser(Parser[Record]):
         parts = (task,) if self._is_subagent else self._prompts.parts(text)
         message = self._message(record, at, "user", parts)
         if type(parts[0]) is Injected and parts[0].kind == "plan_approval":
-            message = dialogue.without_offset(message)
+            message = without_offset(message)
         return [*self._dialogue.prompt(message, text), *_losses(parts, at)]
 
     def _agent_message(self, record: Record, payload: Payload, at: At) -> Sequence[Event]:
         if record.type == "event_msg":
             return self._reply(record, payload.message or "", at)
         kind = "delegated_task" if self._is_subagent else "subagent_report"
-        return self._emit(record, at, "user", *dialogue.injected_parts(payload, kind))
+        return self._emit(record, at, "user", *injected_parts(payload, kind))
 
     def _reply(self, record: Record, text: str, at: At) -> Sequence[Event]:
         return self._dialogue.reply(self._message(record, at, "assistant", (Reply(text),)), text)
@@ -326,12 +342,12 @@ class CodexParser(Parser[Record]):
             self._prompts.note_plan()
             self._dialogue.plan = self._message(record, at, "assistant", (Plan(item.text.strip()),))
             return ()
-        if item.type in RAN and not self._prompts_only:
+        if item.type in TOOL_ITEMS and not self._prompts_only:
             return self._emit(record, at, "tool", *self._calls.item(item, event))
         return [Spawned(child, at.index) for child in spawned_ids(item)]
 
     def _call(self, record: Record, item: Payload, at: At) -> Sequence[Event]:
-        if self._prompts_only and item.name not in ("create_goal", questions.TOOL):
+        if self._prompts_only and item.name not in ("create_goal", QUESTION_TOOL):
             return self._dialogue.release()
         parts = self._calls.call(item, at.index, parse_time(record.timestamp))
         call = parts[0]
@@ -350,8 +366,8 @@ class CodexParser(Parser[Record]):
         if self._prompts_only and name is None:
             return ()
         message = self._message(record, at, "tool", self._calls.output(item))
-        if name == questions.TOOL:
-            message = dialogue.without_offset(message)
+        if name == QUESTION_TOOL:
+            message = without_offset(message)
         events: list[Event] = [*self._dialogue.release(), message]
         if name == "spawn_agent":
             child = (OBJECTS.decode(output_text(item.output)) or {}).get("agent_id")
@@ -365,6 +381,87 @@ class CodexParser(Parser[Record]):
         return self._meter.count(event, self._calls.turn_id, parse_time(record.timestamp))
 
 
+class _Turns:
+    """The turns that a person started and has not taken back."""
+
+    def __init__(self) -> None:
+        self._starts: list[int] = []
+        self._opened_at: int | None = None
+        self._is_open = False
+
+    def open(self, index: int) -> None:
+        """A task has started."""
+        self._opened_at, self._is_open = index, True
+
+    def close(self) -> None:
+        """The task has ended."""
+        self._opened_at, self._is_open = None, False
+
+    def note_prompt(self, index: int) -> None:
+        """A second prompt in an open task steers it, and starts no turn."""
+        if self._opened_at is not None or not self._is_open:
+            self._starts.append(self._opened_at or index)
+        self._opened_at = None
+
+    def roll_back(self, count: int, index: int) -> frozenset[int]:
+        """The indexes of the last `count` turns, which end before `index`."""
+        if count < 1 or not self._starts:
+            return frozenset()
+        first = self._starts[-count:][0]
+        del self._starts[-count:]
+        return frozenset(range(first, index))
+
+
+class _UsageMeter:
+    """Turns usage records into responses."""
+
+    def __init__(self) -> None:
+        self.model: str | None = None
+        self.context_window: int | None = None
+        self.origin: str | None = None
+        """The latest thread that the file names: in a fork that copies, the one it came from."""
+        self._total: Tokens | None = None
+        self._just_recorded = False
+
+    def record(self, payload: Payload, at: datetime | None) -> tuple[Response, ...]:
+        """A `token_usage_record`, of which there is exactly one for each response."""
+        self._just_recorded = True
+        return self._response(payload.response_id, payload.usage, payload.model, at)
+
+    def count(
+        self, payload: Payload, turn_id: str | None, at: datetime | None
+    ) -> tuple[Response, ...]:
+        """A `token_count`. It stands for a new response only if the running total has moved."""
+        info = payload.info
+        if info is None or info.total_token_usage in (None, self._total):
+            return ()
+        self._total = total = info.total_token_usage
+        self.context_window = info.model_context_window or self.context_window
+        if self._just_recorded:
+            self._just_recorded = False
+            return ()
+        # A fork copies both the turn's id and the total, so its copy gets the same made-up id.
+        scope, count = turn_id or self.origin, total and total.total_tokens
+        made_up = f"{scope}:{count}" if scope and count else None
+        return self._response(made_up, info.last_token_usage, None, at)
+
+    def _response(
+        self, response_id: str | None, tokens: Tokens | None, model: str | None, at: datetime | None
+    ) -> tuple[Response, ...]:
+        if tokens is None:
+            return ()
+        cached = (tokens.cached_input_tokens or 0) + (tokens.cache_write_input_tokens or 0)
+        usage = Usage(
+            None if tokens.input_tokens is None else max(0, tokens.input_tokens - cached),
+            tokens.output_tokens,
+            tokens.cached_input_tokens,
+            tokens.cache_write_input_tokens,
+            tokens.reasoning_output_tokens,
+        )
+        window = self.context_window
+        return (Response(response_id, usage, model or self.model, at, None, True, window),)
+
+
 def _losses(parts: tuple[Part, ...], at: At) -> list[Problem]:
     missing = any(type(part) is Injected and part.kind == MISSING_ATTACHMENT for part in parts)
     return [Problem("unreadable_store", f"the attachment named on {at.place}")] if missing else []
@@ -372,3 +469,10 @@ def _losses(parts: tuple[Part, ...], at: At) -> list[Problem]:
 
 def _nothing(record: Record, payload: Payload, at: At) -> Sequence[Event]:
     return ()
+
+
+def _predates(turn_id: str | None, thread_id: str) -> bool | None:
+    """Whether a turn began before a thread did, by the times in their ids. None without those."""
+    if turn_id and _UUID7.match(turn_id) and _UUID7.match(thread_id):
+        return turn_id[:_TIME_DIGITS] < thread_id[:_TIME_DIGITS]
+    return None

@@ -7,10 +7,9 @@ from typing import NamedTuple
 import msgspec
 
 from agent_session_context.model.messages import Call, Part, Plan, Refuser, Result, Status, Words
-from agent_session_context.readers.agents.copilot import words
 from agent_session_context.readers.agents.copilot.layout import PLAN, SESSIONS
 from agent_session_context.readers.agents.copilot.records import Data, Error, Outcome, ToolRequest
-from agent_session_context.readers.parsing.plan_files import text_after
+from agent_session_context.readers.parsing.edits import text_after
 from agent_session_context.readers.parsing.tools import Tool, absolute, make_call
 
 _QUESTION, _PROPOSAL = "ask_user", "exit_plan_mode"
@@ -41,6 +40,17 @@ _ABORTED = (
 _EXITED = re.compile(r"<[^<>]*\b(?:exited|completed) with exit code (-?\d{1,10})>")
 _STILL_RUNNING = re.compile(r"<command [^<>]*?\bshellId: ([^\s>]+).*>")
 _OWN_FILE = re.compile(rf"[\\/]{SESSIONS}[\\/][0-9a-f-]{{36}}[\\/]")
+
+_REFUSED = "The user rejected this tool call"
+_PLAN_DECLINED = "Plan not approved."
+
+_FEEDBACK = f"{_REFUSED}. User feedback: "
+_PLAN_FEEDBACK = f"{_PLAN_DECLINED} User feedback:\n\n"
+_PLAN_TRAILER = "\n\nPlease update the plan based on this feedback"
+_NO_FEEDBACK = "User requested changes but did not provide specific feedback."
+_ANSWER = re.compile(r"User (?:responded|selected): (.+)", re.DOTALL)
+_FORM = "User responded:\n"
+_FIELD = re.compile(r"^([^\n:]+): ", re.MULTILINE)
 
 
 class TodoCall(NamedTuple):
@@ -119,12 +129,12 @@ class Calls:
         if (todo_call := self._todo_calls.pop(call_id, None)) and result.status == "ok":
             self.last_todo_call = todo_call
         if result.refused_by == "person" and call_id not in self._with_feedback:
-            return [result, *words.feedback_in(result.text or "")]
+            return [result, *_feedback_in(result.text or "")]
         if not data.success:
             return [result]
         if call is None or call.name == _QUESTION:  # a line that is read alone has no call
             details = data.result.detailed_content if data.result else None
-            return [result, *words.answers_in(result.text or "", details or "")]
+            return [result, *_answers_in(result.text or "", details or "")]
         if any(map(_OWN_FILE.search, call.edits)):
             self._plan = text_after(call, PLAN, self._plan)
         return self._follow_shell(call, result)
@@ -193,9 +203,9 @@ def _result(data: Data, call: Call | None, earlier: Result | None, cwd: str | No
 def _refuser(data: Data, call: Call | None, text: str) -> Refuser | None:
     if data.success:  # as is a plan that was sent back
         is_proposal = call is None or call.name == _PROPOSAL
-        return "person" if is_proposal and text.startswith(words.PLAN_DECLINED) else None
+        return "person" if is_proposal and text.startswith(_PLAN_DECLINED) else None
     code = data.error.code if isinstance(data.error, Error) else None
-    return "person" if text.startswith(words.REFUSED) else _ERROR_REFUSERS.get(code)
+    return "person" if text.startswith(_REFUSED) else _ERROR_REFUSERS.get(code)
 
 
 def _exit_code(data: Data, call: Call | None, text: str | None) -> int | None:
@@ -222,3 +232,26 @@ def _argument(call: Call, key: str) -> str:
 def _in_project(paths: Iterable[str]) -> tuple[str, ...]:
     """Without the agent's plan and other notes, which it keeps in the session's folder."""
     return tuple(path for path in paths if not _OWN_FILE.search(path))
+
+
+def _feedback_in(text: str) -> list[Words]:
+    """What was typed while refusing a call or sending a plan back."""
+    said = ""
+    if text.startswith(_FEEDBACK):
+        said = text.removeprefix(_FEEDBACK)
+    elif text.startswith(_PLAN_FEEDBACK):
+        said = text.removeprefix(_PLAN_FEEDBACK).rsplit(_PLAN_TRAILER, 1)[0]
+    return [Words(said, "feedback")] if said.strip() and said != _NO_FEEDBACK else []
+
+
+def _answers_in(text: str, details: str) -> list[Words]:
+    """The answers to `ask_user`. A form's run together in `text`, and have lines in `details`."""
+    if not (answer := _ANSWER.fullmatch(text)):
+        return []
+    form = details.removeprefix(_FORM) if details.startswith(_FORM) else ""
+    fields = [field for field in _FIELD.finditer(form) if f"{field[1]}=" in text]
+    if len(fields) < 2:
+        return [Words(answer[1], "answer")]
+    ends = [field.start() - 1 for field in fields[1:]] + [len(form)]
+    values = (form[field.end() : end] for field, end in zip(fields, ends, strict=True))
+    return [Words(value, "answer") for value in values if value.strip()]

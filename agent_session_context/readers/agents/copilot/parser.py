@@ -1,9 +1,23 @@
 """Turns Copilot CLI's events into ours."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+from pathlib import Path
+
+import msgspec
 
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
-from agent_session_context.model.events import Details, Event, Problem, Spawned, Unrecognised
+from agent_session_context.model.events import (
+    Details,
+    Event,
+    Problem,
+    Response,
+    Spawned,
+    Unrecognised,
+    Usage,
+)
 from agent_session_context.model.messages import (
     Compaction,
     Injected,
@@ -20,16 +34,21 @@ from agent_session_context.model.session import Session
 from agent_session_context.readers.agents.copilot.calls import Calls
 from agent_session_context.readers.agents.copilot.layout import TODOS
 from agent_session_context.readers.agents.copilot.records import (
+    DECODER,
+    SUBAGENT_ENDINGS,
     SUBAGENT_START,
     Context,
     Data,
     Record,
     ShellExecution,
+    Tokens,
 )
 from agent_session_context.readers.agents.copilot.side_files import todo_list
-from agent_session_context.readers.agents.copilot.usage import Responses, response_of
 from agent_session_context.readers.line_reader import Parser
-from agent_session_context.readers.parsing.stops import client_failure
+from agent_session_context.readers.listing.titles import make_title
+from agent_session_context.readers.parsing.counts import uncached
+from agent_session_context.readers.parsing.failures import client_failure
+from agent_session_context.readers.storage.folders import stat_file
 from agent_session_context.readers.storage.lines import Lines
 from agent_session_context.readers.storage.times import parse_time
 
@@ -51,7 +70,7 @@ class CopilotParser(Parser[Record]):
         self._agent_id = session.id.rpartition(":")[2] if ":" in session.id else None
         self._cwd = session.project_path
         self._calls = Calls()
-        self._responses = Responses()
+        self._responses = _Responses()
         self._others_calls: set[str | None] = set()
         self._subagents: set[str] = set()
         self._hook_reasons: list[str] = []
@@ -196,6 +215,89 @@ class CopilotParser(Parser[Record]):
         yield _message(record, at, "system", Stop("interrupted"), *self._calls.abort())
 
 
+class _Responses:
+    """A usage record comes just before its reply, so it waits here until that is read."""
+
+    def __init__(self) -> None:
+        self.waiting: Response | None = None
+        self._uncounted: Response | None = None
+        self._latest: Response | None = None
+
+    def count(self, record: Record, tokens: Tokens) -> Iterator[Response]:
+        """Take a usage record, and give up any response that is now complete."""
+        response, earlier = _response_of(record, tokens), self._uncounted
+        if earlier and earlier.request_id and earlier.request_id == response.request_id:
+            self._uncounted = None
+            yield msgspec.structs.replace(response, id=earlier.id)
+            return
+        if self.waiting:
+            yield self.waiting
+        self.waiting = response
+
+    def for_reply(self, record: Record, data: Data) -> Response:
+        """The response that an `assistant.message` belongs to, whole or as one of its chunks."""
+        waiting, earlier = self.waiting, self._latest if data.chunk_index else None
+        # Versions that write no usage records count only the output, on the reply itself.
+        usage = None if data.output_tokens is None else Usage(output=data.output_tokens)
+        if waiting and data.api_call_id in (None, waiting.request_id or data.api_call_id):
+            response, self.waiting, self._uncounted = waiting, None, None
+        elif earlier is None:
+            time = parse_time(record.timestamp)
+            response = Response(record.id, usage, data.model, time, data.api_call_id)
+            self._uncounted = response
+        elif self._uncounted and usage:
+            response = msgspec.structs.replace(earlier, usage=usage)
+        else:
+            response = earlier
+        self._latest = response
+        return response
+
+
+@dataclass(slots=True)
+class _SubagentRange:
+    """From just before a subagent's first event to the last event that concerns it."""
+
+    offset: int
+    line: int
+    index: int
+    last_index: int = 0
+    title: str | None = None
+    started_at: datetime | None = None
+    updated_at: datetime | None = None
+
+
+def describe_subagent(parent: Session, session_id: str) -> Session | None:
+    """The subagent with this id, if the file has any event of its."""
+    if (extent := _range_of(parent.path, session_id)) is None:
+        return None
+    return Session(
+        agent=parent.agent,
+        id=session_id,
+        path=parent.path,
+        project_path=parent.project_path,
+        started_at=extent.started_at,
+        updated_at=extent.updated_at,
+        bytes=parent.bytes,
+        title=make_title(extent.title),
+        subagent=True,
+        parent_uid=f"{parent.agent}:{session_id.rpartition(':')[0]}",
+    )
+
+
+def read_subagent(session: Session) -> Iterator[Event]:
+    """A subagent's events, with the numbers that they have in the whole file."""
+    if (extent := _range_of(session.path, session.id)) is None:
+        return
+    yield Details(cwd=session.project_path)
+    lines, parser = Lines(session.path, DECODER, offset=extent.offset), CopilotParser(session)
+    lines.line, lines.index = extent.line, extent.index
+    for record in lines:
+        if lines.index > extent.last_index:
+            break
+        yield from (record,) if isinstance(record, Problem) else parser.feed(record, lines)
+    yield from parser.so_far()
+
+
 def _own_command(record: Record, data: Data, at: At) -> Iterator[Event]:
     command = data.arguments.get("command") if isinstance(data.arguments, dict) else None
     yield _message(record, at, "system", Injected("shell_command", str(command or "")))
@@ -209,7 +311,7 @@ def _compaction(record: Record, data: Data, at: At) -> Iterator[Event]:
         summary = Injected("compaction_summary", data.summary_content or "")
         yield _message(record, at, "system", mark, summary)
     if data.compaction_tokens_used:
-        yield response_of(record, data.compaction_tokens_used)
+        yield _response_of(record, data.compaction_tokens_used)
 
 
 def _error(record: Record, data: Data, at: At) -> Iterator[Event]:
@@ -225,3 +327,56 @@ def _injected(record: Record, data: Data, at: At) -> Iterator[Event]:
 
 def _message(record: Record, at: At, role: Role, *parts: Part) -> Message:
     return Message(at.index, role, parts, parse_time(record.timestamp), record.id, offset=at.start)
+
+
+def _response_of(record: Record, tokens: Tokens) -> Response:
+    """The request that these tokens were spent on."""
+    read, written = tokens.cache_read_tokens, tokens.cache_write_tokens
+    fresh = uncached(tokens.input_tokens, read, written)
+    return Response(
+        record.id,
+        Usage(fresh, tokens.output_tokens, read, written, tokens.reasoning_tokens),
+        tokens.model,
+        parse_time(record.timestamp),
+        tokens.api_call_id,
+        context_window=tokens.max_prompt_tokens,
+    )
+
+
+def _range_of(path: Path, session_id: str) -> _SubagentRange | None:
+    status = stat_file(path)
+    ranges = _subagent_ranges(path, status and (status.st_mtime_ns, status.st_size))
+    return ranges.get(session_id.rpartition(":")[2])
+
+
+@lru_cache(maxsize=1)
+def _subagent_ranges(path: Path, version: object) -> dict[str, _SubagentRange]:
+    """One pass serves all of a file's subagents. `version` only keeps the cache fresh."""
+    found: dict[str, _SubagentRange] = {}
+    running: set[str] = set()
+    tasks: dict[str | None, str] = {}
+    lines, line_start = Lines(path, DECODER), (0, 0, 0)
+    for record in lines:
+        if lines.start is not None:
+            line_start = (lines.start, lines.line - 1, lines.index - 1)
+        if isinstance(record, Problem):
+            continue
+        data = record.data or Data()
+        # In 1.0.68 and before, `agentDescription` describes the kind of agent, and not its task.
+        for request in data.tool_requests or ():
+            if request.name == "task" and isinstance(request.arguments, dict):
+                tasks[request.tool_call_id] = str(request.arguments.get("description") or "")
+        if agent_id := record.subagent:
+            extent = found.setdefault(agent_id, _SubagentRange(*line_start))
+            extent.last_index = lines.index
+            extent.title = extent.title or tasks.get(data.tool_call_id) or data.agent_description
+            extent.updated_at = parse_time(record.timestamp) or extent.updated_at
+            extent.started_at = extent.started_at or extent.updated_at
+            has_ended = record.type in SUBAGENT_ENDINGS
+            running = running - {agent_id} if has_ended else running | {agent_id}
+        elif record.type == "session.resume":
+            running.clear()
+        elif record.type == "abort":
+            while running:
+                found[running.pop()].last_index = lines.index
+    return found

@@ -82,7 +82,7 @@ class CopilotReader(LineReader["Record"]):
     def read(self, session: Session) -> Iterator[Event]:
         if not session.subagent:
             return super().read(session)
-        from agent_session_context.readers.agents.copilot.subagents import read_subagent
+        from agent_session_context.readers.agents.copilot.parser import read_subagent
 
         return read_subagent(session)
 
@@ -90,7 +90,7 @@ class CopilotReader(LineReader["Record"]):
         return None if session.subagent else super().cursor(session)
 
     def subagents(self, session: Session, spawned: Collection[str]) -> Iterator[Session]:
-        from agent_session_context.readers.agents.copilot.subagents import describe_subagent
+        from agent_session_context.readers.agents.copilot.parser import describe_subagent
 
         return filter(None, (describe_subagent(session, child_id) for child_id in spawned))
 

@@ -60,7 +60,7 @@ class DebugLog:
         return McpLog("applied", connections)
 
     def _read(self, path: Path) -> None:
-        from agent_session_context.readers.parsing.mcp_failures import failure_category
+        from agent_session_context.readers.parsing.failures import failure_category
 
         conversations: list[str] = []
         failed: dict[str, McpFailure] = {}

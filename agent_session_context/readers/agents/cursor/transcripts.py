@@ -35,7 +35,7 @@ from agent_session_context.readers.agents.cursor.surroundings import Surrounding
 from agent_session_context.readers.agents.cursor.words import Prompts, stated_time
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.listing.metadata import glance, last_time
-from agent_session_context.readers.parsing.stops import client_failure
+from agent_session_context.readers.parsing.failures import client_failure
 from agent_session_context.readers.storage.lines import SMALL_BUFFER, Lines
 from agent_session_context.readers.storage.times import parse_time
 

@@ -6,8 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from agent_session_context.model.messages import Injected, Part, Words
 from agent_session_context.readers.agents.cursor.records import Block
-from agent_session_context.readers.parsing.opaque import opaque
-from agent_session_context.readers.parsing.wrappers import unwrap
+from agent_session_context.readers.parsing.content import opaque, unwrap
 
 QUERY = "user_query"
 

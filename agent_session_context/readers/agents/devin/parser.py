@@ -2,6 +2,7 @@
 
 import heapq
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
@@ -11,9 +12,11 @@ from agent_session_context.model.events import (
     Event,
     Problem,
     ProblemCode,
+    Response,
     Spawned,
     TakenBack,
     Unrecognised,
+    Usage,
 )
 from agent_session_context.model.messages import (
     Compaction,
@@ -37,17 +40,14 @@ from agent_session_context.readers.agents.devin.records import (
     Outline,
     Thought,
 )
-from agent_session_context.readers.agents.devin.tallies import (
-    count_repeats,
-    find_abandoned_calls,
-    find_responses,
-    request_key,
-)
-from agent_session_context.readers.parsing.opaque import opaque
+from agent_session_context.readers.parsing.content import opaque
 
 _INTERRUPTED = "[Response interrupted by user]"
 _KINDS_BY_OPENING = {"<system_info>": "system_info", "<rules": "instructions"}
 _BUILT_IN_COMMAND = re.compile(r"/[a-z][\w-]*(?:\s|\Z)")
+
+_CallKey = tuple[str, int]
+"""A message's key, and a call's place among its calls."""
 
 
 class DevinParser:
@@ -64,14 +64,14 @@ class DevinParser:
         self._owned = forest.owned(agent_id)
         self._kept = _first_of_each(self._history.nodes.values())
         others = set() if agent_id else forest.handed_off - self._history.nodes.keys()
-        self._repeats = count_repeats(node for node in self._owned if node.id not in others)
-        self._abandoned_calls = find_abandoned_calls(self._kept)
+        self._repeats = _count_repeats(node for node in self._owned if node.id not in others)
+        self._abandoned_calls = _find_abandoned_calls(self._kept)
         self._compacted: set[int] = set()
 
     def events(self) -> Iterator[Event]:
         """All of the conversation's events."""
         header, forest, is_main = self._header, self._forest, self._agent_id is None
-        responses = find_responses(self._owned)
+        responses = _find_responses(self._owned)
         models = [response.model for response in responses.values() if response.model]
         title = header.title if is_main else None
         yield Details(cwd=header.cwd, title=title, model=models[-1] if models else header.model)
@@ -87,11 +87,11 @@ class DevinParser:
         rewound = _first_of_each(forest.rewound()) if is_main else []
         nodes = list(heapq.merge(self._kept, rewound, key=forest.number))
         # Abandoned attempts cost tokens too. They go first, where no round trip can claim them.
-        shown = set(map(request_key, nodes))
+        shown = set(map(_request_key, nodes))
         yield from (response for key, response in responses.items() if key not in shown)
         for node in nodes:
             yield from self._node(node)
-            if response := responses.pop(request_key(node), None):
+            if response := responses.pop(_request_key(node), None):
                 yield response
         if rewound:
             yield TakenBack(frozenset(map(forest.number, rewound)))
@@ -115,7 +115,7 @@ class DevinParser:
             yield from (Problem(code, place) for code in lost)
             role, parts = spoken
             index, facts = self._forest.number(node), outline.metadata
-            request = request_key(node) if outline.role in MODEL_ROLES else None
+            request = _request_key(node) if outline.role in MODEL_ROLES else None
             model = facts.generation_model
             yield Message(index, role, tuple(parts), node.at, node.key, request, model)
             if facts.extensions.agent_id and self._agent_id is None:
@@ -192,3 +192,60 @@ def _from_typed_lines(lines: Iterable[Typed]) -> Iterator[Message]:
             yield Message(index, "user", (Injected(kind, text),), at)
         elif text:
             yield Message(index, "user", (Words(text),), at)
+
+
+def _call_ids(node: Node) -> Iterator[tuple[_CallKey, str | None]]:
+    calls = node.outline.tool_calls if node.outline else None
+    return (((node.key, place), call.id) for place, call in enumerate(calls or ()))
+
+
+def _count_repeats(nodes: Iterable[Node]) -> dict[_CallKey, int]:
+    """Ids such as `exec_0` recur. Abandoned calls count, so that no span is ever used twice."""
+    uses: Counter[str] = Counter()
+    repeats: dict[_CallKey, int] = {}
+    for node in nodes:
+        for key, call_id in _call_ids(node):
+            if call_id and key not in repeats:
+                repeats[key] = uses[call_id]
+                uses[call_id] += 1
+    return repeats
+
+
+def _find_abandoned_calls(nodes: Iterable[Node]) -> set[_CallKey]:
+    """The calls without a result, except those at the tip, which may yet get one."""
+    unanswered: set[_CallKey] = set()
+    latest: dict[str | None, _CallKey] = {}
+    at_tip: set[_CallKey] = set()
+    for node in nodes:
+        if node.outline and node.role == "tool":
+            if answered := latest.get(node.outline.tool_call_id):
+                unanswered.discard(answered)
+        else:
+            calls = dict(_call_ids(node))
+            at_tip = set(calls)
+            unanswered |= at_tip
+            latest |= {call_id: key for key, call_id in calls.items()}
+    return unanswered - at_tip
+
+
+def _request_key(node: Node) -> str:
+    """The same for all the nodes that one request produced."""
+    return (node.outline and node.outline.metadata.request_id) or node.key
+
+
+def _find_responses(nodes: Iterable[Node]) -> dict[str, Response]:
+    """One for each request, however many copies repeat its numbers."""
+    responses: dict[str, Response] = {}
+    for node in nodes:
+        if node.outline is None or node.role not in MODEL_ROLES:
+            continue
+        key, facts = _request_key(node), node.outline.metadata
+        if key in responses and responses[key].usage:
+            continue
+        usage = None
+        if counts := facts.metrics:
+            cache = (counts.cache_read_tokens, counts.cache_creation_tokens)
+            usage = Usage(counts.input_tokens, counts.output_tokens, *cache)
+        model, final = facts.generation_model, facts.finish_reason is not None
+        responses[key] = Response(key, usage, model, node.at, facts.request_id, final)
+    return responses

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.mcp import McpConnection, McpLogState
-from agent_session_context.readers.parsing.mcp_failures import failure_category
+from agent_session_context.readers.parsing.failures import failure_category
 from agent_session_context.readers.storage.documents import read_bytes
 from agent_session_context.readers.storage.folder_cache import NameIndex
 from agent_session_context.readers.storage.folders import open_file

@@ -20,7 +20,7 @@ from agent_session_context.model.session import Failure, Session
 from agent_session_context.readers.agents.freebuff.calls import call_of
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.listing.metadata import glance
-from agent_session_context.readers.parsing.opaque import opaque
+from agent_session_context.readers.parsing.content import opaque
 from agent_session_context.readers.storage.cells import (
     id_cell,
     json_cell,

@@ -9,8 +9,8 @@ from pathlib import Path
 from agent_session_context.model.errors import UnreadableStore
 from agent_session_context.model.events import Problem
 from agent_session_context.model.session import Session
-from agent_session_context.readers.agents.freebuff.chat import read_chat
 from agent_session_context.readers.agents.freebuff.layout import RUN_STATE
+from agent_session_context.readers.agents.freebuff.parser import read_chat
 from agent_session_context.readers.agents.freebuff.records import RUN_STATE_DECODER
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.listing.metadata import Glance

@@ -69,19 +69,19 @@ class FreebuffReader(Reader):
             return stream_database(
                 session.path, lambda database: desktop.read(database, session.id)
             )
-        from agent_session_context.readers.agents.freebuff import chat, subagents
+        from agent_session_context.readers.agents.freebuff import parser
 
-        return subagents.read_subagent(session) if session.subagent else chat.read_chat(session)
+        return parser.read_subagent(session) if session.subagent else parser.read_chat(session)
 
     def read_prompts(self, session: Session) -> Iterator[Event]:
         if session.format == "sqlite" or session.subagent:
             return self.read(session)
-        from agent_session_context.readers.agents.freebuff.chat import read_chat
+        from agent_session_context.readers.agents.freebuff.parser import read_chat
 
         return read_chat(session, with_outcomes=False)
 
     def subagents(self, session: Session, spawned: Collection[str]) -> Iterator[Session]:
-        from agent_session_context.readers.agents.freebuff.subagents import describe_subagent
+        from agent_session_context.readers.agents.freebuff.parser import describe_subagent
 
         return filter(None, (describe_subagent(session, child_id) for child_id in spawned))
 

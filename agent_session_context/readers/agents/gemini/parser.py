@@ -5,8 +5,9 @@ in it, under its own line's number, so that nothing has to be held back and no r
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from pathlib import Path
 
 from agent_session_context.model.events import (
     Details,
@@ -39,12 +40,28 @@ from agent_session_context.readers.agents.gemini.calls import (
     result_of,
     words_with,
 )
-from agent_session_context.readers.agents.gemini.records import Changes, Record, Tokens, blocks_of
-from agent_session_context.readers.agents.gemini.words import SUMMARY_END, Continuations, user_parts
+from agent_session_context.readers.agents.gemini.layout import LOG_SUFFIX
+from agent_session_context.readers.agents.gemini.prompts import (
+    SUMMARY_END,
+    Continuations,
+    user_parts,
+)
+from agent_session_context.readers.agents.gemini.records import (
+    DECODER,
+    HEADER,
+    Changes,
+    Header,
+    Record,
+    Tokens,
+    blocks_of,
+)
+from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.line_reader import Parser
+from agent_session_context.readers.listing.metadata import glance
 from agent_session_context.readers.parsing.counts import uncached
+from agent_session_context.readers.parsing.failures import client_failure
 from agent_session_context.readers.parsing.gemini_parts import text_in
-from agent_session_context.readers.parsing.stops import client_failure
+from agent_session_context.readers.storage.documents import Document, read_document
 from agent_session_context.readers.storage.lines import Lines
 from agent_session_context.readers.storage.times import parse_time
 
@@ -243,6 +260,42 @@ class GeminiParser(Parser[Record]):
     def _message(self, record: Record, role: Role, parts: Sequence[Part]) -> Message:
         time = parse_time(record.timestamp)
         return Message(self._index, role, tuple(parts), time, record.id, offset=self._offset)
+
+
+def read_pieces(session: Session, paths: list[Path]) -> Iterator[Event]:
+    """The events of each file in turn, numbered on. A message that is in two comes once."""
+    parser, before = GeminiParser(session), 0
+    yield Details(cwd=session.project_path)
+    for path in paths:
+        is_log = path.suffix == LOG_SUFFIX
+        source = Lines(path, DECODER) if is_log else Document(path, DECODER, "messages")
+        for record in source:
+            if isinstance(record, Problem):
+                yield record
+            else:
+                yield from parser.events(record, before + source.index, is_log=is_log)
+        before += source.index
+        if isinstance(source, Lines):
+            yield from filter(None, [source.unfinished])
+        elif isinstance(summary := source.fields.get("summary"), str) and not session.subagent:
+            yield Details(title=summary)
+
+
+def describe_document(entry: Entry, *, subagent: bool) -> Session:
+    """What one whole-file document says of its session, read as far as the first prompt."""
+    bare = Session(agent=entry.agent, id=entry.id, path=entry.path, subagent=subagent)
+    document, parser = Document(entry.path, DECODER, "messages"), GeminiParser(bare)
+    seen = glance(
+        event
+        for record in document
+        if not isinstance(record, Problem)
+        for event in parser.events(record, document.index)
+    )
+    header = read_document(entry.path, HEADER) or HEADER.convert(document.fields) or Header()
+    seen.title = header.summary
+    seen.first_time = parse_time(header.start_time) or seen.first_time
+    seen.last_time = parse_time(header.last_updated)
+    return replace(seen.session(entry), format="json")
 
 
 def _new_words(record: Record, text: str, known: _Known) -> list[Part]:

@@ -92,7 +92,7 @@ class GeminiReader(LineReader["Record"]):
     def read(self, session: Session) -> Iterator[Event]:
         if cursor := self.cursor(session):
             return cursor.read()
-        from agent_session_context.readers.agents.gemini.pieces import read_pieces
+        from agent_session_context.readers.agents.gemini.parser import read_pieces
         from agent_session_context.readers.parsing.spawns import with_spawns
 
         events = read_pieces(session, layout.pieces(session.path, session.id))
@@ -183,7 +183,7 @@ class GeminiReader(LineReader["Record"]):
     def _describe_piece(self, entry: Entry, *, subagent: bool) -> Session:
         if entry.path.suffix == layout.LOG_SUFFIX:
             return super().describe(entry)
-        from agent_session_context.readers.agents.gemini.pieces import describe_document
+        from agent_session_context.readers.agents.gemini.parser import describe_document
 
         return describe_document(entry, subagent=subagent)
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from agent_session_context.model.messages import Call, Plan, Refuser, Result, Status, Words
 from agent_session_context.readers.agents.grok.records import Output, Update
-from agent_session_context.readers.parsing.plan_files import text_after
+from agent_session_context.readers.parsing.edits import text_after
 from agent_session_context.readers.parsing.todos import MergedTodos
 from agent_session_context.readers.parsing.tools import Tool, absolute, make_call
 

@@ -19,8 +19,8 @@ from agent_session_context.model.messages import (
     Words,
 )
 from agent_session_context.readers.agents.grok.calls import Calls, words_in
+from agent_session_context.readers.agents.grok.prompts import chat_parts
 from agent_session_context.readers.agents.grok.records import CHAT_ROWS, BackendCall, Block, ChatRow
-from agent_session_context.readers.agents.grok.words import chat_parts
 from agent_session_context.readers.storage.decoding import embedded_json
 from agent_session_context.readers.storage.lines import Lines
 

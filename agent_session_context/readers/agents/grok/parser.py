@@ -22,7 +22,7 @@ from agent_session_context.model.messages import (
     Stop,
     Thinking,
 )
-from agent_session_context.readers.agents.grok import words
+from agent_session_context.readers.agents.grok import prompts
 from agent_session_context.readers.agents.grok.calls import Calls, words_in
 from agent_session_context.readers.agents.grok.records import (
     Block,
@@ -33,7 +33,7 @@ from agent_session_context.readers.agents.grok.records import (
 )
 from agent_session_context.readers.line_reader import Parser
 from agent_session_context.readers.parsing.counts import uncached
-from agent_session_context.readers.parsing.stops import client_failure
+from agent_session_context.readers.parsing.failures import client_failure
 from agent_session_context.readers.storage.lines import Lines
 
 _USER = "user_message_chunk"
@@ -140,7 +140,7 @@ class UpdateParser(Parser[Line]):
         number = meta.prompt_index
         self._is_numbered = self._is_numbered or number is not None
         if number is None:  # an old log leaves its prompts to be counted
-            if self._is_numbered or meta.host_turn or words.is_mid_turn(meta, block):
+            if self._is_numbered or meta.host_turn or prompts.is_mid_turn(meta, block):
                 return False
             number = self._turn_starts[-1][0] + 1 if self._turn_starts else 0
         self._turn_starts.append((number, line))
@@ -159,7 +159,7 @@ class UpdateParser(Parser[Line]):
             return run.place.message("system", [compaction])
         blocks = [_block(update) for update in run.updates]
         if first.kind == _USER:
-            parts = words.chunk_parts(first.meta or _NO_META, blocks, delegated=self._delegated)
+            parts = prompts.chunk_parts(first.meta or _NO_META, blocks, delegated=self._delegated)
             return run.place.message("user", [*parts, *run.derived])
         text = "".join(block.text or "" for block in blocks)
         part = Thinking(text) if first.kind == _THOUGHT else Reply(text)
@@ -228,7 +228,7 @@ def _continues(run: list[Update], update: Update) -> bool:
         return len(run) == 1 and first.kind in _COMPACTIONS and first.kind != update.kind
     if first.kind != update.kind or update.kind != _USER:
         return first.kind == update.kind
-    if words.is_mid_turn(update.meta or _NO_META, _block(update)):
+    if prompts.is_mid_turn(update.meta or _NO_META, _block(update)):
         return False
     return _origin(first) == _origin(update)
 

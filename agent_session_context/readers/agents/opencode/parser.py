@@ -36,6 +36,12 @@ from agent_session_context.model.messages import (
     Words,
 )
 from agent_session_context.readers.agents.opencode import calls
+from agent_session_context.readers.agents.opencode.prompts import (
+    SHELL_NOTICE,
+    Authors,
+    begun_by_run,
+    client_text,
+)
 from agent_session_context.readers.agents.opencode.records import (
     ABORTED,
     AUTH_ERROR,
@@ -47,15 +53,9 @@ from agent_session_context.readers.agents.opencode.records import (
     State,
     Stored,
 )
-from agent_session_context.readers.agents.opencode.words import (
-    SHELL_NOTICE,
-    Authors,
-    begun_by_run,
-    client_text,
-)
-from agent_session_context.readers.parsing.opaque import opaque
-from agent_session_context.readers.parsing.plan_files import file_name, text_after
-from agent_session_context.readers.parsing.stops import client_failure
+from agent_session_context.readers.parsing.content import opaque
+from agent_session_context.readers.parsing.edits import file_name, text_after
+from agent_session_context.readers.parsing.failures import client_failure
 from agent_session_context.readers.storage.cells import latest_time
 from agent_session_context.readers.storage.times import parse_time
 

@@ -1,5 +1,6 @@
 """Turns pi's records into events."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
@@ -18,22 +19,39 @@ from agent_session_context.model.messages import (
     Message,
     Opaque,
     Part,
+    Reply,
     Result,
     Role,
     Stop,
+    Thinking,
+    Words,
 )
-from agent_session_context.readers.agents.pi.parts import model_part, prompt_parts, result_of
-from agent_session_context.readers.agents.pi.records import Body, Record, Tokens, blocks_of, text_in
+from agent_session_context.readers.agents.pi.calls import TOOLS, result_of
+from agent_session_context.readers.agents.pi.records import (
+    Block,
+    Body,
+    Record,
+    Tokens,
+    blocks_of,
+    text_in,
+)
 from agent_session_context.readers.line_reader import Parser
 from agent_session_context.readers.parsing.branches import Branches
+from agent_session_context.readers.parsing.content import opaque
+from agent_session_context.readers.parsing.failures import client_failure
 from agent_session_context.readers.parsing.spawns import Children, Delegations
-from agent_session_context.readers.parsing.stops import client_failure
+from agent_session_context.readers.parsing.tools import make_call
 from agent_session_context.readers.storage.lines import Lines
 from agent_session_context.readers.storage.times import parse_time
 
 At = Lines[Record]
 
 _BOOKKEEPING = frozenset({"thinking_level_change", "custom", "label", "context_edit"})
+
+_ATTACHED_FILE = re.compile(
+    r'<file name="(?:[/\\]|[A-Za-z]:)[^\n]*?">(?:\n.*?\n|[^\n]*?)</file>(?:\n|\Z)', re.DOTALL
+)
+_SKILL = re.compile(r'<skill name="([^"\n]*)" location="[^"\n]*">.*?</skill>(?:\n\n|\Z)', re.DOTALL)
 
 
 class PiParser(Parser[Record]):
@@ -80,7 +98,7 @@ class PiParser(Parser[Record]):
         if body is None or (body.role in ("user", "assistant") and body.content is None):
             yield at.problem("unexpected_record")
         elif body.role == "user":
-            yield _message(record, at, "user", prompt_parts(body, delegated=self._delegated))
+            yield _message(record, at, "user", _prompt_parts(body, delegated=self._delegated))
         elif body.role == "assistant":
             yield from self._assistant(record, body, at)
         elif body.role == "toolResult":
@@ -92,7 +110,7 @@ class PiParser(Parser[Record]):
 
     def _assistant(self, record: Record, body: Body, at: At) -> Iterator[Event]:
         blocks = blocks_of(body.content)
-        parts = [model_part(block, self._cwd) for block in blocks]
+        parts = [_model_part(block, self._cwd) for block in blocks]
         for block, part in zip(blocks, parts, strict=True):
             if isinstance(part, Opaque) and (block.text or block.arguments):
                 yield Unrecognised(f"block:{block.type}", at.place)
@@ -168,3 +186,28 @@ def _response(record: Record, tokens: Tokens | None, model: str | None) -> Respo
 def _message(record: Record, at: At, role: Role, parts: Iterable[Part]) -> Message:
     time = parse_time(record.timestamp)
     return Message(at.index, role, tuple(parts), time, record.id, offset=at.start)
+
+
+def _prompt_parts(body: Body, *, delegated: bool) -> list[Part]:
+    """A `user` message: the files and skill that the client put first, then the person's words."""
+    text, position = text_in(body.content), 0
+    parts: list[Part] = []
+    while found := _ATTACHED_FILE.match(text, position):
+        parts.append(Injected("attached_file", found[0].rstrip("\n")))
+        position = found.end()
+    typed = text[position:]
+    if skill := _SKILL.match(text, position):
+        parts.append(Injected("skill", skill[0].rstrip("\n")))
+        typed = f"/skill:{skill[1]} {text[skill.end() :]}".rstrip()
+    if typed.strip():
+        parts.append(Injected("delegated_task", typed) if delegated else Words(typed))
+    return parts + [opaque(block.type) for block in blocks_of(body.content) if block.text is None]
+
+
+def _model_part(block: Block, cwd: str | None) -> Part:
+    """One block of an `assistant` message."""
+    if block.type == "toolCall":
+        return make_call(TOOLS, block.id, block.name or "unknown", block.arguments, cwd)
+    if block.type == "thinking":
+        return Thinking(block.thinking or "")
+    return Reply(block.text or "") if block.type == "text" else opaque(block.type)

@@ -30,13 +30,13 @@ from agent_session_context.readers.agents.qwen.records import META, Payload, Rec
 from agent_session_context.readers.line_reader import Parser
 from agent_session_context.readers.parsing.branches import Branches
 from agent_session_context.readers.parsing.counts import uncached
+from agent_session_context.readers.parsing.failures import client_failure
 from agent_session_context.readers.parsing.gemini_parts import (
     Block,
     media_part,
     prompt_parts,
     text_in,
 )
-from agent_session_context.readers.parsing.stops import client_failure
 from agent_session_context.readers.storage.documents import read_document
 from agent_session_context.readers.storage.lines import Lines
 from agent_session_context.readers.storage.times import parse_time

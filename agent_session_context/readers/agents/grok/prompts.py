@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from agent_session_context.model.messages import Injected, Part, Words
 from agent_session_context.readers.agents.grok.records import Block, UpdateMeta
-from agent_session_context.readers.parsing.opaque import opaque
-from agent_session_context.readers.parsing.wrappers import take_blocks, unwrap
+from agent_session_context.readers.parsing.content import opaque, take_blocks, unwrap
 
 QUERY = "user_query"
 _CARRIED_OVER = ("fork-context", "resume-context")

@@ -4,13 +4,13 @@ from datetime import datetime, timedelta
 
 from agent_session_context.model.messages import Compaction, Injected, Part, Words
 from agent_session_context.readers.agents.gemini.records import Record, blocks_of
+from agent_session_context.readers.parsing.content import unwrap
 from agent_session_context.readers.parsing.gemini_parts import (
     Block,
     prompt_parts,
     text_in,
     without_hook_output,
 )
-from agent_session_context.readers.parsing.wrappers import unwrap
 from agent_session_context.readers.storage.times import parse_time
 
 _SUMMARY, SUMMARY_END = "<state_snapshot>", "</state_snapshot>"

@@ -1,13 +1,23 @@
-"""Sorts the reason for a failed MCP connection into a category that is safe to share."""
+"""Why a client could not reach its model."""
 
 import re
+from typing import TYPE_CHECKING
 
-from agent_session_context.model.mcp import McpFailure
+from agent_session_context.model.messages import Stop
+
+if TYPE_CHECKING:
+    from agent_session_context.model.mcp import McpFailure
+
+_RATE_LIMIT = re.compile(
+    r"\b429\b|(?:rate|usage|weekly|session)[ _-]?limit|hit your limit|quota|too many requests",
+    re.IGNORECASE,
+)
+_AUTH = re.compile(r"\b401\b|unauthori[sz]ed|authentication|invalid api key", re.IGNORECASE)
 
 _STATUS = r"\b(?:http|status|code|error)\W{0,4}(?:code\W{1,3})?"
 
 # The first match wins, so causes come before their symptoms: a 401 is `auth`, not `http_status`.
-_SIGNS: dict[McpFailure, str] = {
+_MCP_PATTERNS: dict["McpFailure", str] = {
     "policy": r"\bpolicy\b|allow-?list|deny-?list|not approved|(?:blocked|disabled) by",
     "auth": rf"{_STATUS}40[13]\b|^40[13]\b|unauthori[sz]ed|forbidden|authenticat|authoriz|oauth"
     r"|invalid.token|needs.auth|credential",
@@ -25,7 +35,17 @@ _URL = re.compile(r"\w{1,10}://\S+")
 _LONGEST_REASON = 2000
 
 
-def failure_category(reason: str) -> McpFailure:
+def client_failure(text: str, code: object = None) -> Stop:
+    """Classify a client's own error record. `code` is its status or error type, if it has one."""
+    evidence = f"{code} {text}"
+    if _RATE_LIMIT.search(evidence):
+        return Stop("rate_limit", text)
+    return Stop("auth_error" if _AUTH.search(evidence) else "api_error", text)
+
+
+def failure_category(reason: str) -> "McpFailure":
     """The category of a client's failure text, with its error code if it gave one."""
     words = _URL.sub("", reason[:_LONGEST_REASON]).strip().lower()
-    return next((name for name, signs in _SIGNS.items() if re.search(signs, words)), "unknown")
+    return next(
+        (name for name, pattern in _MCP_PATTERNS.items() if re.search(pattern, words)), "unknown"
+    )

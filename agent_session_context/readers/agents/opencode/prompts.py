@@ -6,7 +6,7 @@ from html import unescape
 
 from agent_session_context.model.messages import Injected, Part, Words
 from agent_session_context.readers.agents.opencode.records import Header, Piece, Source, Stored
-from agent_session_context.readers.parsing.wrappers import unwrap
+from agent_session_context.readers.parsing.content import unwrap
 
 SHELL_NOTICE = "The following tool was executed by the user"
 

@@ -4,11 +4,12 @@ Fields are trusted before text, because people type and paste the CLI's own tags
 """
 
 import re
+from collections import Counter
 from typing import Any
 
 import msgspec
 
-from agent_session_context.model.messages import Injected, Opaque, Part, Plan, Stop, Words
+from agent_session_context.model.messages import Injected, Message, Opaque, Part, Plan, Stop, Words
 from agent_session_context.readers.agents.claude.records import (
     BLOCKS,
     Block,
@@ -16,6 +17,7 @@ from agent_session_context.readers.agents.claude.records import (
     blocks_of,
     text_in,
 )
+from agent_session_context.readers.storage.times import parse_time
 
 _TERMINAL_SOURCES = ("typed", "queued")
 _INTERRUPTED = "[Request interrupted by user"
@@ -73,6 +75,61 @@ _PLAN_OPENING = "Implement the following plan:\n\n"
 _PLAN_TRAILER = "\n\nIf you need specific details from before exiting plan mode"
 _PLANNING_TRANSCRIPT = re.compile(r"read the full transcript at: .*[\\/]([\w-]+)\.jsonl")
 
+_FIRST_WITH_ATTACHMENTS = (2, 1, 96)  # the earliest that was seen to write them
+_COMMAND = re.compile(r"/[\w:-]+\s")
+
+
+class PromptQueue:
+    """Follows typed text from its `enqueue` to the `remove` by which it joins the running turn.
+
+    A `remove` seldom says what it took, and notices stay in the queue or leave it out of order.
+    So any `remove` delivers all typed text that waits, unless the text then opens a turn itself.
+    """
+
+    def __init__(self) -> None:
+        self.removed: list[Message] = []
+        """Prompts that have left the queue, and count once the conversation goes on."""
+        self._waiting: list[Message] = []
+        self._delivered: Counter[str] = Counter()
+
+    def operate(self, record: Record, index: int, version: str | None) -> list[Message]:
+        """Apply one operation, and return the prompts that it removed."""
+        if _writes_attachments(version):
+            return []
+        if record.operation == "enqueue" and (said := _queued_words(text_in(record.content))):
+            self._waiting.append(Message(index, "user", (said,), parse_time(record.timestamp)))
+        elif record.operation == "popAll":  # taken back, to be edited
+            self._waiting.clear()
+        elif record.operation == "dequeue":  # the turn is over, so a command is run as one
+            self._waiting = [each for each in self._waiting if not _COMMAND.match(_text(each))]
+        elif record.operation == "remove":
+            leaving, self._waiting = self._waiting, []
+            self.removed += leaving
+            self._delivered.update(map(_text, leaving))
+            return leaving
+        return []
+
+    def deliver(self) -> list[Message]:
+        """Hand over the removed prompts."""
+        removed, self.removed = self.removed, []
+        return removed
+
+    def opened_turn(self, prompt: Message) -> None:
+        """Forget the queued text that this `user` record holds."""
+        text = _text(prompt) or _shell_line(prompt)
+        for queued in (self.removed, self._waiting):
+            if same := next((message for message in queued if _text(message) == text), None):
+                queued.remove(same)
+                return
+
+    def repeats(self, attachment: Message) -> bool:
+        """Whether an attachment only repeats a prompt that the queue has delivered."""
+        if not self._delivered[text := _text(attachment)]:
+            self.opened_turn(attachment)
+            return False
+        self._delivered[text] -= 1
+        return True
+
 
 def user_parts(record: Record, blocks: list[Block]) -> list[Part]:
     """A part for each block of a `user` record with no result, then those derived from them."""
@@ -93,15 +150,35 @@ def beside_result(record: Record, block: Block) -> Part:
     saw_no_dialog = decision is not None and decision.source == "config"
     is_ours = block.text.strip() == "Tool loaded." or _is_machine_text(block.text)
     if is_ours or saw_no_dialog or _is_marked_as_machine(record):
-        return machine_text(block.text)
-    return typed(block.text)
+        return _machine_text(block.text)
+    return _typed_words(block.text)
 
 
-def queued_words(text: str) -> Words | None:
+def attachment_parts(record: Record, attachment: dict[str, Any]) -> tuple[Part, ...]:
+    """An attachment is injected, unless it delivers what a person typed while a tool ran."""
+    kind = str(attachment.get("type"))
+    if kind == "queued_command":
+        return tuple(_queued(record, attachment))
+    if kind == "prompt_snapshot":  # a copy of the system prompt, written again and again
+        return ()
+    text = "\n".join(text_in(block.content) for block in record.rendered or ())
+    if not text:
+        content = attachment.get("content") or attachment.get("text") or attachment
+        text = content if isinstance(content, str) else msgspec.json.encode(content).decode()
+    name = _ATTACHMENT_KINDS.get(kind, kind) if _KIND_NAME.fullmatch(kind) else "provider_meta"
+    return (Injected(name, text),)
+
+
+def other_block(block: Block) -> Opaque:
+    """The placeholder for a block that holds no text."""
+    return Opaque("image" if block.type == "image" else "other")
+
+
+def _queued_words(text: str) -> Words | None:
     """The words in a text that waits in the queue. A bare command there is one of the CLI's."""
     text = _split_elements(text)[1]
     is_typed = text.strip() and not (_is_machine_text(text) or _BARE_COMMAND.fullmatch(text))
-    return typed(text) if is_typed else None
+    return _typed_words(text) if is_typed else None
 
 
 def _user_text(record: Record, block: Block, *, alone: bool) -> list[Part]:
@@ -114,9 +191,9 @@ def _user_text(record: Record, block: Block, *, alone: bool) -> list[Part]:
         return _handed_plan(record, record.plan_content, text)
     if _is_marked_as_machine(record):
         is_task = record.is_sidechain and not record.is_meta and not record.origin
-        return [machine_text(text, "delegated_task" if is_task else "provider_meta")]
+        return [_machine_text(text, "delegated_task" if is_task else "provider_meta")]
     if record.prompt_source in _TERMINAL_SOURCES and alone:
-        return [typed(text)]
+        return [_typed_words(text)]
     if text.startswith(_PLAN_OPENING) and _PLAN_TRAILER in text:  # up to 2.1.17, with no field
         plan = text.removeprefix(_PLAN_OPENING).rpartition(_PLAN_TRAILER)[0]
         return _handed_plan(record, plan, text)
@@ -126,13 +203,13 @@ def _user_text(record: Record, block: Block, *, alone: bool) -> list[Part]:
         return [Injected(kind, text)]
     joined = [Injected(kind, text.removesuffix(rest))] if kind else []
     if record.prompt_source:
-        return [typed(rest), *joined]
+        return [_typed_words(rest), *joined]
     if command := _command(rest, vouched=record.origin is not None):
         return [command, *joined]
     looks_ours = record.row_source in ("harness", "local") or _is_machine_text(rest)
     if rest.startswith("<command-name>/goal<") or (looks_ours and not record.origin):
-        return [machine_text(rest), *joined]
-    return [typed(rest), *joined]
+        return [_machine_text(rest), *joined]
+    return [_typed_words(rest), *joined]
 
 
 def _is_marked_as_machine(record: Record) -> bool:
@@ -154,22 +231,7 @@ def _handed_plan(record: Record, plan: str, text: str) -> list[Part]:
     return [handed, Words(note, "feedback")] if note.strip() else [handed]
 
 
-def attachment_parts(record: Record, attachment: dict[str, Any]) -> tuple[Part, ...]:
-    """An attachment is injected, unless it delivers what a person typed while a tool ran."""
-    kind = str(attachment.get("type"))
-    if kind == "queued_command":
-        return tuple(_queued(record, attachment))
-    if kind == "prompt_snapshot":  # a copy of the system prompt, written again and again
-        return ()
-    text = "\n".join(text_in(block.content) for block in record.rendered or ())
-    if not text:
-        content = attachment.get("content") or attachment.get("text") or attachment
-        text = content if isinstance(content, str) else msgspec.json.encode(content).decode()
-    name = _ATTACHMENT_KINDS.get(kind, kind) if _KIND_NAME.fullmatch(kind) else "provider_meta"
-    return (Injected(name, text),)
-
-
-def typed(text: str) -> Words:
+def _typed_words(text: str) -> Words:
     """A person's words, without the wrapper around a long paste."""
     if "<pasted_content " not in text:
         return Words(text)
@@ -187,17 +249,12 @@ def typed(text: str) -> Words:
     return Words("".join([*pieces, text[done:]]), pasted=tuple(pasted))
 
 
-def machine_text(text: str, default: str = "provider_meta") -> Part:
+def _machine_text(text: str, default: str = "provider_meta") -> Part:
     """Name the source of text that nobody typed."""
     if text.startswith(_INTERRUPTED):
         return Stop("interrupted", text)
     opened = (kind for opening, kind in _META_OPENINGS.items() if text.startswith(opening))
     return Injected(_whole_kind(text) or next(opened, default), text)
-
-
-def other_block(block: Block) -> Opaque:
-    """The placeholder for a block that holds no text."""
-    return Opaque("image" if block.type == "image" else "other")
 
 
 def _queued(record: Record, attachment: dict[str, Any]) -> list[Part]:
@@ -215,9 +272,9 @@ def _queued(record: Record, attachment: dict[str, Any]) -> list[Part]:
         if not block.text:
             parts.append(other_block(block))
         elif by_person and (vouched or not _whole_kind(block.text)):
-            parts.append(typed(block.text))
+            parts.append(_typed_words(block.text))
         else:
-            parts.append(machine_text(block.text))
+            parts.append(_machine_text(block.text))
     return parts
 
 
@@ -265,9 +322,28 @@ def _command(text: str, *, vouched: bool) -> Words | None:
         return None if arguments.lower() in _ENDS_A_GOAL else Words(arguments, "goal")
     expands = text.startswith("<command-message>") and name.startswith("/")
     asks_for_a_plan = name == "/plan" and arguments not in ("", "open")
-    return typed(f"{name} {arguments}".rstrip()) if vouched or expands or asks_for_a_plan else None
+    return (
+        _typed_words(f"{name} {arguments}".rstrip())
+        if vouched or expands or asks_for_a_plan
+        else None
+    )
 
 
 def _between(text: str, tag: str) -> str | None:
     _, opened, rest = text.partition(f"<{tag}>")
     return rest.rpartition(f"</{tag}>")[0] if opened else None
+
+
+def _text(message: Message) -> str:
+    return "\n".join(part.text.strip() for part in message.parts if type(part) is Words)
+
+
+def _shell_line(message: Message) -> str:
+    """What was typed after `!`, which waits in the queue like any text."""
+    text = "".join(part.text for part in message.parts if type(part) is Injected)
+    return text.partition("<bash-input>")[2].rpartition("</bash-input>")[0].strip()
+
+
+def _writes_attachments(version: str | None) -> bool:
+    numbers = tuple(int(number) for number in re.findall(r"\d{1,9}", version or "")[:3])
+    return numbers >= _FIRST_WITH_ATTACHMENTS

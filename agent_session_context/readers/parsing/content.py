@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from agent_session_context.model.messages import Opaque
+
 
 class Unwrapped(NamedTuple):
     """The text in a tag and the text around it, each trimmed."""
@@ -34,3 +36,8 @@ def take_blocks(text: str, tags: Iterable[str]) -> tuple[str, list[str]]:
             kept.append(before if opened else f"{piece}</{tag}>")
         text = "".join([*kept, last])
     return text.strip() if blocks else text, blocks
+
+
+def opaque(kind: str | None) -> Opaque:
+    """The part that keeps a block's place. `kind` is the block's type, or its media type."""
+    return Opaque("image" if (kind or "").startswith("image") else "other")

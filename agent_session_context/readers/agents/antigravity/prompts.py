@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from agent_session_context.readers.parsing.wrappers import take_blocks, unwrap
+from agent_session_context.readers.parsing.content import take_blocks, unwrap
 
 _REQUEST = "USER_REQUEST"
 _BLOCKS = ("ADDITIONAL_METADATA", "USER_SETTINGS_CHANGE")

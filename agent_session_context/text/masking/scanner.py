@@ -6,9 +6,13 @@ from functools import cache
 from itertools import accumulate
 
 from agent_session_context.text.ansi import find_escapes
-from agent_session_context.text.masking import decoration
-from agent_session_context.text.masking.patterns import compiled, fold
-from agent_session_context.text.masking.secret import MARKER, MARKER_START, Secret, marker, replaced
+from agent_session_context.text.masking.secret import (
+    MARKER,
+    MARKER_START,
+    Secret,
+    compiled,
+    replaced,
+)
 
 # Stands in for a secret already masked. Unicode reserves it for a program's own use.
 _BLANK = "\uffff"
@@ -16,11 +20,12 @@ _SHORTEST_TEXT = len("pwd=abc")
 # Removing a secret can uncover one that was glued to it. The cap keeps the time linear.
 _MAX_PASSES = 4
 
+_Span = tuple[int, int]
 
-def mask(text: str) -> str:
-    """Return `text` with each secret replaced by `[REDACTED:kind]`. Idempotent."""
-    secrets = find_secrets(text)
-    return replaced(text, secrets, lambda secret: marker(secret.kind)) if secrets else text
+_BOLD = r"\*\*(?<!\*\*\*)(\*?)([^\s*][^*\n]*+)(?<! )\1\*\*(?!\*)"
+_INLINE_TAG = r"</?(?:b|i|em|strong|code|kbd)>"
+# No-break, thin and full-width spaces, and the full-width `:` and `=` of East Asian keyboards.
+_LOOK_ALIKES = dict.fromkeys("\xa0\u2009\u202f\u3000", " ") | {"\uff1a": ":", "\uff1d": "="}
 
 
 def find_secrets(text: str) -> list[Secret]:
@@ -62,8 +67,8 @@ def _find_between(text: str, masked: list[Secret]) -> list[Secret]:
 
 def _scan(text: str) -> list[Secret]:
     """Return the candidates that hold no blank."""
-    text = decoration.with_ascii_signs(text)
-    escapes: list[decoration.Span] = []
+    text = _with_ascii_signs(text)
+    escapes: list[_Span] = []
     found: list[Secret] = []
     for escape in find_escapes(text):
         escapes.append(escape.span())
@@ -75,22 +80,22 @@ def _scan(text: str) -> list[Secret]:
 
 
 def _scan_markdown(text: str) -> list[Secret]:
-    marks = decoration.markdown_marks(text)
+    marks = _markdown_marks(text)
     return _scan_without(text, marks, _scan_plain) if marks else _scan_plain(text)
 
 
 def _scan_without(
-    text: str, spans: list[decoration.Span], scan: Callable[[str], list[Secret]]
+    text: str, spans: list[_Span], scan: Callable[[str], list[Secret]]
 ) -> list[Secret]:
-    found = decoration.restored(scan(decoration.without(text, spans)), spans)
+    found = _restore_offsets(scan(_remove_spans(text, spans)), spans)
     # What was taken out may be all that parts a key from the word before it.
     find_keys = _scanners()[0]
-    return [*find_keys(text, fold(text)), *found]
+    return [*find_keys(text, _fold(text)), *found]
 
 
 def _scan_plain(text: str) -> list[Secret]:
     """Return candidates, those with the most specific kinds first."""
-    folded = fold(text)
+    folded = _fold(text)
     return [secret for scanner in _scanners() for secret in scanner(text, folded)]
 
 
@@ -122,3 +127,56 @@ def _find_markers(text: str) -> list[Secret]:
 
 def _blank(text: str, masked: list[Secret]) -> str:
     return replaced(text, masked, lambda _: _BLANK) if masked else text
+
+
+def _fold(text: str) -> bytes:
+    """Return lower-case ASCII with one byte for each character, so that offsets carry over."""
+    return text.encode("ascii", "replace").lower()
+
+
+def _with_ascii_signs(text: str) -> str:
+    """Return the text, as long as before, with ASCII for what only looks like a space or a sign."""
+    if not text.isascii():
+        for look_alike, plain in _LOOK_ALIKES.items():  # many times faster than `translate`
+            text = text.replace(look_alike, plain)
+    return text
+
+
+def _markdown_marks(text: str) -> list[_Span]:
+    """Return, in order, the marks of bold text, inline HTML, and the `\\` before an underscore.
+
+    Single stars, underscores and backticks mean too much in code, so the rules allow for those.
+    """
+    spans: list[_Span] = []
+    if "*" in text:
+        for bold in compiled(_BOLD).finditer(text):
+            spans += (bold.start(), bold.start(2)), (bold.end(2), bold.end())
+    if "<" in text and "</" in text:
+        spans += (tag.span() for tag in compiled(_INLINE_TAG).finditer(text))
+    if "\\" in text:
+        spans += (escape.span() for escape in compiled(r"\\(?=_)").finditer(text))
+    return sorted(spans)
+
+
+def _remove_spans(text: str, spans: list[_Span]) -> str:
+    """Return the text less these spans, which are in order."""
+    return "".join(text[start:end] for start, end in _between(spans, len(text)))
+
+
+def _restore_offsets(secrets: list[Secret], spans: list[_Span]) -> Iterator[Secret]:
+    """Move secrets found `without` the spans to their places in the whole text."""
+    if not secrets:
+        return
+    shifts = [0, *accumulate(end - start for start, end in spans)]
+    seams = [start - shift for (start, _), shift in zip(spans, shifts, strict=False)]
+    for start, end, kind in secrets:
+        before, within = bisect_right(seams, start), bisect_right(seams, end - 1)
+        yield Secret(start + shifts[before], end + shifts[within], kind)
+
+
+def _between(spans: list[_Span], length: int) -> Iterator[_Span]:
+    position = 0
+    for start, end in spans:
+        yield position, start
+        position = end
+    yield position, length
