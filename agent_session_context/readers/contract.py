@@ -87,6 +87,21 @@ class Reader(ABC):
         """The session's direct subagents. `spawned` holds the ids from its `Spawned` events."""
         return iter(())
 
+    def subagent_files(self, entry: Entry) -> list[Path]:
+        """The files of the `PARENT:CHILD` subagents, which change while the entry stands still.
+
+        It is asked of every session before each search, so it should only list folders.
+        """
+        return []
+
+    def forked_from(self, session: Session) -> str | None:
+        """The id of the session that this one is a fork of, if that is recorded."""
+        return None
+
+    def remote_url(self, session: Session) -> str | None:
+        """The git remote of the session's project, if that is recorded. It may hold a secret."""
+        return None
+
     def sequels(self, session: Session, since: datetime) -> Iterator[Session]:
         """The sessions that a plan made in this one at `since` may have been handed to.
 

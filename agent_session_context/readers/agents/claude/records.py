@@ -79,12 +79,17 @@ class TurnPosition(Shape, rename="camel"):
     prompt_index: int | None = None
 
 
+class ForkedFrom(Shape, rename="camel"):
+    session_id: str | None = None
+
+
 class Record(Shape, rename="camel"):
     type: str | None = None
     subtype: str | None = None
     uuid: str | None = None
     parent_uuid: str | None = None
     logical_parent_uuid: str | None = None
+    forked_from: ForkedFrom | None = None
     session_id: str | None = None
     timestamp: str | float | None = None
     cwd: str | None = None

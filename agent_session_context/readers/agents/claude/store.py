@@ -27,7 +27,7 @@ from agent_session_context.readers.agents.claude.records import DECODER, Record
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.line_reader import Cursor, LineReader, Parser
 from agent_session_context.readers.listing.file_entries import file_entry
-from agent_session_context.readers.storage.folder_cache import cached_by_folder
+from agent_session_context.readers.storage.folder_cache import cached_by_folder, folders_in
 from agent_session_context.readers.storage.folders import file_stamp, files_under, walk
 from agent_session_context.readers.storage.lines import SMALL_BUFFER, Lines, is_named_as_lines
 from agent_session_context.readers.storage.times import parse_time
@@ -100,6 +100,15 @@ class ClaudeReader(LineReader[Record]):
             if is_subagent_file(child.path) or self._has_messages(child):
                 yield child
 
+    def subagent_files(self, entry: Entry) -> list[Path]:
+        side = folders_in(entry.path.parent).get(entry.id)
+        filed = files_under(side / "subagents", 2, is_subagent_name) if side else []
+        return [*filed, *_loose_subagents_of(entry.path, entry.id)]
+
+    def forked_from(self, session: Session) -> str | None:
+        record = _first_conversation_record(session.path)
+        return record.forked_from.session_id if record and record.forked_from else None
+
     def sequels(self, session: Session, since: datetime) -> Iterator[Session]:
         if session.subagent or not is_in_a_store(session.path):
             return
@@ -122,13 +131,8 @@ class ClaudeReader(LineReader[Record]):
     def files(self, session: Session) -> list[Path]:
         if session.subagent:
             return [session.path]
-        owned, just_begun = _loose_subagents_by_owner(session.path.parent)
-        return [
-            session.path,
-            *files_under(side_folder(session.path), 4),
-            *owned.get(session.id, ()),
-            *(path for path in just_begun if _recorded_id(path) == session.id),
-        ]
+        loose = _loose_subagents_of(session.path, session.id)
+        return [session.path, *files_under(side_folder(session.path), 4), *loose]
 
     def retention(self, home: Home) -> timedelta | None:
         from agent_session_context.readers.storage.settings import days_kept, setting
@@ -170,6 +174,12 @@ def _agent_id(path: Path) -> str:
     return path.stem.removeprefix(SUBAGENT_PREFIX)
 
 
+def _loose_subagents_of(transcript: Path, session_id: str) -> list[Path]:
+    owned, just_begun = _loose_subagents_by_owner(transcript.parent)
+    late = (path for path in just_begun if _recorded_id(path) == session_id)
+    return [*owned.get(session_id, ()), *late]
+
+
 @cached_by_folder
 def _loose_subagents(project: Path) -> dict[str, Path]:
     """By agent id, the subagents' files that lie beside the sessions."""
@@ -194,10 +204,15 @@ def _loose_subagents_by_owner(project: Path) -> tuple[dict[str, list[Path]], lis
 
 def _recorded_id(path: Path) -> str | None:
     """The session id in a file's first conversation record, if it is Claude Code's at all."""
+    record = _first_conversation_record(path)
+    return record.session_id if record else None
+
+
+def _first_conversation_record(path: Path) -> Record | None:
     records = Lines(path, DECODER, buffer=SMALL_BUFFER)
     for record in islice(records, _RECORDS_TO_RECOGNISE):
         if isinstance(record, Problem) or not record.uuid:
             continue
         if record.message and record.message.content is not None:
-            return record.session_id
+            return record
     return None

@@ -95,6 +95,7 @@ class HistoryBase(Shape):
 
 class Git(Shape):
     branch: str | None = None
+    repository_url: str | None = None
 
 
 class Goal(Shape):
@@ -149,6 +150,7 @@ class Payload(Item):
     originator: str | None = None
     git: Git | None = None
     history_base: HistoryBase | None = None
+    forked_from_id: str | None = None
     session_id: str | None = None
     parent_thread_id: str | None = None
     thread_source: str | None = None

@@ -93,6 +93,14 @@ class CodexReader(LineReader[Record]):
         folders = rollouts.folders_around(session.path)
         return self.describe_each(filter(None, (self._thread(folders, child) for child in spawned)))
 
+    def forked_from(self, session: Session) -> str | None:
+        meta = rollouts.read_meta(session.path)
+        return meta.forked_from_id if meta else None
+
+    def remote_url(self, session: Session) -> str | None:
+        meta = rollouts.read_meta(session.path)
+        return meta.git.repository_url if meta and meta.git else None
+
     def sequels(self, session: Session, since: datetime) -> Iterator[Session]:
         """No record links them, so these are the later threads in the same folder, oldest first."""
         found = self._threads(rollouts.folders_around(session.path), "")

@@ -109,6 +109,9 @@ class GeminiReader(LineReader["Record"]):
     def subagents(self, session: Session, spawned: Collection[str]) -> Iterator[Session]:
         return self._described(layout.subagent_files(session.path, session.id))
 
+    def subagent_files(self, entry: Entry) -> list[Path]:
+        return list(layout.subagents_beside(entry.path, entry.id).values())
+
     def ran_in(self, session: Session, folder: str) -> bool:
         return layout.matching_project(session.path, [folder]) is not None
 

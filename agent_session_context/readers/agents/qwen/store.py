@@ -89,6 +89,9 @@ class QwenReader(LineReader["Record"]):
                 return file_entry(self.agent, _id_at(path, record), path)
         return None
 
+    def subagent_files(self, entry: Entry) -> list[Path]:
+        return list(layout.subagent_files(entry.path).values())
+
     def files(self, session: Session) -> list[Path]:
         children = (
             [session.path] if session.subagent else layout.subagent_files(session.path).values()
