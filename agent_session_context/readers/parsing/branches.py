@@ -1,8 +1,8 @@
 """Finds the records that a rewind left behind.
 
-Parent links can make a tree even without a rewind: in Claude Code each parallel result hangs from
-its own call. There a branch was abandoned only if a prompt starts it. Where only a rewind can make
-a branch, `add_to_chain` lets any record start one.
+Parent links can make a tree even without a rewind: in Claude Code each parallel result is a child
+of its own call. There a branch was abandoned only if a prompt starts it. Where only a rewind can
+make a branch, `add_to_chain` lets any record start one.
 """
 
 from array import array
@@ -41,12 +41,12 @@ class Branches:
         return is_new
 
     def add_beside(self, index: int) -> None:
-        """Add a message that has no uuid: it shares the fate of the record before it."""
+        """Add a message that has no uuid. It is abandoned if the record before it is."""
         self._parents.append(self._tip)
         self._indexes.append(index)
 
     def join_previous(self) -> None:
-        """Hang the latest record, if its parent has not come yet, from the one before it."""
+        """Attach the latest record to the one before it, if its parent has not been read yet."""
         if self._tip > 0 and self._parents[self._tip] == _NO_PARENT:
             self._parents[self._tip] = self._tip - 1
 

@@ -1,9 +1,17 @@
-"""Takes off the tags that clients put around a person's words, and beside them."""
+"""Helpers for message content: text blocks, other blocks, and the tags that clients add."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple, Protocol, TypeVar
 
-from agent_session_context.model.messages import Opaque
+from agent_session_context.model.messages import Injected, Opaque, Words
+
+T = TypeVar("T")
+
+
+class TextBlock(Protocol):
+    """A content block of any agent."""
+
+    text: str | None
 
 
 class Unwrapped(NamedTuple):
@@ -39,5 +47,27 @@ def take_blocks(text: str, tags: Iterable[str]) -> tuple[str, list[str]]:
 
 
 def opaque(kind: str | None) -> Opaque:
-    """The part that keeps a block's place. `kind` is the block's type, or its media type."""
+    """Return a placeholder for a block with no text. `kind` is its type or media type."""
     return Opaque("image" if (kind or "").startswith("image") else "other")
+
+
+def join_text(content: str | Sequence[TextBlock] | None, separator: str = "\n") -> str:
+    """Return the text of content that is either a string or a list of blocks."""
+    if isinstance(content, str):
+        return content
+    return separator.join([block.text for block in content or () if block.text is not None])
+
+
+def lookup_prefix(table: Mapping[str, T], text: str) -> T | None:
+    """Return the value of the first key that `text` starts with."""
+    return next((value for prefix, value in table.items() if text.startswith(prefix)), None)
+
+
+def last_line(text: str | None) -> str:
+    """Return the last line that is not blank, where clients append a command's status."""
+    return (text or "").rstrip().rpartition("\n")[2]
+
+
+def prompt_or_task(text: str, *, delegated: bool) -> Words | Injected:
+    """Return a person's prompt, or in a subagent the task that its parent wrote."""
+    return Injected("delegated_task", text) if delegated else Words(text)

@@ -1,4 +1,4 @@
-"""Recorded numbers, brought to the meaning that they have in the model."""
+"""Validates and normalizes recorded token counts and durations."""
 
 from datetime import datetime, timedelta
 from typing import Annotated
@@ -12,7 +12,7 @@ Count = Annotated[int, Meta(ge=0, lt=_LARGEST_EXACT)]
 
 
 def uncached(total: int | None, *cached: int | None) -> int | None:
-    """Input tokens, from an agent whose count includes those that the cache served or took."""
+    """Input tokens less cache reads and writes, for an agent whose total includes them."""
     return None if total is None else max(0, total - sum(count or 0 for count in cached))
 
 

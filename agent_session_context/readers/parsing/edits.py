@@ -1,4 +1,4 @@
-"""What a call asks to change in files, whichever of the agents' many shapes it has."""
+"""Extracts file edits from a call's input, in any agent's format, and replays them on a text."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from agent_session_context.model.messages import Call
 
-# The keys for the text that goes, and for the text that takes its place.
+# The keys for the old text and for the new.
 _REPLACEMENTS = (
     ("old_string", "new_string"),
     ("old_str", "new_str"),
@@ -63,7 +63,10 @@ def edits_of(call: Call) -> tuple[list[Edit], Any]:
 
 
 def text_after(call: Call, name: str, text: str | None) -> str | None:
-    """The text of the file with this name after a successful call. None if it is not known."""
+    """Apply a successful call's edits to the text of the file `name`. None if it is not known.
+
+    This recovers each version of a plan file: the disk holds only the last, and may hold none.
+    """
     for edit in edits_of(call)[0]:
         if file_name(edit.path or "") == name:
             for old, new in _replacements(edit):
@@ -100,7 +103,7 @@ def _shapes(
 
 
 def _listed(items: list[Any], path: str | None) -> list[Edit]:
-    """None of them unless all are understood, so that the list is then shown as it is."""
+    """All the edits, or none if any item is not understood, so the list is then shown raw."""
     edits: list[Edit] = []
     for item in items:
         pairs = (

@@ -1,4 +1,4 @@
-"""Why a client could not reach its model."""
+"""Classifies a client's error text: failed model requests and failed MCP connections."""
 
 import re
 from typing import TYPE_CHECKING
@@ -44,8 +44,7 @@ def client_failure(text: str, code: object = None) -> Stop:
 
 
 def failure_category(reason: str) -> "McpFailure":
-    """The category of a client's failure text, with its error code if it gave one."""
+    """Classify the reason for a failed MCP connection. The category is safe to share."""
     words = _URL.sub("", reason[:_LONGEST_REASON]).strip().lower()
-    return next(
-        (name for name, pattern in _MCP_PATTERNS.items() if re.search(pattern, words)), "unknown"
-    )
+    matches = (name for name, pattern in _MCP_PATTERNS.items() if re.search(pattern, words))
+    return next(matches, "unknown")

@@ -48,7 +48,7 @@ class FunctionResponse(Shape):
 
     @property
     def error(self) -> str:
-        """The client's words for a failure, or the empty text."""
+        """The client's error message, or an empty string."""
         error = (self.response or {}).get("error")
         return str(error) if error else ""
 
@@ -110,7 +110,7 @@ def exit_in(output: str | None, shown: object = None) -> Exit:
 
 
 def without_hook_output(text: str) -> str:
-    """The text less the blocks that hooks put before and after it. They hold no tag themselves."""
+    """Strip the blocks that hooks put before and after a text. They never nest."""
     for tag in _HOOK_TAGS:
         opening, closing = f"<{tag}>", f"</{tag}>"
         if text.startswith(opening) and closing in text:

@@ -1,4 +1,4 @@
-"""Mask only the ends of a long text, with enough of the rest in view to know every secret there."""
+"""Masks text, JSON-like data, identifiers and paths."""
 
 import os
 from contextlib import suppress
@@ -12,6 +12,7 @@ from agent_session_context.text.masking.heuristics import (
     classify,
     is_secret_literal,
 )
+from agent_session_context.text.masking.providers import has_key_prefix
 from agent_session_context.text.masking.scanner import find_secrets
 from agent_session_context.text.masking.secret import (
     MARKER,
@@ -22,11 +23,12 @@ from agent_session_context.text.masking.secret import (
     replaced,
 )
 
-# Twice the longest private key, which is the furthest that a rule looks beyond an unbroken word.
+# How far past the cut a long text is scanned: twice the longest private key, which is the furthest
+# that a rule looks beyond an unbroken word.
 _MARGIN = 32_000
 _WORD = r"[!-~]*"
 
-# Data can nest deeper than Python can recurse. What is not examined is not let through.
+# Data can nest deeper than Python can recurse. What is too deep to examine is replaced.
 _MAX_DEPTH = 200
 # Nothing, a variable, or the folder that `PWD` holds.
 _REFERENCE = r"$|\$\{?[A-Z_][A-Z0-9_]*\}?$|/(?:[a-z]+|Users)(?:/|$)"
@@ -45,7 +47,7 @@ def mask_start(text: str, length: int) -> str:
     if len(text) <= length + _MARGIN:
         return mask(text)
     window = text[: length + _MARGIN]
-    # A word that the window cuts may be a key whose telling end is out of sight.
+    # A word that the window cuts may be a key that only its missing end would identify.
     return _masked_part(window, 0, min(length, len(window) - _word_length(window[::-1])))
 
 
@@ -67,13 +69,13 @@ def mask_data(value: Any) -> Any:
 
 
 def mask_identifier(name: str) -> str:
-    """Return `name` masked, with a digest after each marker so that different names stay so.
+    """Return `name` masked, with a digest after each marker so that names stay distinct.
 
     The result is stored as a key, so its form never changes.
     """
     if not (_may_hold_secret(name) and (secrets := find_secrets(name))):
         return name
-    from hashlib import blake2b
+    from hashlib import blake2b  # costs 3 ms of start-up, and is seldom needed
 
     def digest(value: str) -> str:
         return blake2b(value.encode(errors="surrogatepass"), digest_size=_DIGEST_BYTES).hexdigest()
@@ -174,7 +176,5 @@ def _holds(name: object) -> SecretName | None:
 
 
 def _may_hold_secret(name: str) -> bool:
-    """A quick test, since a session has thousands of ids: a plain one can only hold a key."""
-    from agent_session_context.text.masking.providers import has_key_prefix
-
+    """A prefilter for a session's thousands of ids: a plain one can only hold a provider's key."""
     return not compiled(r"[\w./-]*").fullmatch(name) or has_key_prefix(name)

@@ -1,4 +1,4 @@
-"""Secrets that are recognised by the name they are given: `password=x`, `"api_key": "x"`."""
+"""Secrets that are recognised by their name: `password=x`, `"api_key": "x"`, or a table label."""
 
 import re
 from collections.abc import Iterator
@@ -221,7 +221,7 @@ def _trim(value: str) -> str:
 
 
 def _find_in_table(text: str, bar: int) -> Iterator[Secret]:
-    """Yield what the cell that ends at `bar` names, if it is a cell that names secrets."""
+    """Yield the secrets beside or below the cell that ends at `bar`, if it names a secret."""
     before = text[max(0, bar - _WIDEST_ROW) : bar].rpartition("\n")[2].rpartition("\\n")[2]
     earlier, opening, label = before.rpartition("|")
     label = label.strip(" `*_:")

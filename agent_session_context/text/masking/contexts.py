@@ -16,7 +16,7 @@ from agent_session_context.text.masking.secret import Secret, compiled
 
 
 class Rule(NamedTuple):
-    """One way in which a secret shows."""
+    """A pattern that finds one kind of secret."""
 
     kind: str
     pattern: str

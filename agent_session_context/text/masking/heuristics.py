@@ -1,4 +1,4 @@
-"""Which variable, field and header names hold secrets."""
+"""Decides which names hold secrets, and which values are secrets and not code or placeholders."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -123,7 +123,7 @@ def is_secret_literal(value: str, holds: SecretName) -> bool:
 
 
 def is_stated_secret(value: str, holds: SecretName, *, takes_words: bool) -> bool:
-    """Return whether a code span or a table's cell is a secret, and not a word about one.
+    """Return whether a code span or a table cell is a secret, and not prose about one.
 
     With `takes_words`, it needs no digit or symbol.
     """

@@ -1,4 +1,4 @@
-"""Keys that are recognised by their own shape, wherever they stand."""
+"""Keys that are recognised by their prefix and format, in any context."""
 
 from collections.abc import Iterator
 from functools import cache

@@ -1,11 +1,17 @@
-"""Run the scanners over a text and combine what they find."""
+"""Finds the secrets in a text: strips its markup, runs the rules, and merges their matches.
+
+Terminal escapes and Markdown can split a secret from its name, so the rules see the text as it
+would be displayed, and their offsets are mapped back.
+"""
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
 from itertools import accumulate
 
 from agent_session_context.text.ansi import find_escapes
+from agent_session_context.text.masking.assignments import find_assigned
+from agent_session_context.text.masking.contexts import find_in_context
+from agent_session_context.text.masking.providers import find_provider_keys
 from agent_session_context.text.masking.secret import (
     MARKER,
     MARKER_START,
@@ -19,6 +25,7 @@ _BLANK = "\uffff"
 _SHORTEST_TEXT = len("pwd=abc")
 # Removing a secret can uncover one that was glued to it. The cap keeps the time linear.
 _MAX_PASSES = 4
+_SCANNERS = (find_provider_keys, find_in_context, find_assigned)
 
 _Span = tuple[int, int]
 
@@ -88,23 +95,14 @@ def _scan_without(
     text: str, spans: list[_Span], scan: Callable[[str], list[Secret]]
 ) -> list[Secret]:
     found = _restore_offsets(scan(_remove_spans(text, spans)), spans)
-    # What was taken out may be all that parts a key from the word before it.
-    find_keys = _scanners()[0]
-    return [*find_keys(text, _fold(text)), *found]
+    # What was taken out may be all that separates a key from the word before it.
+    return [*find_provider_keys(text, _fold(text)), *found]
 
 
 def _scan_plain(text: str) -> list[Secret]:
     """Return candidates, those with the most specific kinds first."""
     folded = _fold(text)
-    return [secret for scanner in _scanners() for secret in scanner(text, folded)]
-
-
-@cache
-def _scanners() -> tuple[Callable[[str, bytes], Iterator[Secret]], ...]:
-    """Load the rules on first use: many commands import the masker and never call it."""
-    from agent_session_context.text.masking import assignments, contexts, providers
-
-    return providers.find_provider_keys, contexts.find_in_context, assignments.find_assigned
+    return [secret for scanner in _SCANNERS for secret in scanner(text, folded)]
 
 
 def _merge(candidates: Iterable[Secret]) -> list[Secret]:
@@ -164,7 +162,7 @@ def _remove_spans(text: str, spans: list[_Span]) -> str:
 
 
 def _restore_offsets(secrets: list[Secret], spans: list[_Span]) -> Iterator[Secret]:
-    """Move secrets found `without` the spans to their places in the whole text."""
+    """Map secrets found after `_remove_spans` to their offsets in the original text."""
     if not secrets:
         return
     shifts = [0, *accumulate(end - start for start, end in spans)]

@@ -1,4 +1,4 @@
-"""A found secret, and the marker that replaces it."""
+"""What every scanner shares: a found secret, its marker, and lazily compiled patterns."""
 
 import re
 from collections.abc import Callable
@@ -23,7 +23,7 @@ def marker(kind: str) -> str:
 
 
 def replaced(text: str, secrets: list[Secret], stand_in: Callable[[Secret], str]) -> str:
-    """Return `text` with a stand-in for each of these secrets, which are in order."""
+    """Return `text` with each of these secrets, which are in order, replaced."""
     pieces = []
     position = 0
     for secret in secrets:

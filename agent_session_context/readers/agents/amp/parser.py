@@ -41,7 +41,7 @@ def read_thread(session: Session) -> Iterator[Event]:
     step: list[Event] = []
     for event in _events(session):
         if isinstance(event, Message) and _opens_a_step(event):
-            yield from _closed(step, event.parts)  # a prompt may bring the last results with it
+            yield from _close_step(step, event.parts)  # a prompt may bring the last results with it
             step = []
         step.append(event)
     yield from step
@@ -135,20 +135,22 @@ def _opens_a_step(message: Message) -> bool:
     return message.role == "assistant" or any(isinstance(part, Words) for part in message.parts)
 
 
-def _closed(step: list[Event], next_parts: Iterable[Part]) -> Iterator[Event]:
-    """A call that the thread went on without is no longer pending: its outcome is unknown."""
+def _close_step(step: list[Event], next_parts: Iterable[Part]) -> Iterator[Event]:
+    """Mark a finished step's unanswered and pending calls as `unknown`."""
     parts = [part for event in step if isinstance(event, Message) for part in event.parts]
     answered = {part.call_id for part in (*parts, *next_parts) if isinstance(part, Result)}
     for event in step:
         if isinstance(event, Message):
             calls = [part for part in event.parts if isinstance(part, Call)]
             lost = [Result(call.id, "unknown") for call in calls if call.id not in answered]
-            yield msgspec.structs.replace(event, parts=(*map(_given_up, event.parts), *lost))
+            yield msgspec.structs.replace(
+                event, parts=(*map(_pending_to_unknown, event.parts), *lost)
+            )
         else:
             yield event
 
 
-def _given_up(part: Part) -> Part:
+def _pending_to_unknown(part: Part) -> Part:
     is_pending = isinstance(part, Result) and part.status == "pending"
     return msgspec.structs.replace(part, status="unknown") if is_pending else part
 

@@ -1,4 +1,7 @@
-"""Antigravity's tools."""
+"""Parses Antigravity's tool calls and results, and tracks its task list and plan files.
+
+How a call ended is mostly recorded as fixed wording above its output.
+"""
 
 import re
 from typing import Any
@@ -16,7 +19,7 @@ from agent_session_context.model.messages import (
     byte_size,
 )
 from agent_session_context.readers.agents.antigravity.prompts import PLAN_FILE
-from agent_session_context.readers.agents.antigravity.records import Step, ToolCall
+from agent_session_context.readers.agents.antigravity.records import StepRecord, ToolCall
 from agent_session_context.readers.parsing.counts import milliseconds_between
 from agent_session_context.readers.parsing.edits import file_name, text_after
 from agent_session_context.readers.parsing.tools import Tool, make_call, plan_items
@@ -55,7 +58,7 @@ _STATUSES = {" ": "pending", "/": "in_progress", "x": "completed", "X": "complet
 
 
 class TaskList:
-    """Follows the file through the calls that write it, so each plan is the one of its time."""
+    """Tracks `task.md` through the calls that write it, to give the list at each point."""
 
     def __init__(self) -> None:
         self._text = ""
@@ -73,7 +76,7 @@ class TaskList:
 
 
 class PlanFile:
-    """Follows the plan that the agent writes for the person to review."""
+    """Tracks the plan file that the agent writes for the person to review."""
 
     def __init__(self) -> None:
         self.is_approved = False
@@ -103,7 +106,7 @@ def read_call(call_id: str, recorded: ToolCall, cwd: str | None, *, encoded: boo
 
 
 def is_own_note(path: str) -> bool:
-    """Whether a path is in one of the agent's own folders, and so no part of the project."""
+    """Whether a path is in one of the agent's own folders, outside the project."""
     return _OWN_NOTES.search(path) is not None
 
 
@@ -113,7 +116,7 @@ def text_argument(call: Call, key: str) -> str | None:
     return value if isinstance(value, str) else None
 
 
-def read_result(step: Step, call: Call) -> Result:
+def read_result(step: StepRecord, call: Call) -> Result:
     """The result step that answers this call."""
     content = step.content or ""
     header = _HEADER.match(content)
@@ -136,7 +139,7 @@ def read_result(step: Step, call: Call) -> Result:
     )
 
 
-def words_with(step: Step, result: Result) -> list[Words]:
+def refusal_feedback(step: StepRecord, result: Result) -> list[Words]:
     """What the person typed when refusing the call."""
     if result.status != "rejected":
         return []
@@ -150,14 +153,14 @@ def _argument(call: Call, key: str) -> Any:
 
 
 def _verdict_lines(text: str, *, is_command: bool) -> list[str]:
-    """The client's own lines. A file's content has no `Output:` above it, so only one is safe."""
+    """The client's status lines. File content has no `Output:` header, so only line one counts."""
     output = _OUTPUT.search(text)
     above = text[: output.start()] if output else text
     lines = above.lstrip().split("\n") if is_command else [above.lstrip().partition("\n")[0]]
     return [line.strip() for line in lines]
 
 
-def _failure(step: Step, verdict: list[str]) -> tuple[Status, Refuser | None] | None:
+def _failure(step: StepRecord, verdict: list[str]) -> tuple[Status, Refuser | None] | None:
     stated = [line.removeprefix(_FAILED) for line in verdict if line.startswith(_FAILED)]
     if step.status == "ERROR" or step.type == "ERROR_MESSAGE":
         stated += [(step.error or "").removeprefix(_FAILED), *verdict[:1]]
@@ -182,7 +185,7 @@ def _exit_code(verdict: list[str]) -> int | None:
     return None
 
 
-def _ordinary_status(step: Step, call: Call, exit_code: int | None) -> Status:
+def _ordinary_status(step: StepRecord, call: Call, exit_code: int | None) -> Status:
     if exit_code is not None:
         return "error" if exit_code else "ok"
     if step.status != "DONE":

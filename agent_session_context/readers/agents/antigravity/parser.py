@@ -1,4 +1,4 @@
-"""Turns Antigravity's steps into events."""
+"""Sorts Antigravity's steps, since a result can precede its call, and turns them into events."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -26,7 +26,6 @@ from agent_session_context.model.messages import (
     Role,
     Stop,
     Thinking,
-    Words,
 )
 from agent_session_context.model.session import Session
 from agent_session_context.readers.agents.antigravity.calls import (
@@ -34,11 +33,12 @@ from agent_session_context.readers.agents.antigravity.calls import (
     TaskList,
     read_call,
     read_result,
-    words_with,
+    refusal_feedback,
 )
 from agent_session_context.readers.agents.antigravity.layout import SHORT_LOG
 from agent_session_context.readers.agents.antigravity.prompts import injected_kind, read_input
-from agent_session_context.readers.agents.antigravity.records import ORDINALS, STEPS, Step
+from agent_session_context.readers.agents.antigravity.records import ORDINALS, STEPS, StepRecord
+from agent_session_context.readers.parsing.content import prompt_or_task
 from agent_session_context.readers.parsing.failures import client_failure
 from agent_session_context.readers.storage.lines import SMALL_BUFFER, Lines
 from agent_session_context.readers.storage.times import parse_time
@@ -46,15 +46,15 @@ from agent_session_context.readers.storage.times import parse_time
 _OPENING_REPLIES = 2
 
 
-class Placed(NamedTuple):
+class NumberedStep(NamedTuple):
     """A step, with its number among the file's records."""
 
     number: int
-    step: Step
+    step: StepRecord
 
 
 class StepParser:
-    """Results name no call, so each answers the oldest call that is waiting."""
+    """Reads one conversation. Results name no call, so each answers the oldest open one."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -67,7 +67,7 @@ class StepParser:
         self._replies = self._checkpoints = 0
         self._model: str | None = None
 
-    def events(self, records: Iterable[Placed | Problem]) -> Iterator[Event]:
+    def events(self, records: Iterable[NumberedStep | Problem]) -> Iterator[Event]:
         """The events of these steps."""
         yield Details(cwd=self._session.project_path)
         for record in records:
@@ -76,25 +76,27 @@ class StepParser:
             else:
                 yield from self._step(record)
 
-    def _step(self, placed: Placed) -> Iterable[Event]:
-        step = placed.step
+    def _step(self, numbered: NumberedStep) -> Iterable[Event]:
+        step = numbered.step
         if step.type is None:
-            return (Problem("unexpected_record", f"record {placed.number}"),)
+            return (Problem("unexpected_record", f"record {numbered.number}"),)
         if step.type == "USER_INPUT" and step.source == "USER_EXPLICIT":
-            return self._input(placed)
+            return self._input(numbered)
         if step.type == "PLANNER_RESPONSE":
-            return self._response(placed)
+            return self._response(numbered)
         if step.type == "ERROR_MESSAGE" and not self._waiting:
-            return (_message(placed, "error", [client_failure(step.error or step.content or "")]),)
+            return (
+                _message(numbered, "error", [client_failure(step.error or step.content or "")]),
+            )
         if step.type == "CHECKPOINT":
-            return (_message(placed, "system", self._checkpoint(step.content or "")),)
+            return (_message(numbered, "system", self._checkpoint(step.content or "")),)
         if step.tool_calls or (step.type == "USER_INPUT" and step.source != "SYSTEM"):
-            return (Unrecognised(step.type, f"record {placed.number}"),)
+            return (Unrecognised(step.type, f"record {numbered.number}"),)
         if step.source == "MODEL" or step.type == "ERROR_MESSAGE":
-            return (self._result(placed),)
+            return (self._result(numbered),)
         if step.content:
             kind = "shell_command" if step.type == "RUN_COMMAND" else "provider_meta"
-            return (_message(placed, "system", [Injected(kind, step.content)]),)
+            return (_message(numbered, "system", [Injected(kind, step.content)]),)
         return () if step.source in ("SYSTEM", "USER_EXPLICIT") else (Unrecognised(step.type),)
 
     def _checkpoint(self, text: str) -> list[Part]:
@@ -104,10 +106,10 @@ class StepParser:
             return [Injected("provider_meta", text)]
         return [Injected("compaction_summary", text), Compaction()]
 
-    def _input(self, placed: Placed) -> Iterator[Event]:
-        step = placed.step
+    def _input(self, numbered: NumberedStep) -> Iterator[Event]:
+        step = numbered.step
         if step.content is None:
-            yield Problem("unexpected_record", f"record {placed.number}")
+            yield Problem("unexpected_record", f"record {numbered.number}")
             return
         typed, injected, model = read_input(step.content, shortened=step.is_shortened)
         if model:
@@ -115,17 +117,16 @@ class StepParser:
             yield Details(model=model)
         parts: list[Part] = []
         if typed.strip():
-            delegated = self._session.subagent
-            parts.append(Injected("delegated_task", typed) if delegated else Words(typed))
+            parts.append(prompt_or_task(typed, delegated=self._session.subagent))
             if step.is_shortened and "<truncated " in typed:
-                yield Problem("shortened_prompt", f"record {placed.number}")
+                yield Problem("shortened_prompt", f"record {numbered.number}")
         kinds = [injected_kind(text) for text in injected]
         self._plan.is_approved |= "plan_approval" in kinds
         parts += map(Injected, kinds, injected)
-        yield _message(placed, "user", [*parts, *self._close_queue()])
+        yield _message(numbered, "user", [*parts, *self._close_queue()])
 
-    def _response(self, placed: Placed) -> Iterator[Event]:
-        step, key, cwd = placed.step, _key(placed), self._session.project_path
+    def _response(self, numbered: NumberedStep) -> Iterator[Event]:
+        step, key, cwd = numbered.step, _key(numbered), self._session.project_path
         self._replies += 1
         parts: list[Part] = [Thinking(step.thinking)] if step.thinking else []
         if step.content:
@@ -139,23 +140,25 @@ class StepParser:
             parts.append(Stop("interrupted"))
         elif step.error:
             parts.append(client_failure(step.error))
-        message = _message(placed, "assistant", [*parts, *unanswered])
+        message = _message(numbered, "assistant", [*parts, *unanswered])
         yield replace(message, response_id=key, model=self._model)
         usage = Usage(step.input_tokens, step.output_tokens, step.cache_read_tokens)
         yield Response(key, None if usage == Usage() else usage, self._model, message.at)
 
-    def _result(self, placed: Placed) -> Message:
-        key = _key(placed)
+    def _result(self, numbered: NumberedStep) -> Message:
+        key = _key(numbered)
         call = self._running.pop(key, None) or (self._waiting.popleft() if self._waiting else None)
         # With no call waiting, the step's own key keeps the result from pairing with any.
         call = call or Call(key, "unknown")
-        result = read_result(placed.step, call)
+        result = read_result(numbered.step, call)
         if result.status == "pending":
             self._running[key] = call
         elif result.status == "ok" and (plan := self._tasks.after(call)):
             result = replace(result, plan=plan)
         proposed = self._plan.after(call) if result.status == "ok" else []
-        return _message(placed, "tool", [result, *words_with(placed.step, result), *proposed])
+        return _message(
+            numbered, "tool", [result, *refusal_feedback(numbered.step, result), *proposed]
+        )
 
     def _close_queue(self) -> list[Result]:
         left = [*self._running.values(), *self._waiting]
@@ -164,27 +167,27 @@ class StepParser:
         return [Result(call.id, "unknown") for call in left]
 
 
-def as_written(path: Path) -> Iterator[Placed | Problem]:
+def as_written(path: Path) -> Iterator[NumberedStep | Problem]:
     """The steps in the order of the file."""
     lines = Lines(path, STEPS, buffer=SMALL_BUFFER)
     for record in lines:
-        yield record if isinstance(record, Problem) else Placed(lines.index, record)
+        yield record if isinstance(record, Problem) else NumberedStep(lines.index, record)
     if lines.unfinished:
         yield lines.unfinished
 
 
-def in_order(path: Path) -> Iterator[Placed | Problem]:
+def in_order(path: Path) -> Iterator[NumberedStep | Problem]:
     """The steps by `step_index`. A first pass finds the order, so only early ones are held."""
     due = deque(_order(path))
-    held: dict[int, Placed] = {}
+    held: dict[int, NumberedStep] = {}
     for record in as_written(path):
         if isinstance(record, Problem):
             yield record
             continue
         held[record.number] = record
         while due and due[0] <= record.number:
-            if placed := held.pop(due.popleft(), None):
-                yield placed
+            if numbered := held.pop(due.popleft(), None):
+                yield numbered
     yield from held.values()  # written since the first pass
 
 
@@ -198,12 +201,12 @@ def _order(path: Path) -> list[int]:
     return [number for _, number in sorted(keys)]
 
 
-def _key(placed: Placed) -> str:
-    index = placed.step.step_index
-    return f"record-{placed.number}" if index is None else f"step-{index}"
+def _key(numbered: NumberedStep) -> str:
+    index = numbered.step.step_index
+    return f"record-{numbered.number}" if index is None else f"step-{index}"
 
 
-def _message(placed: Placed, role: Role, parts: Iterable[Part]) -> Message:
-    time = parse_time(placed.step.created_at)
+def _message(numbered: NumberedStep, role: Role, parts: Iterable[Part]) -> Message:
+    time = parse_time(numbered.step.created_at)
     # Step numbers start again in every conversation, so they are no `id` that a copy would share.
-    return Message(placed.number, role, tuple(parts), time)
+    return Message(numbered.number, role, tuple(parts), time)

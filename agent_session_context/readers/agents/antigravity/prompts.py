@@ -1,4 +1,4 @@
-"""Tells what a person typed into Antigravity from what the client put around it."""
+"""Separates what a person typed into Antigravity from the context that the client added."""
 
 import re
 from typing import NamedTuple
@@ -17,16 +17,16 @@ _CUT = re.compile(r"<truncated \d+ bytes>")
 _MODEL = re.compile(r"`Model Selection` from .{1,200}? to (.{1,200}?)\.(?:\s|</|$)")
 
 
-class Input(NamedTuple):
-    """A `USER_INPUT` step, taken apart. `typed` is blank if the person only pressed a button."""
+class UserInput(NamedTuple):
+    """A parsed `USER_INPUT` step. `typed` is blank if the person only pressed a button."""
 
     typed: str
     injected: list[str]
     model: str | None
 
 
-def read_input(content: str, *, shortened: bool) -> Input:
-    """Take the step's content apart."""
+def read_input(content: str, *, shortened: bool) -> UserInput:
+    """Parse the content of a `USER_INPUT` step."""
     rest, blocks = take_blocks(content, _BLOCKS)
     if wrapped := unwrap(rest, _REQUEST):
         typed, outside = wrapped
@@ -38,7 +38,7 @@ def read_input(content: str, *, shortened: bool) -> Input:
         typed, outside = rest, ""
     injected = [text for text in (outside, *blocks) if text]
     change = _MODEL.search("\n".join(injected))
-    return Input(typed, injected, change[1] if change else None)
+    return UserInput(typed, injected, change[1] if change else None)
 
 
 def injected_kind(text: str) -> str:
@@ -47,7 +47,7 @@ def injected_kind(text: str) -> str:
 
 
 def _cut_request(content: str) -> tuple[str, str]:
-    """The cut took the closing tag, so all that follows the cut is the client's."""
+    """Truncation removed the closing tag, so all text after the cut is the client's."""
     before, _, request = content.partition(f"<{_REQUEST}>")
     cut = _CUT.search(request)
     end = cut.end() if cut else len(request)

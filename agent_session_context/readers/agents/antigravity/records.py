@@ -15,7 +15,7 @@ class Ordinal(Shape):
     step_index: int | None = None
 
 
-class Step(Ordinal):
+class StepRecord(Ordinal):
     source: str | None = None
     type: str | None = None
     status: str | None = None
@@ -49,7 +49,7 @@ def _is_step(found: dict[str, Any]) -> bool:
     return "step_index" in found
 
 
-STEPS = Decoder(Step, _is_step, content=("$.content", "$.tool_calls", "$.tool_calls[]"))
+STEPS = Decoder(StepRecord, _is_step, content=("$.content", "$.tool_calls", "$.tool_calls[]"))
 ORDINALS = Decoder(Ordinal, _is_step)
 TYPED_LINES = Decoder(TypedLine, lambda found: "display" in found)
 LAST_CONVERSATIONS = Decoder(dict[str, Any])

@@ -1,4 +1,4 @@
-"""Claude Code's tools, and how each call ended."""
+"""Parses Claude Code's tool calls and results, with the plans, tasks and answers in them."""
 
 import re
 from collections.abc import Iterator
@@ -19,8 +19,8 @@ from agent_session_context.readers.agents.claude.records import (
     Outcome,
     Record,
     outcome_of,
-    text_in,
 )
+from agent_session_context.readers.parsing.content import join_text
 from agent_session_context.readers.parsing.tools import Tool, make_call, plan_items
 
 _REFUSED = "The user doesn't want to proceed"
@@ -33,7 +33,7 @@ _LEFT_QUESTIONS = (
 )
 _NO_ANSWER = ("", "(notes only)", "[No preference]")
 
-_MOST_TASKS = 200  # every change yields the whole list, so an endless one would take square time
+_MOST_TASKS = 200  # every change yields the whole list, so an endless one would take quadratic time
 
 TOOLS = {
     "Bash": Tool("shell", ("command",)),
@@ -93,7 +93,10 @@ _PLAN_FILE = re.compile(r"[\\/]\.claude[\\/]plans[\\/][^\\/]+$")
 
 
 class _TaskList:
-    """The list as it stands. Past `_MOST_TASKS` it drops the oldest, finished ones first."""
+    """The list that `TaskCreate` and `TaskUpdate` build.
+
+    Past `_MOST_TASKS` it drops the oldest tasks, finished ones first.
+    """
 
     def __init__(self) -> None:
         self._items: dict[str, PlanItem] = {}
@@ -123,8 +126,8 @@ class _TaskList:
         return tuple(self._items.values())
 
 
-class Calls:
-    """Reads calls and results, with the plans and the task list that they carry."""
+class CallTracker:
+    """Parses calls and results, and tracks the plan and the task list that they change."""
 
     def __init__(self, spill_folder: Path) -> None:
         self.tasks = _TaskList()
@@ -134,7 +137,7 @@ class Calls:
         self._plan_file: str | None = None
 
     def call(self, block: Block, cwd: str | None) -> Call:
-        """A `tool_use` block."""
+        """Parse a `tool_use` block."""
         if block.name in ("TaskCreate", "TaskUpdate") and isinstance(block.input, dict):
             self._task_calls[block.id] = block.input
         call = make_call(TOOLS, block.id, block.name or "unknown", block.input, cwd)
@@ -143,7 +146,7 @@ class Calls:
         return call
 
     def proposed_plan(self, block: Block) -> list[Plan]:
-        """The plan that an `ExitPlanMode` block puts to the person, if it holds the text."""
+        """The plan that an `ExitPlanMode` block proposes, if the block holds its text."""
         given = block.input if isinstance(block.input, dict) else {}
         plans = self._plan(block.id, given.get("plan"), given.get("planFilePath"))
         self._proposed[block.id] = plans[0].text.strip() if plans else None
@@ -158,8 +161,8 @@ class Calls:
         return [plan for plan in plans if plan.text.strip() != proposed]
 
     def result(self, record: Record, block: Block) -> Result:
-        """A `tool_result` block."""
-        text, outcome = text_in(block.content), outcome_of(record)
+        """Parse a `tool_result` block."""
+        text, outcome = join_text(block.content), outcome_of(record)
         status, refuser = _failure(record, text) if block.is_error else ("ok", None)
         exited = _EXIT_CODE.match(text) if status == "error" else None
         duration = outcome.duration_ms or outcome.total_duration_ms
@@ -187,7 +190,7 @@ class Calls:
         return recorded and str(self._spill_folder / PureWindowsPath(recorded).name)
 
 
-def words_with(record: Record, result: Result) -> list[Words]:
+def feedback_and_answers(record: Record, result: Result) -> list[Words]:
     """What the person typed when refusing the call, or in answer to the agent's questions."""
     if result.status == "rejected":
         return _feedback(record, result.text or "")

@@ -26,7 +26,7 @@ from agent_session_context.model.messages import (
 )
 from agent_session_context.model.session import Session
 from agent_session_context.readers.agents.claude import prompts
-from agent_session_context.readers.agents.claude.calls import Calls, words_with
+from agent_session_context.readers.agents.claude.calls import CallTracker, feedback_and_answers
 from agent_session_context.readers.agents.claude.layout import (
     is_subagent_file,
     side_folder,
@@ -39,10 +39,10 @@ from agent_session_context.readers.agents.claude.records import (
     Record,
     blocks_of,
     outcome_of,
-    text_in,
 )
 from agent_session_context.readers.line_reader import Parser
 from agent_session_context.readers.parsing.branches import Branches
+from agent_session_context.readers.parsing.content import join_text
 from agent_session_context.readers.parsing.failures import client_failure
 from agent_session_context.readers.storage.lines import Lines
 from agent_session_context.readers.storage.times import parse_time
@@ -65,7 +65,7 @@ _LONGEST_WAIT = 20  # records, for the call of a result that was written first; 
 
 
 class _Line(NamedTuple):
-    """Where a record was, for one that is parsed later."""
+    """The position of a record whose parsing is deferred."""
 
     number: int
     start: int | None
@@ -82,7 +82,7 @@ class ClaudeParser(Parser[Record]):
         self._prompts_only = prompts_only
         self._branches = Branches()
         self._queue = PromptQueue()
-        self._calls = Calls(side_folder(session.path) / "tool-results")
+        self._calls = CallTracker(side_folder(session.path) / "tool-results")
         self._setting: tuple[str | None, ...] = ()
         self._cwd: str | None = None
         self._version: str | None = None
@@ -133,7 +133,7 @@ class ClaudeParser(Parser[Record]):
             yield TakenBack(abandoned)
 
     def _orphans(self, reply: Record) -> Iterable[Event]:
-        """The results whose calls were lost: the model has spoken since, and a call is older."""
+        """Flush held results older than this reply: their calls would have come before it."""
         now = parse_time(reply.timestamp)
         if reply.type != "assistant" or not (now and reply.message and reply.message.content):
             return
@@ -146,7 +146,7 @@ class ClaudeParser(Parser[Record]):
                 yield from self._results(record, blocks, line)
 
     def _overdue(self, index: int) -> Iterable[Event]:
-        """The results that were written before their calls, once those have come or never will."""
+        """Flush held results whose calls have now come, or that have waited too long."""
         waiting, self._early = self._early, []
         for record, blocks, line in waiting:
             if self._lacks_call(blocks) and index - line.number < _LONGEST_WAIT:
@@ -227,7 +227,7 @@ class ClaudeParser(Parser[Record]):
             if block.type == "tool_result":
                 result = self._calls.result(record, block)
                 parts.append(result)
-                said = said or words_with(record, result)
+                said = said or feedback_and_answers(record, result)
                 plans += self._calls.approved_plan(record, result)
             else:
                 parts.append(prompts.beside_result(record, block))
@@ -247,7 +247,7 @@ class ClaudeParser(Parser[Record]):
             return (at.problem("unexpected_record"),)
         queued = self._queue.deliver() if self._queue.removed else ()
         if record.is_api_error_message or body.model == "<synthetic>":
-            return (*queued, _synthetic(record, at, text_in(body.content)))
+            return (*queued, _synthetic(record, at, join_text(body.content)))
         blocks = blocks_of(body.content)
         plans: list[Plan] = []
         for block in blocks:
@@ -290,7 +290,7 @@ class ClaudeParser(Parser[Record]):
             text = f"API error {status}; retrying" if status else "API error; retrying"
             return (_message(record, at, "error", [client_failure(text, error.get("type"))]),)
         if record.subtype == "local_command":
-            command = Injected("local_command", text_in(record.content))
+            command = Injected("local_command", join_text(record.content))
             return (_message(record, at, "system", [command]),)
         return ()
 

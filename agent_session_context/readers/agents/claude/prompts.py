@@ -1,4 +1,4 @@
-"""Tells a person's words from all else that Claude Code files under the role `user`.
+"""Separates typed prompts from the other text that Claude Code records under the role `user`.
 
 Fields are trusted before text, because people type and paste the CLI's own tags.
 """
@@ -15,8 +15,8 @@ from agent_session_context.readers.agents.claude.records import (
     Block,
     Record,
     blocks_of,
-    text_in,
 )
+from agent_session_context.readers.parsing.content import join_text, lookup_prefix
 from agent_session_context.readers.storage.times import parse_time
 
 _TERMINAL_SOURCES = ("typed", "queued")
@@ -80,10 +80,11 @@ _COMMAND = re.compile(r"/[\w:-]+\s")
 
 
 class PromptQueue:
-    """Follows typed text from its `enqueue` to the `remove` by which it joins the running turn.
+    """Recovers prompts typed while a tool ran, in versions that record only queue operations.
 
-    A `remove` seldom says what it took, and notices stay in the queue or leave it out of order.
-    So any `remove` delivers all typed text that waits, unless the text then opens a turn itself.
+    Text goes from its `enqueue` to the `remove` by which it joins the running turn. A `remove`
+    seldom says what it took, and notices stay in the queue or leave it out of order. So any
+    `remove` delivers all waiting typed text, unless the text then opens a turn itself.
     """
 
     def __init__(self) -> None:
@@ -96,7 +97,7 @@ class PromptQueue:
         """Apply one operation, and return the prompts that it removed."""
         if _writes_attachments(version):
             return []
-        if record.operation == "enqueue" and (said := _queued_words(text_in(record.content))):
+        if record.operation == "enqueue" and (said := _queued_words(join_text(record.content))):
             self._waiting.append(Message(index, "user", (said,), parse_time(record.timestamp)))
         elif record.operation == "popAll":  # taken back, to be edited
             self._waiting.clear()
@@ -110,7 +111,7 @@ class PromptQueue:
         return []
 
     def deliver(self) -> list[Message]:
-        """Hand over the removed prompts."""
+        """Return the removed prompts, and clear them."""
         removed, self.removed = self.removed, []
         return removed
 
@@ -148,8 +149,8 @@ def beside_result(record: Record, block: Block) -> Part:
         return other_block(block)
     decision = record.permission_decision
     saw_no_dialog = decision is not None and decision.source == "config"
-    is_ours = block.text.strip() == "Tool loaded." or _is_machine_text(block.text)
-    if is_ours or saw_no_dialog or _is_marked_as_machine(record):
+    is_from_cli = block.text.strip() == "Tool loaded." or _is_machine_text(block.text)
+    if is_from_cli or saw_no_dialog or _is_marked_as_machine(record):
         return _machine_text(block.text)
     return _typed_words(block.text)
 
@@ -161,7 +162,7 @@ def attachment_parts(record: Record, attachment: dict[str, Any]) -> tuple[Part, 
         return tuple(_queued(record, attachment))
     if kind == "prompt_snapshot":  # a copy of the system prompt, written again and again
         return ()
-    text = "\n".join(text_in(block.content) for block in record.rendered or ())
+    text = "\n".join(join_text(block.content) for block in record.rendered or ())
     if not text:
         content = attachment.get("content") or attachment.get("text") or attachment
         text = content if isinstance(content, str) else msgspec.json.encode(content).decode()
@@ -182,7 +183,7 @@ def _queued_words(text: str) -> Words | None:
 
 
 def _user_text(record: Record, block: Block, *, alone: bool) -> list[Part]:
-    """What one block is, then any parts that were joined to it. `alone`: it is the only one."""
+    """The block's part, then any parts split off it. `alone`: the record has no other block."""
     if not (text := block.text):
         return [other_block(block)]
     if record.is_compact_summary:
@@ -204,10 +205,10 @@ def _user_text(record: Record, block: Block, *, alone: bool) -> list[Part]:
     joined = [Injected(kind, text.removesuffix(rest))] if kind else []
     if record.prompt_source:
         return [_typed_words(rest), *joined]
-    if command := _command(rest, vouched=record.origin is not None):
+    if command := _command(rest, has_origin=record.origin is not None):
         return [command, *joined]
-    looks_ours = record.row_source in ("harness", "local") or _is_machine_text(rest)
-    if rest.startswith("<command-name>/goal<") or (looks_ours and not record.origin):
+    looks_injected = record.row_source in ("harness", "local") or _is_machine_text(rest)
+    if rest.startswith("<command-name>/goal<") or (looks_injected and not record.origin):
         return [_machine_text(rest), *joined]
     return [_typed_words(rest), *joined]
 
@@ -250,11 +251,10 @@ def _typed_words(text: str) -> Words:
 
 
 def _machine_text(text: str, default: str = "provider_meta") -> Part:
-    """Name the source of text that nobody typed."""
+    """Classify text that nobody typed."""
     if text.startswith(_INTERRUPTED):
         return Stop("interrupted", text)
-    opened = (kind for opening, kind in _META_OPENINGS.items() if text.startswith(opening))
-    return Injected(_whole_kind(text) or next(opened, default), text)
+    return Injected(_whole_kind(text) or lookup_prefix(_META_OPENINGS, text) or default, text)
 
 
 def _queued(record: Record, attachment: dict[str, Any]) -> list[Part]:
@@ -266,12 +266,12 @@ def _queued(record: Record, attachment: dict[str, Any]) -> list[Part]:
     )
     prompt = attachment.get("prompt")
     blocks = blocks_of(prompt if isinstance(prompt, str) else BLOCKS.convert(prompt))
-    vouched = origin is not None and len(blocks) == 1
+    has_origin = origin is not None and len(blocks) == 1
     parts: list[Part] = []
     for block in blocks:
         if not block.text:
             parts.append(other_block(block))
-        elif by_person and (vouched or not _whole_kind(block.text)):
+        elif by_person and (has_origin or not _whole_kind(block.text)):
             parts.append(_typed_words(block.text))
         else:
             parts.append(_machine_text(block.text))
@@ -279,7 +279,7 @@ def _queued(record: Record, attachment: dict[str, Any]) -> list[Part]:
 
 
 def _is_machine_text(text: str) -> bool:
-    """Whether text with no field to vouch for it has the form of the CLI's own."""
+    """Whether text has the form of the CLI's own. For records with no field for their origin."""
     return text.startswith((*_MARKERS, _INTERRUPTED)) or _whole_kind(text) is not None
 
 
@@ -309,10 +309,10 @@ def _split_elements(text: str) -> tuple[str | None, str]:
     return kind, rest.lstrip()
 
 
-def _command(text: str, *, vouched: bool) -> Words | None:
-    """A slash command that speaks to the model, rebuilt as it was typed.
+def _command(text: str, *, has_origin: bool) -> Words | None:
+    """A slash command that reaches the model, rebuilt as it was typed.
 
-    One that expands to a prompt has its message first, and a built-in its name.
+    One that expands to a prompt has its message tag first, and a built-in its name tag.
     """
     name = _between(text, "command-name") if text.lstrip().startswith("<command-") else None
     if not name:
@@ -322,11 +322,8 @@ def _command(text: str, *, vouched: bool) -> Words | None:
         return None if arguments.lower() in _ENDS_A_GOAL else Words(arguments, "goal")
     expands = text.startswith("<command-message>") and name.startswith("/")
     asks_for_a_plan = name == "/plan" and arguments not in ("", "open")
-    return (
-        _typed_words(f"{name} {arguments}".rstrip())
-        if vouched or expands or asks_for_a_plan
-        else None
-    )
+    is_prompt = has_origin or expands or asks_for_a_plan
+    return _typed_words(f"{name} {arguments}".rstrip()) if is_prompt else None
 
 
 def _between(text: str, tag: str) -> str | None:

@@ -145,10 +145,3 @@ def outcome_of(record: Record) -> Outcome:
 def blocks_of(content: str | list[Block] | None) -> list[Block]:
     """Content as a list, whichever way it was written."""
     return [Block("text", content)] if isinstance(content, str) else content or []
-
-
-def text_in(content: str | list[Block] | None) -> str:
-    """The text blocks of some content, a line apart."""
-    if isinstance(content, str):
-        return content
-    return "\n".join([block.text for block in content or () if block.text is not None])

@@ -1,4 +1,8 @@
-"""Joins Codex's calls with their outputs and completion items, which come in any order."""
+"""Parses Codex's tool calls, and joins each with its output and its completion item.
+
+The three come in any order. A completion item is a typed record of what ran. An output is text,
+whose header tells how the call ended; what follows `Output:` is never searched.
+"""
 
 import re
 from dataclasses import dataclass
@@ -25,8 +29,8 @@ from agent_session_context.readers.agents.codex.records import (
     Item,
     ParsedCommand,
     Payload,
-    text_in,
 )
+from agent_session_context.readers.parsing.content import join_text
 from agent_session_context.readers.parsing.tools import (
     Tool,
     absolute,
@@ -103,7 +107,7 @@ TOOL_ITEMS = frozenset({*_COMMANDS, *_PATCHES, *_MCP_CALLS, *_LOOKUPS})
 
 
 class _Output(NamedTuple):
-    """A call's output, taken apart. `status` is None where it does not say."""
+    """A call's parsed output. `status` is None if the text does not state one."""
 
     body: str
     status: Status | None = None
@@ -132,8 +136,8 @@ class _Script(NamedTuple):
     message_index: int
 
 
-class Calls:
-    """The calls of one thread."""
+class CallTracker:
+    """Tracks the open calls and running processes of one thread."""
 
     def __init__(self) -> None:
         self.cwd: str | None = None
@@ -154,12 +158,12 @@ class Calls:
         opened = self._open.get(call_id)
         return opened.call.name if opened else None
 
-    def doubt(self) -> None:
-        """A line was lost, and it may have held the output of any call that waits for one."""
+    def note_lost_line(self) -> None:
+        """Stop expecting outputs: a damaged line may have held that of any open call."""
         self._unanswered.clear()
 
     def end_turn(self, *, aborted: bool) -> list[Result]:
-        """Settle the turn's calls that got no output, and now never will.
+        """Return results for the turn's calls that got no output.
 
         In a turn that ran to its end, they come from a response that broke off and was retried.
         """
@@ -168,12 +172,12 @@ class Calls:
         return [item or Result(key, "interrupted", cancelled=not aborted) for key, item in left]
 
     def start_turn(self, turn_id: str | None) -> None:
-        """A call that still waits was in a turn whose process died, so its fate is unknown."""
+        """Begin a turn. Calls still open were in a process that died, so they get no result."""
         self.turn_id = turn_id
         self._unanswered.clear()
 
     def call(self, payload: Payload, index: int, at: datetime | None) -> tuple[Part, ...]:
-        """A response item that calls a tool."""
+        """Parse a response item that calls a tool."""
         name, arguments = _request(payload)
         call = make_call(TOOLS, payload.call_id or payload.id, name, arguments, self.cwd)
         if payload.type in ("web_search_call", "image_generation_call"):  # these get no output
@@ -188,7 +192,7 @@ class Calls:
         return (call,)
 
     def output(self, payload: Payload) -> tuple[Part, ...]:
-        """A response item that answers a call."""
+        """Parse a response item that answers a call."""
         call_id, text = payload.call_id, output_text(payload.output)
         opened = self._open.pop(call_id, None) or _OpenCall(Call(call_id, ""))
         self._unanswered.pop(call_id, None)
@@ -217,7 +221,7 @@ class Calls:
         return result, *self._follow_process(call, output), *answers
 
     def item(self, item: Item, event: Payload) -> tuple[Part, ...]:
-        """A completion item: the outcome of a direct call, or a call that a script made."""
+        """Parse a completion item: a direct call's outcome, or a call that a script made."""
         call_id = event.call_id or item.id
         if item.source == "user_shell":  # a typed `!` line, which the model did not ask for
             return ()
@@ -238,7 +242,7 @@ class Calls:
         return replace(call, nested=True, script_index=script, started_at=started), result
 
     def _follow_process(self, call: Call, output: _Output) -> list[Result]:
-        """What outlives its call ends in a later poll, which settles the first call."""
+        """A process that outlives its call ends in a later poll, which gives that call's result."""
         if (kind := _POLLS.get(call.name)) is None:
             if output.process:
                 self._running[output.process] = call.id
@@ -250,7 +254,7 @@ class Calls:
         return []
 
     def _script_running(self, turn_id: str | None, started: datetime | None) -> int | None:
-        """A slow item lands long after its script, even inside another turn."""
+        """The index of an item's script. A slow item can be written as late as another turn."""
         for script in reversed(self._scripts):
             same_turn = not (turn_id and script.turn_id) or turn_id == script.turn_id
             if same_turn and not (started and script.at and script.at > started):
@@ -270,7 +274,7 @@ def output_text(output: str | list[Block] | dict[str, Any] | None) -> str:
     if isinstance(output, dict):
         content = output.get("content")
         return content if isinstance(content, str) else msgspec.json.encode(output).decode()
-    return text_in(output)
+    return join_text(output, "")
 
 
 def spawned_ids(item: Item) -> list[str]:
@@ -283,7 +287,7 @@ def spawned_ids(item: Item) -> list[str]:
 
 
 def _parse_output(text: str) -> _Output:
-    """Take a call's output apart."""
+    """Parse a call's output, in any of its formats."""
     if header := _HEADER.match(text):
         return _with_header(header["fields"], text[header.end() :])
     if text.startswith(('{"output":', '{"metadata":')) and (older := _from_json(text)):
@@ -292,7 +296,7 @@ def _parse_output(text: str) -> _Output:
 
 
 def _parse_notice(text: str) -> _Output:
-    """Read what Codex says in place of a tool's own output, by its fixed opening."""
+    """Classify a message that Codex writes in place of a tool's output, by its prefix."""
     if _ABORTED.match(text):
         return _Output(text, "interrupted")
     if _CANCELLED.match(text):
@@ -390,7 +394,7 @@ def _reads(commands: list[ParsedCommand], cwd: str | None) -> tuple[str, ...]:
 
 
 def _edits(changes: dict[str, Change], cwd: str | None) -> tuple[str, ...]:
-    """A move changes both of its ends."""
+    """A move changes both its source and its destination."""
     ends = (end for path, change in changes.items() for end in (path, change.move_path))
     return tuple(absolute(end, cwd) for end in ends if end)
 

@@ -61,7 +61,7 @@ def lost_original(rollout: Path, thread_id: str) -> bool:
 
 
 def copied_events(events: Iterable[Event], at: datetime | None, *, hidden: bool) -> list[Event]:
-    """The events of a copied turn that began `at`. If `hidden`, nobody is said to have spoken."""
+    """The events of a copied turn that began `at`. If `hidden`, all its text is injected."""
     return [
         _copied_message(event, at, hidden) if isinstance(event, Message) else event
         for event in events

@@ -1,4 +1,4 @@
-"""Turns Codex's records into events. Eras mix within a file, so each record is judged alone."""
+"""Turns Codex's records into events. One file can mix format versions, so none is assumed."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -31,15 +31,15 @@ from agent_session_context.model.session import Session
 from agent_session_context.readers.agents.codex import attachments, imports
 from agent_session_context.readers.agents.codex.calls import (
     TOOL_ITEMS,
-    Calls,
+    CallTracker,
     output_text,
     spawned_ids,
 )
 from agent_session_context.readers.agents.codex.prompts import (
     MISSING_ATTACHMENT,
     QUESTION_TOOL,
-    Dialogue,
-    Prompts,
+    MessagePairer,
+    PromptParser,
     injected_parts,
     is_labelled_as_typed,
     without_offset,
@@ -51,9 +51,10 @@ from agent_session_context.readers.agents.codex.records import (
     Record,
     Tokens,
     is_subagent,
-    text_in,
 )
 from agent_session_context.readers.line_reader import Parser
+from agent_session_context.readers.parsing.content import join_text
+from agent_session_context.readers.parsing.counts import uncached
 from agent_session_context.readers.parsing.failures import client_failure
 from agent_session_context.readers.storage.lines import Lines
 from agent_session_context.readers.storage.times import parse_time
@@ -101,9 +102,9 @@ class CodexParser(Parser[Record]):
         self._copies_parent = self._in_parents_turn = False
         self._imported_turn: Payload | None = None
         self._goal: str | None = None
-        self._prompts = Prompts(partial(attachments.read, session.path))
-        self._dialogue = Dialogue()
-        self._calls = Calls()
+        self._prompts = PromptParser(partial(attachments.read, session.path))
+        self._pairer = MessagePairer()
+        self._calls = CallTracker()
         self._meter = _UsageMeter()
         self._turns = _Turns()
         self._handlers: dict[str | None, Handler] = {
@@ -139,7 +140,7 @@ class CodexParser(Parser[Record]):
         payload = record.payload or record
         kind = payload.type if record.type in ("event_msg", "response_item") else record.type
         if at.index != self._last_index + 1:
-            self._calls.doubt()
+            self._calls.note_lost_line()
         self._last_index = at.index
         if self._copies_parent and self._is_parents(kind, payload):
             return ()
@@ -149,12 +150,12 @@ class CodexParser(Parser[Record]):
                 return events
             began = parse_time(turn.started_at)
             return imports.copied_events(events, began, hidden=not self._is_only_copy)
-        if kind is None:  # the first era's header, or its filler
+        if kind is None:  # the oldest format's header, or its filler
             return (Details(branch=record.git.branch),) if record.git else ()
         return () if kind in _BOOKKEEPING else (Unrecognised(kind),)
 
     def so_far(self) -> Iterable[Event]:
-        return self._dialogue.waiting()
+        return self._pairer.waiting()
 
     @cached_property
     def _is_only_copy(self) -> bool:
@@ -180,11 +181,11 @@ class CodexParser(Parser[Record]):
         return Message(at.index, role, parts, time, model=model, offset=at.start, turn_id=turn)
 
     def _emit(self, record: Record, at: At, role: Role, *parts: Part) -> list[Event]:
-        """A message, after all that was held back before it."""
+        """A new message, preceded by any held ones."""
         if not parts:
             return []
         message = self._message(record, at, role, parts)
-        return [*self._dialogue.release(), message] if self._dialogue.held else [message]
+        return [*self._pairer.release(), message] if self._pairer.held else [message]
 
     def _meta(self, record: Record, meta: Payload, at: At) -> Sequence[Event]:
         self._calls.cwd = meta.cwd or self._calls.cwd
@@ -230,12 +231,12 @@ class CodexParser(Parser[Record]):
         self._imported_turn = event if imports.is_copied(event) else None
         self._prompts.in_plan_mode = event.collaboration_mode_kind == "plan"
         self._meter.context_window = event.model_context_window or self._meter.context_window
-        return self._dialogue.end_turn()
+        return self._pairer.end_turn()
 
     def _task_complete(self, record: Record, event: Payload, at: At) -> Sequence[Event]:
         self._turns.close()
         self._imported_turn = None
-        waiting, left = self._dialogue.end_turn(), self._calls.end_turn(aborted=bool(event.error))
+        waiting, left = self._pairer.end_turn(), self._calls.end_turn(aborted=bool(event.error))
         if not isinstance(event.error, dict):
             return [*waiting, *self._emit(record, at, "tool", *left)]
         text, code = str(event.error.get("message") or ""), event.error.get("codex_error_info")
@@ -261,36 +262,36 @@ class CodexParser(Parser[Record]):
             return ()  # it is written again whenever its status or token count changes
         self._goal = objective
         goal = self._prompts.goal(objective)
-        return [*self._emit(record, at, "user", goal), *_losses((goal,), at)]
+        return [*self._emit(record, at, "user", goal), *_missing_attachments((goal,), at)]
 
     def _compacted(self, record: Record, event: Payload, at: At) -> Sequence[Event]:
         if not event.message:
             return self._emit(record, at, "system", Compaction())
-        self._dialogue.drop_summary()
+        self._pairer.drop_summary()
         summary = Injected("compaction_summary", event.message)
         return self._emit(record, at, "system", Compaction(), summary)
 
     def _response_message(self, record: Record, item: Payload, at: At) -> Sequence[Event]:
         is_bare = record.payload is None
         if item.role == "assistant":
-            reply = Reply(text_in(item.content))
+            reply = Reply(join_text(item.content, ""))
             if is_bare:
                 return self._emit(record, at, "assistant", reply)
             is_summary = record.metadata and record.metadata.compaction_output
             message = self._message(record, at, "assistant", ())
-            if not is_summary and self._dialogue.hold_reply(message, reply.text):
+            if not is_summary and self._pairer.hold_reply(message, reply.text):
                 self._prompts.note_plan()
         elif item.role != "user":
             parts = injected_parts(item, "developer_instructions")
-            self._dialogue.hold(self._message(record, at, "system", parts))
+            self._pairer.hold(self._message(record, at, "system", parts))
         elif is_bare:
             return self._bare_user_message(record, item, at)
         elif not is_labelled_as_typed(item):
-            self._dialogue.hold(self._message(record, at, "user", injected_parts(item)))
+            self._pairer.hold(self._message(record, at, "user", injected_parts(item)))
         return ()
 
     def _bare_user_message(self, record: Record, item: Payload, at: At) -> Sequence[Event]:
-        """The first era has no events, so a block is typed unless its opening says otherwise."""
+        """The oldest format has no events, so a block is typed unless its prefix says otherwise."""
         blocks = [
             self._prompts.parts(part.text)
             if isinstance(part, Injected) and part.kind == "provider_meta"
@@ -299,13 +300,16 @@ class CodexParser(Parser[Record]):
         ]
         derived = [part for block in blocks for part in block[1:]]
         events = self._emit(record, at, "user", *(block[0] for block in blocks), *derived)
-        if found := _BARE_CWD.match(text_in(item.content)):
+        if found := _BARE_CWD.match(join_text(item.content, "")):
             self._calls.cwd = found[1]
             events.append(Details(cwd=found[1]))
         return events
 
     def _user_message(self, record: Record, event: Payload, at: At) -> Sequence[Event]:
-        if event.kind in ("user_instructions", "environment_context"):  # its twin is injected
+        if event.kind in (
+            "user_instructions",
+            "environment_context",
+        ):  # its response item is injected
             return ()
         return self._prompt(record, event.message, at)
 
@@ -318,7 +322,7 @@ class CodexParser(Parser[Record]):
         message = self._message(record, at, "user", parts)
         if type(parts[0]) is Injected and parts[0].kind == "plan_approval":
             message = without_offset(message)
-        return [*self._dialogue.prompt(message, text), *_losses(parts, at)]
+        return [*self._pairer.prompt(message, text), *_missing_attachments(parts, at)]
 
     def _agent_message(self, record: Record, payload: Payload, at: At) -> Sequence[Event]:
         if record.type == "event_msg":
@@ -327,20 +331,22 @@ class CodexParser(Parser[Record]):
         return self._emit(record, at, "user", *injected_parts(payload, kind))
 
     def _reply(self, record: Record, text: str, at: At) -> Sequence[Event]:
-        return self._dialogue.reply(self._message(record, at, "assistant", (Reply(text),)), text)
+        return self._pairer.reply(self._message(record, at, "assistant", (Reply(text),)), text)
 
     def _reasoning(self, record: Record, item: Payload, at: At) -> Sequence[Event]:
-        return self._emit(record, at, "assistant", Thinking(text_in(item.summary, "\n")))
+        return self._emit(record, at, "assistant", Thinking(join_text(item.summary)))
 
     def _item_completed(self, record: Record, event: Payload, at: At) -> Sequence[Event]:
         item: Item = event.item or event
         if item.type == "UserMessage":
-            return self._prompt(record, None if item.content is None else text_in(item.content), at)
+            return self._prompt(
+                record, None if item.content is None else join_text(item.content, ""), at
+            )
         if item.type == "AgentMessage":
-            return self._reply(record, text_in(item.content), at)
+            return self._reply(record, join_text(item.content, ""), at)
         if item.type == "Plan" and item.text:
             self._prompts.note_plan()
-            self._dialogue.plan = self._message(record, at, "assistant", (Plan(item.text.strip()),))
+            self._pairer.plan = self._message(record, at, "assistant", (Plan(item.text.strip()),))
             return ()
         if item.type in TOOL_ITEMS and not self._prompts_only:
             return self._emit(record, at, "tool", *self._calls.item(item, event))
@@ -348,7 +354,7 @@ class CodexParser(Parser[Record]):
 
     def _call(self, record: Record, item: Payload, at: At) -> Sequence[Event]:
         if self._prompts_only and item.name not in ("create_goal", QUESTION_TOOL):
-            return self._dialogue.release()
+            return self._pairer.release()
         parts = self._calls.call(item, at.index, parse_time(record.timestamp))
         call = parts[0]
         if item.name == "create_goal" and isinstance(call, Call) and isinstance(call.input, dict):
@@ -368,7 +374,7 @@ class CodexParser(Parser[Record]):
         message = self._message(record, at, "tool", self._calls.output(item))
         if name == QUESTION_TOOL:
             message = without_offset(message)
-        events: list[Event] = [*self._dialogue.release(), message]
+        events: list[Event] = [*self._pairer.release(), message]
         if name == "spawn_agent":
             child = (OBJECTS.decode(output_text(item.output)) or {}).get("agent_id")
             events += [Spawned(child, at.index)] if isinstance(child, str) else []
@@ -382,7 +388,7 @@ class CodexParser(Parser[Record]):
 
 
 class _Turns:
-    """The turns that a person started and has not taken back."""
+    """Where each turn began, for rollbacks, which name only a number of turns."""
 
     def __init__(self) -> None:
         self._starts: list[int] = []
@@ -413,7 +419,7 @@ class _Turns:
 
 
 class _UsageMeter:
-    """Turns usage records into responses."""
+    """Emits one response for each request, although Codex repeats its running totals."""
 
     def __init__(self) -> None:
         self.model: str | None = None
@@ -450,19 +456,14 @@ class _UsageMeter:
     ) -> tuple[Response, ...]:
         if tokens is None:
             return ()
-        cached = (tokens.cached_input_tokens or 0) + (tokens.cache_write_input_tokens or 0)
-        usage = Usage(
-            None if tokens.input_tokens is None else max(0, tokens.input_tokens - cached),
-            tokens.output_tokens,
-            tokens.cached_input_tokens,
-            tokens.cache_write_input_tokens,
-            tokens.reasoning_output_tokens,
-        )
+        read, written = tokens.cached_input_tokens, tokens.cache_write_input_tokens
+        fresh = uncached(tokens.input_tokens, read, written)
+        usage = Usage(fresh, tokens.output_tokens, read, written, tokens.reasoning_output_tokens)
         window = self.context_window
         return (Response(response_id, usage, model or self.model, at, None, True, window),)
 
 
-def _losses(parts: tuple[Part, ...], at: At) -> list[Problem]:
+def _missing_attachments(parts: tuple[Part, ...], at: At) -> list[Problem]:
     missing = any(type(part) is Injected and part.kind == MISSING_ATTACHMENT for part in parts)
     return [Problem("unreadable_store", f"the attachment named on {at.place}")] if missing else []
 

@@ -1,6 +1,7 @@
-"""Takes a user message apart. Buttons, commands, schedulers and other threads send them too.
+"""Separates typed prompts and answers from the other user messages in a Codex thread.
 
-Codex records all of these as it records typed text, so only their fixed wording tells them apart.
+Buttons, commands, schedulers and other threads send user messages too. Codex records them as it
+records typed text, so only their fixed wording tells them apart.
 """
 
 import re
@@ -13,7 +14,7 @@ from msgspec.structs import replace
 from agent_session_context.model.messages import Injected, Message, Opaque, Part, Plan, Reply, Words
 from agent_session_context.readers.agents.codex import attachments
 from agent_session_context.readers.agents.codex.records import Block, Payload
-from agent_session_context.readers.parsing.content import unwrap
+from agent_session_context.readers.parsing.content import lookup_prefix, unwrap
 from agent_session_context.readers.storage.decoding import Decoder, Shape
 
 MISSING_ATTACHMENT = "missing_attachment"
@@ -91,7 +92,7 @@ _PLAN_BLOCK = re.compile(
 )
 
 QUESTION_TOOL = "request_user_input"
-"""The kind that waits, and gets its answers as the call's output."""
+"""The question tool that blocks, and gets its answers as the call's output."""
 
 _NOTE = "user_note: "
 _OTHER = "None of the above"
@@ -99,8 +100,8 @@ _WITHHELD = "[REDACTED:secret-answer]"
 _REPLY_TAG = "send_user_message_question_reply"
 
 
-class Prompts:
-    """The user messages of one thread."""
+class PromptParser:
+    """Splits each user message of one thread into typed and injected parts."""
 
     def __init__(self, read_attachment: Callable[[str], str | None]) -> None:
         self.in_plan_mode = False
@@ -112,7 +113,7 @@ class Prompts:
         self._has_plan = self._offers_plan = True
 
     def parts(self, text: str) -> tuple[Part, ...]:
-        """What one message holds, with the person's words first."""
+        """The parts of one message, with the typed text first."""
         context, request = _split_context(text)
         parts = self._request_parts(request) if request else self._pasted_request(context)
         self._offers_plan = False
@@ -157,32 +158,36 @@ class Prompts:
         return None
 
 
-class Dialogue:
-    """Pairs each prompt and reply with its twin, so that it is given once."""
+class MessagePairer:
+    """Deduplicates prompts and replies, which Codex writes as an event and as a response item.
+
+    Only the event proves that a person typed something, and only the lack of one shows that a reply
+    is really a compaction summary. So response items are held until it is known what follows them.
+    """
 
     def __init__(self) -> None:
         self.held: list[Message] = []
         self._unpaired: str | None = None
         self.plan: Message | None = None
-        """A plan's event. It stands only if the response item that holds the plan never comes."""
+        """A plan's event, emitted only if the response item that holds the plan never comes."""
 
     def release(self) -> list[Message]:
-        """Give up waiting: what is held has no twin."""
+        """Return the held messages, which have no matching event, and clear them."""
         held, self.held = self.held, []
         return held
 
     def end_turn(self) -> list[Message]:
-        """All that still waits for a twin."""
+        """Return all waiting messages, and clear them."""
         waiting = self.waiting()
         self.held, self.plan = [], None
         return waiting
 
     def waiting(self) -> list[Message]:
-        """What `end_turn` would give."""
+        """The held messages, then any plan that is not yet matched."""
         return [*self.held, self.plan] if self.plan else list(self.held)
 
     def hold_reply(self, message: Message, text: str) -> bool:
-        """Keep a reply's response item back, and say whether it proposes a plan.
+        """Hold a reply's response item, and return whether it proposes a plan.
 
         Unlike its event, the item still has its plans and its citations of memories in it.
         """
@@ -202,32 +207,32 @@ class Dialogue:
         return bool(plans)
 
     def hold(self, message: Message) -> None:
-        """Keep a response item back, unless its event has already been given."""
+        """Hold a response item, unless its event has already been emitted."""
         if self._unpaired is not None and _own_text(message) == self._unpaired:
             self._unpaired = None
         else:
             self.held.append(message)
 
     def prompt(self, message: Message, text: str) -> list[Message]:
-        """A prompt's event, which replaces its held twin."""
-        twin = self._twin("user", text)
-        if twin is not None:
-            parts = self.held.pop(twin).parts
+        """Take a prompt's event, which replaces its held response item."""
+        duplicate = self._find_duplicate("user", text)
+        if duplicate is not None:
+            parts = self.held.pop(duplicate).parts
             if any(type(part) is Injected and part.kind == "scheduled_task" for part in parts):
                 message = without_offset(replace(message, parts=parts))  # its label says so
         return [*self.release(), message]
 
     def reply(self, message: Message, text: str) -> list[Message]:
-        """A reply's event. Whichever twin came first stands, so that its reference never moves."""
-        twin = self._twin("assistant", text)
-        return self.release() if twin is not None else [*self.release(), message]
+        """Take a reply's event. The first of the pair is kept, so its reference is stable."""
+        duplicate = self._find_duplicate("assistant", text)
+        return self.release() if duplicate is not None else [*self.release(), message]
 
     def drop_summary(self) -> None:
-        """A compaction has come, so the reply held just before it was its summary."""
+        """Drop the reply held just before a compaction: it was the summary."""
         if self.held and self.held[-1].role == "assistant":
             self.held.pop()
 
-    def _twin(self, role: str, text: str) -> int | None:
+    def _find_duplicate(self, role: str, text: str) -> int | None:
         for position in reversed(range(len(self.held))):
             if self.held[position].role == role and _own_text(self.held[position]) == text:
                 self._unpaired = None
@@ -263,18 +268,18 @@ _ASYNC_ANSWERS: Decoder[Any] = Decoder(list[_AsyncAnswer] | _AsyncAnswer)  # typ
 
 
 def without_offset(message: Message) -> Message:
-    """For a message that its line alone would give wrongly, so that no reading starts there."""
+    """Clear the offset of a message that cannot be parsed from its own line alone."""
     return replace(message, offset=None)
 
 
 def is_labelled_as_typed(payload: Payload) -> bool:
-    """Whether the newest era's labels say that this response item is a prompt's twin."""
+    """Whether labels, which only recent versions write, mark this response item as typed."""
     labels = payload.labels.content_item_kinds if payload.labels else None
     return bool(labels) and all(label in _TYPED_LABELS for label in labels or ())
 
 
 def injected_parts(payload: Payload, default: str = "provider_meta") -> tuple[Part, ...]:
-    """The blocks of a response item that no event vouches for."""
+    """The parts of a response item that has no matching event."""
     labels = (payload.labels.content_item_kinds if payload.labels else None) or []
     parts: list[Part] = []
     for position, block in enumerate(_blocks(payload)):
@@ -282,7 +287,8 @@ def injected_parts(payload: Payload, default: str = "provider_meta") -> tuple[Pa
         if block.text is None:
             parts.append(Opaque("image" if block.type == "input_image" else "other"))
         else:
-            kind = _LABELS.get(label or "") or _opening_kind(block.text) or default
+            start = block.text[:40].lstrip()
+            kind = _LABELS.get(label or "") or lookup_prefix(_OPENINGS, start) or default
             parts.append(Injected(kind, block.text))
     return tuple(parts)
 
@@ -344,7 +350,7 @@ def _comments_in(context: str) -> str:
 
 
 def _split_reply(text: str) -> tuple[str, tuple[Plan, ...]]:
-    """What the person is shown of a reply, and the plans in it."""
+    """Split a reply into its visible text and its plans."""
     if "<" not in text:
         return text, ()
     pieces = _PLAN_BLOCK.split(_CITATION.sub("", text))
@@ -354,11 +360,6 @@ def _split_reply(text: str) -> tuple[str, tuple[Plan, ...]]:
 def _blocks(payload: Payload) -> list[Block]:
     content = payload.content
     return [Block("input_text", content)] if isinstance(content, str) else content or []
-
-
-def _opening_kind(text: str) -> str | None:
-    start = text[:40].lstrip()
-    return next((kind for opening, kind in _OPENINGS.items() if start.startswith(opening)), None)
 
 
 def _own_text(message: Message) -> str:

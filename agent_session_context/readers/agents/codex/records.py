@@ -1,4 +1,4 @@
-"""The fields of Codex's records that we use, across its three eras."""
+"""The fields of Codex's records that we use, across its three format versions."""
 
 from typing import Any
 
@@ -162,7 +162,7 @@ class Metadata(Shape):
 
 
 class Record(Payload):
-    """An envelope. The first era has none, and writes the payload's fields at the top level."""
+    """An envelope. The oldest format has none, and has the payload's fields at the top level."""
 
     timestamp: str | float | None = None
     ordinal: int | None = None
@@ -176,13 +176,6 @@ DECODER = Decoder(
     Record, is_record=lambda value: "payload" in value or value.get("type") in _BARE_TYPES
 )
 OBJECTS = Decoder(dict[str, Any])
-
-
-def text_in(content: str | list[Block] | None, separator: str = "") -> str:
-    """The text blocks of some content, joined."""
-    if isinstance(content, str):
-        return content
-    return separator.join([block.text for block in content or () if block.text is not None])
 
 
 def is_subagent(meta: Payload) -> bool:

@@ -1,4 +1,4 @@
-"""Copilot CLI's tools, and how each call ended."""
+"""Parses Copilot CLI's tool calls and results, with the feedback and answers in them."""
 
 import re
 from collections.abc import Iterable
@@ -9,6 +9,7 @@ import msgspec
 from agent_session_context.model.messages import Call, Part, Plan, Refuser, Result, Status, Words
 from agent_session_context.readers.agents.copilot.layout import PLAN, SESSIONS
 from agent_session_context.readers.agents.copilot.records import Data, Error, Outcome, ToolRequest
+from agent_session_context.readers.parsing.content import last_line
 from agent_session_context.readers.parsing.edits import text_after
 from agent_session_context.readers.parsing.tools import Tool, absolute, make_call
 
@@ -60,8 +61,8 @@ class TodoCall(NamedTuple):
     started_in: int
 
 
-class Calls:
-    """Follows one agent's calls, since a stop or a refusal is not written as their result."""
+class CallTracker:
+    """Tracks one agent's calls, since stops and refusals are recorded apart from results."""
 
     def __init__(self) -> None:
         self.delegations: dict[str | None, int] = {}
@@ -78,7 +79,7 @@ class Calls:
         self._plan: str | None = None
 
     def ask(self, request: ToolRequest, index: int, cwd: str | None) -> Call:
-        """One of a reply's `toolRequests`."""
+        """Parse one of a reply's `toolRequests`."""
         call_id, name = request.tool_call_id, request.name or "unknown"
         call = make_call(TOOLS, call_id, name, request.arguments, cwd)
         if (server := request.mcp_server_name) is not None:
@@ -100,14 +101,14 @@ class Calls:
         return [Plan(text, call_id) for text, call_id in texts if text]
 
     def start(self, data: Data, index: int) -> None:
-        """A `tool.execution_start`."""
+        """Take a `tool.execution_start`."""
         self._started.add(data.tool_call_id)
         query = data.arguments.get("query") if isinstance(data.arguments, dict) else None
         if data.tool_call_id and data.tool_name == "sql" and "todos" in str(query).lower():
             self._todo_calls[data.tool_call_id] = TodoCall(data.tool_call_id, index)
 
     def refusal(self, data: Data) -> list[Part]:
-        """A `permission.completed`: if it did not allow the call, that and what was typed."""
+        """Parse a `permission.completed`: for a denial, the result and any typed feedback."""
         call_id, outcome = data.tool_call_id, data.result or Outcome()
         kind = outcome.kind or ""
         if not (call_id and (kind == "cancelled" or kind.startswith("denied-"))):
@@ -121,7 +122,7 @@ class Calls:
         return [result, Words(outcome.feedback, "feedback")]
 
     def complete(self, data: Data, cwd: str | None) -> list[Part]:
-        """A `tool.execution_complete`: its result, then all else that it tells."""
+        """Parse a `tool.execution_complete`: its result, then any parts derived from it."""
         call_id = data.tool_call_id
         call = self.running.pop(call_id, None)
         result = _result(data, call, self._ended_early.pop(call_id, None), cwd)
@@ -147,7 +148,7 @@ class Calls:
         return [Result(self._background.pop(shell_id), status, exit_code=exit_code)]
 
     def abort(self) -> list[Result]:
-        """An `abort`, which ends every running call, and drops those that had not begun."""
+        """Take an `abort`, which interrupts running calls and cancels those not yet started."""
         stopped = [
             Result(call_id, "interrupted", cancelled=call_id not in self._started)
             for call_id in self.running
@@ -157,7 +158,7 @@ class Calls:
         return stopped
 
     def restart(self) -> None:
-        """A new process: the old one's calls stay as they are, and its shells' ids are reused."""
+        """Forget the old process's calls and shells. The new one reuses shell ids."""
         self.running.clear()
         self._background.clear()
 
@@ -165,7 +166,7 @@ class Calls:
         shell_id = _argument(call, "shellId")
         if call.tool_class == "shell":
             self._background.pop(shell_id, None)
-            running = _STILL_RUNNING.fullmatch(_last_line(result.text))
+            running = _STILL_RUNNING.fullmatch(last_line(result.text))
             if running and result.exit_code is None:
                 self._background[running[1]] = call.id
                 return [msgspec.structs.replace(result, status="unknown")]
@@ -217,12 +218,8 @@ def _exit_code(data: Data, call: Call | None, text: str | None) -> int | None:
     metrics = data.tool_telemetry.metrics if data.tool_telemetry else None
     if metrics and metrics.exit_code is not None:
         return int(metrics.exit_code)
-    exited = _EXITED.fullmatch(_last_line(text))
+    exited = _EXITED.fullmatch(last_line(text))
     return int(exited[1]) if exited else None
-
-
-def _last_line(text: str | None) -> str:
-    return (text or "").rstrip().rpartition("\n")[2]
 
 
 def _argument(call: Call, key: str) -> str:
@@ -245,7 +242,7 @@ def _feedback_in(text: str) -> list[Words]:
 
 
 def _answers_in(text: str, details: str) -> list[Words]:
-    """The answers to `ask_user`. A form's run together in `text`, and have lines in `details`."""
+    """The answers to `ask_user`. A form's fields have their own lines only in `details`."""
     if not (answer := _ANSWER.fullmatch(text)):
         return []
     form = details.removeprefix(_FORM) if details.startswith(_FORM) else ""

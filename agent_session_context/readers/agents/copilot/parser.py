@@ -1,4 +1,7 @@
-"""Turns Copilot CLI's events into ours."""
+"""Turns Copilot CLI's records into events, for the main agent and its subagents.
+
+They share one file, so one pass finds each subagent's range, and each then reads only that.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -31,7 +34,7 @@ from agent_session_context.model.messages import (
     Words,
 )
 from agent_session_context.model.session import Session
-from agent_session_context.readers.agents.copilot.calls import Calls
+from agent_session_context.readers.agents.copilot.calls import CallTracker
 from agent_session_context.readers.agents.copilot.layout import TODOS
 from agent_session_context.readers.agents.copilot.records import (
     DECODER,
@@ -69,8 +72,8 @@ class CopilotParser(Parser[Record]):
         self._session = session
         self._agent_id = session.id.rpartition(":")[2] if ":" in session.id else None
         self._cwd = session.project_path
-        self._calls = Calls()
-        self._responses = _Responses()
+        self._calls = CallTracker()
+        self._responses = _UsageMatcher()
         self._others_calls: set[str | None] = set()
         self._subagents: set[str] = set()
         self._hook_reasons: list[str] = []
@@ -168,7 +171,7 @@ class CopilotParser(Parser[Record]):
         return ()
 
     def _is_from_hook(self, text: str) -> bool:
-        """A hook that will not let the agent stop has its reason queued like any prompt."""
+        """A hook that blocks the agent from stopping has its reason queued like a prompt."""
         if text.strip() not in self._hook_reasons:
             return False
         self._hook_reasons.remove(text.strip())
@@ -215,8 +218,8 @@ class CopilotParser(Parser[Record]):
         yield _message(record, at, "system", Stop("interrupted"), *self._calls.abort())
 
 
-class _Responses:
-    """A usage record comes just before its reply, so it waits here until that is read."""
+class _UsageMatcher:
+    """Matches each usage record to its reply, which comes just after it."""
 
     def __init__(self) -> None:
         self.waiting: Response | None = None
@@ -224,7 +227,7 @@ class _Responses:
         self._latest: Response | None = None
 
     def count(self, record: Record, tokens: Tokens) -> Iterator[Response]:
-        """Take a usage record, and give up any response that is now complete."""
+        """Take a usage record, and yield any response that is now complete."""
         response, earlier = _response_of(record, tokens), self._uncounted
         if earlier and earlier.request_id and earlier.request_id == response.request_id:
             self._uncounted = None
@@ -267,7 +270,7 @@ class _SubagentRange:
 
 
 def describe_subagent(parent: Session, session_id: str) -> Session | None:
-    """The subagent with this id, if the file has any event of its."""
+    """The subagent with this id, or None if the file has no event for it."""
     if (extent := _range_of(parent.path, session_id)) is None:
         return None
     return Session(
@@ -351,7 +354,7 @@ def _range_of(path: Path, session_id: str) -> _SubagentRange | None:
 
 @lru_cache(maxsize=1)
 def _subagent_ranges(path: Path, version: object) -> dict[str, _SubagentRange]:
-    """One pass serves all of a file's subagents. `version` only keeps the cache fresh."""
+    """One pass serves all of a file's subagents. `version` is only a cache key."""
     found: dict[str, _SubagentRange] = {}
     running: set[str] = set()
     tasks: dict[str | None, str] = {}

@@ -1,4 +1,4 @@
-"""Finds the conversations in a session's nodes, most of which are copies or abandoned attempts."""
+"""Finds the conversations in a session's message trees, among copies and abandoned attempts."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -85,7 +85,7 @@ class Forest:
 
     @cached_property
     def handed_off(self) -> set[int]:
-        """The nodes from a subagent's task on. Nothing else marks one that is still running."""
+        """The ids of subagents' tasks and their descendants: the only sign of one still running."""
         found: set[int] = set()
         for node in self.nodes.values():
             if node.parent in found or (node.outline and node.outline.is_handoff):
@@ -155,7 +155,7 @@ class Forest:
                 id_ = self._likely_parent(node, seen)
 
     def _likely_parent(self, node: Node, seen: set[int]) -> int | None:
-        """Where a link is broken, the chain most likely went on at the nearest loose end."""
+        """Guess the parent across a broken link: the nearest earlier node with no child."""
         linked = {other.parent for other in self.nodes.values() if other.id not in seen}
         loose = self.nodes.keys() - linked - seen - self.handed_off
         return max((id_ for id_ in loose if id_ < node.id), default=None)

@@ -40,7 +40,7 @@ from agent_session_context.readers.agents.devin.records import (
     Outline,
     Thought,
 )
-from agent_session_context.readers.parsing.content import opaque
+from agent_session_context.readers.parsing.content import lookup_prefix, opaque
 
 _INTERRUPTED = "[Response interrupted by user]"
 _KINDS_BY_OPENING = {"<system_info>": "system_info", "<rules": "instructions"}
@@ -179,13 +179,12 @@ def _first_of_each(nodes: Iterable[Node]) -> list[Node]:
 def _system_part(node: Node, text: str) -> Part:
     if text.strip() == _INTERRUPTED:
         return Stop("interrupted", text)
-    kinds = (kind for opening, kind in _KINDS_BY_OPENING.items() if text.startswith(opening))
     default = "system_prompt" if node.row.is_system_prefix else "provider_meta"
-    return Injected(next(kinds, default), text)
+    return Injected(lookup_prefix(_KINDS_BY_OPENING, text) or default, text)
 
 
 def _from_typed_lines(lines: Iterable[Typed]) -> Iterator[Message]:
-    """All that is left of a session with no nodes."""
+    """Recover prompts from the input history, for a session with no nodes."""
     for index, (text, at, is_shell) in enumerate(lines, 1):
         if text and (is_shell or _BUILT_IN_COMMAND.match(text)):
             kind = "shell_command" if is_shell else "local_command"
@@ -200,7 +199,7 @@ def _call_ids(node: Node) -> Iterator[tuple[_CallKey, str | None]]:
 
 
 def _count_repeats(nodes: Iterable[Node]) -> dict[_CallKey, int]:
-    """Ids such as `exec_0` recur. Abandoned calls count, so that no span is ever used twice."""
+    """Number the uses of ids such as `exec_0`. Abandoned calls count, to keep spans unique."""
     uses: Counter[str] = Counter()
     repeats: dict[_CallKey, int] = {}
     for node in nodes:

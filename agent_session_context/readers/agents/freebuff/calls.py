@@ -43,7 +43,7 @@ class Outcome(NamedTuple):
 
 
 class Outcomes(NamedTuple):
-    """The results that the model's side of a chat still holds, by call id."""
+    """The results that are still in the model's message history, by call id."""
 
     by_call: dict[str | None, Outcome]
     problems: list[Problem]

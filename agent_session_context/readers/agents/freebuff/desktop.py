@@ -36,7 +36,7 @@ _INJECTED_STARTS = ("<system>", "<since_")
 _THREAD_COLUMNS = ("project_path", "title", "model", "created_at", "updated_at")
 
 
-class Piece(Shape, rename="camel"):
+class _Piece(Shape, rename="camel"):
     kind: str | None = None
     text: str | None = None
     id: str | None = None
@@ -44,7 +44,7 @@ class Piece(Shape, rename="camel"):
     input: Any = None
 
 
-_PIECES = Decoder(list[Piece])
+_PIECES = Decoder(list[_Piece])
 
 
 def entries(database: Database, agent: str, prefix: str) -> Iterator[Entry | Failure]:
@@ -106,14 +106,14 @@ def _thread(database: Database, thread_id: str) -> tuple[Any, ...]:
     raise SessionNotFound(f'thread "{thread_id}" is no longer in {database.path}')
 
 
-def _user_part(piece: Piece) -> Part:
+def _user_part(piece: _Piece) -> Part:
     if piece.kind != "text" or not piece.text:
         return opaque(piece.kind)
     is_injected = piece.text.lstrip().startswith(_INJECTED_STARTS)
     return Injected("provider_meta", piece.text) if is_injected else Words(piece.text)
 
 
-def _model_parts(piece: Piece, cwd: str | None) -> Iterator[Part]:
+def _model_parts(piece: _Piece, cwd: str | None) -> Iterator[Part]:
     if piece.kind == "tool":
         yield call_of(piece.id, piece.tool_name, piece.input, cwd)
         yield Result(piece.id, "unknown")

@@ -1,4 +1,4 @@
-"""Turns a Freebuff CLI chat into events."""
+"""Turns a Freebuff CLI chat, and the subagents nested in its blocks, into events."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -63,7 +63,7 @@ _TASK_INDEX, _TURN_INDEX = 1, 2
 
 @dataclass(frozen=True, slots=True)
 class _TurnParser:
-    """What a turn's blocks are read with."""
+    """Turns the blocks of one turn into parts."""
 
     cwd: str | None
     outcomes: Mapping[str | None, Outcome]
@@ -102,7 +102,7 @@ class _NestedAgent(NamedTuple):
 
 
 def read_chat(session: Session, *, with_outcomes: bool = True) -> Iterator[Event]:
-    """A chat's events. Each record waits for the next, on which its meaning can depend."""
+    """A chat's events. It looks one record ahead, which can change a record's meaning."""
     outcomes = Outcomes({}, [])
     if with_outcomes:
         outcomes = read_outcomes(session.path.with_name(RUN_STATE))
@@ -174,7 +174,7 @@ def _spawned_in(blocks: Iterable[Block], session: Session, index: int) -> Iterat
 
 
 def _subagent_key(agent_id: str) -> str:
-    """An agent's id as part of a session's, in which a colon parts parent from child."""
+    """An agent's id without colons, which in a session id separate parent from child."""
     return agent_id.replace(":", "-")
 
 
@@ -247,7 +247,7 @@ def _model_parts(record: Record, turn: _TurnParser) -> Iterator[Part]:
 
 
 def _unknown_blocks(blocks: list[Block], place: str) -> Iterator[Unrecognised]:
-    """The blocks that `Turn.parts` cannot read, though they hold text or a call."""
+    """Report the blocks of unknown type that hold text or a call."""
     for block in blocks:
         if block.type not in _KNOWN and (block.content or block.tool_name or block.blocks):
             yield Unrecognised(f"block:{block.type}", place)
@@ -291,7 +291,7 @@ def _find_subagent(path: Path, session_id: str) -> _NestedAgent | None:
 
 @lru_cache(maxsize=1)
 def _agents_in(path: Path, version: object) -> dict[str, _NestedAgent]:
-    """One pass serves all of a chat's subagents. `version` only keeps the cache fresh."""
+    """One pass serves all of a chat's subagents. `version` is only a cache key."""
     found: dict[str, _NestedAgent] = {}
     for record in Document(path, DECODER):
         if isinstance(record, Problem):

@@ -59,7 +59,7 @@ _PLAN_FEEDBACK = re.compile(
 
 
 class PlanFiles:
-    """A plan is put to the person by the name of a Markdown file that an earlier call wrote."""
+    """Tracks the latest Markdown file written, since a plan is proposed by its file name."""
 
     def __init__(self) -> None:
         self._latest: Display | None = None
@@ -82,12 +82,12 @@ class PlanFiles:
 
 
 def call_of(recorded: ToolCall, cwd: str | None) -> Call:
-    """What was asked."""
+    """Parse the request in a recorded tool call."""
     return make_call(TOOLS, recorded.id, recorded.name or "unknown", recorded.args, cwd)
 
 
 def result_of(recorded: ToolCall, cwd: str | None, asked_at: datetime | None) -> Result:
-    """How it stands. `asked_at` is None where the record's time is not that of the asking."""
+    """Parse the call's current result. `asked_at` is None if the request's time is unknown."""
     blocks = blocks_of(recorded.result)
     responses = (block.function_response for block in blocks if block.function_response)
     response = next(responses, FunctionResponse())
@@ -113,8 +113,8 @@ def result_of(recorded: ToolCall, cwd: str | None, asked_at: datetime | None) ->
     )
 
 
-def words_with(name: str | None, result: Result) -> list[Words]:
-    """What the person answered to the agent's questions, or typed in sending its plan back."""
+def feedback_and_answers(name: str | None, result: Result) -> list[Words]:
+    """What the person answered to the agent's questions, or typed when rejecting its plan."""
     if name == PROPOSAL and (feedback := _PLAN_FEEDBACK.match(result.text or "")):
         return [Words(feedback[1], "feedback")]
     if name != _QUESTION:

@@ -37,8 +37,8 @@ from agent_session_context.model.session import Session
 from agent_session_context.readers.agents.gemini.calls import (
     PlanFiles,
     call_of,
+    feedback_and_answers,
     result_of,
-    words_with,
 )
 from agent_session_context.readers.agents.gemini.layout import LOG_SUFFIX
 from agent_session_context.readers.agents.gemini.prompts import (
@@ -73,7 +73,7 @@ _STOCK_REPLIES = (
 
 
 @dataclass(slots=True)
-class _Known:
+class _MessageState:
     """What the earlier copies of a message have yielded. Of its text only a hash is kept."""
 
     index: int
@@ -87,7 +87,7 @@ class GeminiParser(Parser[Record]):
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._known: dict[str | None, _Known] = {}
+        self._known: dict[str | None, _MessageState] = {}
         self._prompts: dict[int, int] = {}
         self._continuations = Continuations()
         self._plans = PlanFiles()
@@ -132,7 +132,7 @@ class GeminiParser(Parser[Record]):
             self._note_copy(record)
             return
         self._in_copies = False
-        known = self._known.get(record.id) or _Known(self._index)
+        known = self._known.get(record.id) or _MessageState(self._index)
         if record.id:
             self._known[record.id] = known
         if record.type == "user":
@@ -142,7 +142,7 @@ class GeminiParser(Parser[Record]):
         elif known.index == self._index:
             yield from self._notice(record)
 
-    def _user(self, record: Record, known: _Known) -> Iterator[Event]:
+    def _user(self, record: Record, known: _MessageState) -> Iterator[Event]:
         if record.content is None and record.display_content is None:
             yield Problem("unexpected_record", f"record {self._index}")
             return
@@ -173,13 +173,13 @@ class GeminiParser(Parser[Record]):
 
     def _note_copy(self, copy: Record) -> None:
         """A rewind may name the copy of a prompt, and means the prompt itself."""
-        self._known.setdefault(copy.id, _Known(self._original_of(copy) or self._index))
+        self._known.setdefault(copy.id, _MessageState(self._original_of(copy) or self._index))
 
     def _original_of(self, copy: Record) -> int | None:
         first = blocks_of(copy.display_content or copy.content)[:1]
         return self._prompts.get(hash(text_in(first)))
 
-    def _model(self, record: Record, known: _Known) -> Iterator[Event]:
+    def _model(self, record: Record, known: _MessageState) -> Iterator[Event]:
         is_first, time = known.index == self._index, parse_time(record.timestamp)
         text = text_in(blocks_of(record.content))
         if text in _STOCK_REPLIES and not (record.tokens or record.tool_calls):
@@ -204,7 +204,7 @@ class GeminiParser(Parser[Record]):
                 yield Spawned(call.agent_id, known.index)
 
     def _new_calls(
-        self, record: Record, known: _Known, asked_at: datetime | None
+        self, record: Record, known: _MessageState, asked_at: datetime | None
     ) -> tuple[list[Call], list[Result], list[Part]]:
         """The new calls, the new results, and the plans and words that are in either."""
         calls: list[Call] = []
@@ -218,7 +218,7 @@ class GeminiParser(Parser[Record]):
                 derived += self._plans.proposed_by(calls[-1])
             if result.status not in ("pending", known.statuses.get(key)):
                 results.append(result)
-                derived += words_with(recorded.name, result)
+                derived += feedback_and_answers(recorded.name, result)
                 self._plans.note(recorded)
             known.statuses[key] = result.status
         return calls, results, derived
@@ -263,7 +263,10 @@ class GeminiParser(Parser[Record]):
 
 
 def read_pieces(session: Session, paths: list[Path]) -> Iterator[Event]:
-    """The events of each file in turn, numbered on. A message that is in two comes once."""
+    """Read a session kept in JSON documents or in several files, numbering them as one.
+
+    A message that is in two files is yielded once.
+    """
     parser, before = GeminiParser(session), 0
     yield Details(cwd=session.project_path)
     for path in paths:
@@ -298,7 +301,7 @@ def describe_document(entry: Entry, *, subagent: bool) -> Session:
     return replace(seen.session(entry), format="json")
 
 
-def _new_words(record: Record, text: str, known: _Known) -> list[Part]:
+def _new_words(record: Record, text: str, known: _MessageState) -> list[Part]:
     thoughts = (record.thoughts or [])[known.thoughts :]
     parts: list[Part] = [
         Thinking("\n".join(filter(None, (thought.subject, thought.description))))

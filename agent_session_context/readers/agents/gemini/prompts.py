@@ -1,10 +1,10 @@
-"""Tells what a person typed from the other things that Gemini CLI writes as `user` messages."""
+"""Separates typed prompts from the other `user` messages that Gemini CLI writes."""
 
 from datetime import datetime, timedelta
 
 from agent_session_context.model.messages import Compaction, Injected, Part, Words
 from agent_session_context.readers.agents.gemini.records import Record, blocks_of
-from agent_session_context.readers.parsing.content import unwrap
+from agent_session_context.readers.parsing.content import lookup_prefix, unwrap
 from agent_session_context.readers.parsing.gemini_parts import (
     Block,
     prompt_parts,
@@ -47,7 +47,7 @@ class Continuations:
             self._blocked = text.removeprefix(_BLOCKED), parse_time(notice.timestamp)
 
     def parts(self, record: Record, parts: list[Part]) -> list[Part]:
-        """A new `user` message's parts, without the person's words if it only seems to have any."""
+        """A new `user` message's parts, replaced by hook output if a hook sent it."""
         typed = next((part.text for part in parts if isinstance(part, Words)), None)
         if typed is None:
             return parts
@@ -98,8 +98,7 @@ def user_parts(record: Record, *, in_subagent: bool) -> list[Part]:
 
 
 def _kind_of(text: str) -> str | None:
-    start = text.lstrip()
-    return next((kind for opening, kind in _OPENINGS.items() if start.startswith(opening)), None)
+    return lookup_prefix(_OPENINGS, text.lstrip())
 
 
 def _is_hook_output(block: Block) -> bool:

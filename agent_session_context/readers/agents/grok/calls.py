@@ -52,7 +52,7 @@ _PLAN_FILE = re.compile(r"[\\/]sessions[\\/][^\\/]+[\\/][0-9a-f-]{36}[\\/]plan\.
 _EXIT_CODE = re.compile(r"exit: (-?\d{1,9})\b")
 
 
-class Calls:
+class CallTracker:
     """Reads one session's calls, and knows which of them have no result yet."""
 
     def __init__(self, cwd: str | None) -> None:
@@ -74,7 +74,7 @@ class Calls:
         return replace(call, edits=_in_project(call.edits)) if writes_plan else call
 
     def plans(self, call: Call) -> list[Plan]:
-        """The plan that the call puts to the person, which is its file as it now stands."""
+        """The plan that the call proposes: the current text of the plan file."""
         return [Plan(self._plan, call.id)] if call.name == _PROPOSAL and self._plan else []
 
     def result(self, update: Update) -> Result:
@@ -113,14 +113,14 @@ class Calls:
             return declined
         return _refusal(call_id, text) or Result(call_id, "unknown", text)
 
-    def give_up(self, status: Status) -> list[Result]:
-        """Settle the calls that their turn left without a result."""
+    def close_pending(self, status: Status) -> list[Result]:
+        """Return a result with this status for each call that has none."""
         waiting, self._waiting = self._waiting, {}
         return [Result(call_id, status) for call_id in waiting]
 
 
-def words_in(result: Result) -> list[Words]:
-    """What the person typed in sending a plan back, or gave in answer to the agent's questions."""
+def feedback_and_answers(result: Result) -> list[Words]:
+    """What the person typed when rejecting a plan, or answered to the agent's questions."""
     text = result.text or ""
     if result.status == "rejected" and text.startswith(_PLAN_FEEDBACK):
         return [Words(text.removeprefix(_PLAN_FEEDBACK), "feedback")]
@@ -135,7 +135,7 @@ def words_in(result: Result) -> list[Words]:
 
 
 def _declined_plan(call_id: str | None, text: str) -> Result | None:
-    """Such a call is `completed`."""
+    """A declined plan is recorded as `completed`, so only the text tells."""
     is_declined = text.startswith(_PLAN_DECLINED)
     return Result(call_id, "rejected", text, refused_by="person") if is_declined else None
 

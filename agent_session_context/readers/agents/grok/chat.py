@@ -1,4 +1,4 @@
-"""Reads `chat_history.jsonl`, the model's own view, for a session that has no `updates.jsonl`."""
+"""Reads `chat_history.jsonl`, the messages sent to the model, if there is no `updates.jsonl`."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,7 +18,7 @@ from agent_session_context.model.messages import (
     Thinking,
     Words,
 )
-from agent_session_context.readers.agents.grok.calls import Calls, words_in
+from agent_session_context.readers.agents.grok.calls import CallTracker, feedback_and_answers
 from agent_session_context.readers.agents.grok.prompts import chat_parts
 from agent_session_context.readers.agents.grok.records import CHAT_ROWS, BackendCall, Block, ChatRow
 from agent_session_context.readers.storage.decoding import embedded_json
@@ -38,7 +38,7 @@ _BACKEND_STATUSES: dict[str | None, Status] = {"completed": "ok", "failed": "err
 
 def read_chat(path: Path, details: Details, *, delegated: bool) -> Iterator[Event]:
     """The events of the file, which holds no times."""
-    lines, calls = Lines(path, CHAT_ROWS), Calls(details.cwd)
+    lines, calls = Lines(path, CHAT_ROWS), CallTracker(details.cwd)
     yield details
     for row in lines:
         if isinstance(row, Problem):
@@ -53,7 +53,7 @@ def read_chat(path: Path, details: Details, *, delegated: bool) -> Iterator[Even
         yield lines.unfinished
 
 
-def _parts(row: ChatRow, calls: Calls, delegated: bool) -> list[Part]:
+def _parts(row: ChatRow, calls: CallTracker, delegated: bool) -> list[Part]:
     match row.type or row.role:
         case "system":
             return [Injected("instructions", _text(row.content))]
@@ -67,10 +67,10 @@ def _parts(row: ChatRow, calls: Calls, delegated: bool) -> list[Part]:
             return _search(row.kind or BackendCall())
         case _:
             result = calls.chat_result(row.tool_call_id, _text(row.content))
-            return [result, *words_in(result)]
+            return [result, *feedback_and_answers(result)]
 
 
-def _user_parts(row: ChatRow, calls: Calls, delegated: bool) -> list[Part]:
+def _user_parts(row: ChatRow, calls: CallTracker, delegated: bool) -> list[Part]:
     text, reason = _text(row.content), row.synthetic_reason
     if reason and reason.startswith("compaction"):
         return [Injected("compaction_summary", text), Compaction()]
@@ -78,15 +78,15 @@ def _user_parts(row: ChatRow, calls: Calls, delegated: bool) -> list[Part]:
     if isinstance(row.content, list):
         parts += [Opaque("image") for block in row.content if block.type == "image"]
     if reason is None and any(isinstance(part, Words) for part in parts):
-        parts += calls.give_up("unknown")
+        parts += calls.close_pending("unknown")
     return parts
 
 
-def _model_parts(row: ChatRow, calls: Calls) -> list[Part]:
+def _model_parts(row: ChatRow, calls: CallTracker) -> list[Part]:
     parts: list[Part] = [Thinking(row.reasoning_content)] if row.reasoning_content else []
     if text := _text(row.content):
         parts.append(Reply(text))
-    passed_over = calls.give_up("unknown")
+    passed_over = calls.close_pending("unknown")
     for call in row.tool_calls or ():
         function = call.function or call
         name, arguments = function.name or "unknown", embedded_json(function.arguments)

@@ -23,7 +23,7 @@ from agent_session_context.model.messages import (
     Thinking,
 )
 from agent_session_context.readers.agents.grok import prompts
-from agent_session_context.readers.agents.grok.calls import Calls, words_in
+from agent_session_context.readers.agents.grok.calls import CallTracker, feedback_and_answers
 from agent_session_context.readers.agents.grok.records import (
     Block,
     Line,
@@ -46,7 +46,7 @@ _NO_META = UpdateMeta()
 
 
 @dataclass(frozen=True, slots=True)
-class _Place:
+class _Position:
     index: int
     at: datetime | None
     id: str | None
@@ -57,28 +57,28 @@ class _Place:
 
 
 @dataclass(slots=True)
-class _Run:
+class _ChunkGroup:
     """Neighbouring updates that make one message, which has the number of the first."""
 
-    place: _Place
+    place: _Position
     updates: list[Update]
     derived: Sequence[Part] = ()
 
 
 class UpdateParser(Parser[Line]):
-    """`details` are those of the session's summary, since the log itself names no project."""
+    """Reads one log. It names no project, so `details` come from the session's summary."""
 
     def __init__(self, details: Details, *, delegated: bool) -> None:
         self._details: Details | None = details
         self._delegated = delegated
-        self._calls = Calls(details.cwd)
+        self._calls = CallTracker(details.cwd)
         self._model: str | None = None
-        self._run: _Run | None = None
+        self._group: _ChunkGroup | None = None
         self._turn_starts: list[tuple[int, int]] = []
         """For each surviving turn, its prompt index and the number of its first line."""
         self._is_numbered = False
         self._last_call_index = 0
-        self._handlers: dict[str | None, Callable[[Update, _Place], Sequence[Event]]] = {
+        self._handlers: dict[str | None, Callable[[Update, _Position], Sequence[Event]]] = {
             "tool_call": self._call,
             "tool_call_update": self._result,
             "turn_completed": self._turn_end,
@@ -92,7 +92,7 @@ class UpdateParser(Parser[Line]):
         return (details, *events) if details else events
 
     def so_far(self) -> Iterable[Event]:
-        return (self._joined(self._run),) if self._run else ()
+        return (self._joined(self._group),) if self._group else ()
 
     def _events(self, record: Line, at: Lines[Line]) -> Sequence[Event]:
         params = record.params or record
@@ -103,7 +103,7 @@ class UpdateParser(Parser[Line]):
                 at.problem("unexpected_record") if is_update else Unrecognised(record.method or ""),
             )
         kind = update.kind
-        place = _Place(
+        place = _Position(
             at.index, record.time, params.meta.event_id if params.meta else None, at.start
         )
         if _lacks_content(update):
@@ -112,7 +112,7 @@ class UpdateParser(Parser[Line]):
             return self._gather(update, place)
         if handler := self._handlers.get(kind):
             events = handler(update, place)
-            return (*self._end_run(), *events) if events or kind == "turn_completed" else ()
+            return (*self._end_group(), *events) if events or kind == "turn_completed" else ()
         if kind in ("subagent_spawned", "subagent_finished"):
             child = update.child_session_id
             return (Spawned(child, self._last_call_index or at.index),) if child else ()
@@ -121,16 +121,16 @@ class UpdateParser(Parser[Line]):
         has_content = _block(update).text or update.raw_input
         return (Unrecognised(kind or "", at.place if has_content else None),)
 
-    def _gather(self, update: Update, place: _Place) -> Sequence[Event]:
-        if self._run and _continues(self._run.updates, update):
-            self._run.updates.append(update)
+    def _gather(self, update: Update, place: _Position) -> Sequence[Event]:
+        if self._group and _continues(self._group.updates, update):
+            self._group.updates.append(update)
             return ()
-        events = self._end_run()
-        self._run = run = _Run(place, [update])
+        events = self._end_group()
+        self._group = group = _ChunkGroup(place, [update])
         if update.kind == _USER:
             meta = update.meta or _NO_META
             if self._starts_turn(meta, _block(update), place.index):
-                run.derived = self._calls.give_up("unknown")
+                group.derived = self._calls.close_pending("unknown")
             if meta.model_id not in (None, self._model):
                 self._model = meta.model_id
                 return (*events, Details(model=self._model))
@@ -147,25 +147,25 @@ class UpdateParser(Parser[Line]):
         self._last_call_index = 0
         return True
 
-    def _end_run(self) -> Sequence[Event]:
-        run, self._run = self._run, None
-        return (self._joined(run),) if run else ()
+    def _end_group(self) -> Sequence[Event]:
+        group, self._group = self._group, None
+        return (self._joined(group),) if group else ()
 
-    def _joined(self, run: _Run) -> Message:
-        first = run.updates[0]
+    def _joined(self, group: _ChunkGroup) -> Message:
+        first = group.updates[0]
         if first.kind in _COMPACTIONS:
-            auto = next((u for u in run.updates if u.kind == _AUTO_COMPACTION), None)
+            auto = next((u for u in group.updates if u.kind == _AUTO_COMPACTION), None)
             compaction = Compaction("auto", auto.tokens_before) if auto else Compaction()
-            return run.place.message("system", [compaction])
-        blocks = [_block(update) for update in run.updates]
+            return group.place.message("system", [compaction])
+        blocks = [_block(update) for update in group.updates]
         if first.kind == _USER:
             parts = prompts.chunk_parts(first.meta or _NO_META, blocks, delegated=self._delegated)
-            return run.place.message("user", [*parts, *run.derived])
+            return group.place.message("user", [*parts, *group.derived])
         text = "".join(block.text or "" for block in blocks)
         part = Thinking(text) if first.kind == _THOUGHT else Reply(text)
-        return run.place.message("assistant", [part], self._model)
+        return group.place.message("assistant", [part], self._model)
 
-    def _call(self, update: Update, place: _Place) -> Sequence[Event]:
+    def _call(self, update: Update, place: _Position) -> Sequence[Event]:
         tool = (update.meta or _NO_META).tool
         name = (tool and tool.name) or update.title or "unknown"
         call = self._calls.call(update.call_id, name, update.raw_input)
@@ -175,18 +175,18 @@ class UpdateParser(Parser[Line]):
         self._last_call_index = place.index
         return (place.message("assistant", [*parts, *self._calls.plans(call)], self._model),)
 
-    def _result(self, update: Update, place: _Place) -> Sequence[Event]:
+    def _result(self, update: Update, place: _Position) -> Sequence[Event]:
         if not _has_ended(update):
             return ()
         result = self._calls.result(update)
-        return (place.message("tool", [result, *words_in(result)]),)
+        return (place.message("tool", [result, *feedback_and_answers(result)]),)
 
-    def _turn_end(self, update: Update, place: _Place) -> Sequence[Event]:
+    def _turn_end(self, update: Update, place: _Position) -> Sequence[Event]:
         parts: Sequence[Part]
         if update.stop_reason == "cancelled":
-            parts = [Stop("interrupted"), *self._calls.give_up("interrupted")]
+            parts = [Stop("interrupted"), *self._calls.close_pending("interrupted")]
         else:
-            parts = self._calls.give_up("unknown")
+            parts = self._calls.close_pending("unknown")
         events: list[Event] = [place.message("system", parts)] if parts else []
         if tokens := update.usage:
             models = list(tokens.model_usage or ())
@@ -195,13 +195,13 @@ class UpdateParser(Parser[Line]):
             events.append(Response(key, _usage(tokens), model, place.at, final=True))
         return events
 
-    def _rewind(self, update: Update, place: _Place) -> Sequence[Event]:
+    def _rewind(self, update: Update, place: _Position) -> Sequence[Event]:
         target, first = update.target_prompt_index, place.index
         while target is not None and self._turn_starts and self._turn_starts[-1][0] >= target:
             first = self._turn_starts.pop()[1]
         return (TakenBack(frozenset(range(first, place.index))),)
 
-    def _retry(self, update: Update, place: _Place) -> Sequence[Event]:
+    def _retry(self, update: Update, place: _Position) -> Sequence[Event]:
         if update.type not in ("failed", "exhausted"):
             return ()
         return (place.message("error", [client_failure(update.message or update.reason or "")]),)
@@ -222,10 +222,10 @@ def _has_ended(update: Update) -> bool:
     return update.status in ("completed", "failed")
 
 
-def _continues(run: list[Update], update: Update) -> bool:
-    first = run[0]
+def _continues(group: list[Update], update: Update) -> bool:
+    first = group[0]
     if update.kind in _COMPACTIONS:  # one compaction may leave a record of each kind
-        return len(run) == 1 and first.kind in _COMPACTIONS and first.kind != update.kind
+        return len(group) == 1 and first.kind in _COMPACTIONS and first.kind != update.kind
     if first.kind != update.kind or update.kind != _USER:
         return first.kind == update.kind
     if prompts.is_mid_turn(update.meta or _NO_META, _block(update)):

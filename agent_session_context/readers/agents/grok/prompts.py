@@ -1,10 +1,15 @@
-"""Tells what a person typed into Grok from what the client put around it."""
+"""Separates what a person typed into Grok from the context that the client added."""
 
 from collections.abc import Sequence
 
-from agent_session_context.model.messages import Injected, Part, Words
+from agent_session_context.model.messages import Injected, Part
 from agent_session_context.readers.agents.grok.records import Block, UpdateMeta
-from agent_session_context.readers.parsing.content import opaque, take_blocks, unwrap
+from agent_session_context.readers.parsing.content import (
+    opaque,
+    prompt_or_task,
+    take_blocks,
+    unwrap,
+)
 
 QUERY = "user_query"
 _CARRIED_OVER = ("fork-context", "resume-context")
@@ -60,5 +65,5 @@ def _said(meta: UpdateMeta, blocks: Sequence[Block], delegated: bool) -> list[Pa
 def _parts(typed: str, injected: list[str], delegated: bool) -> list[Part]:
     parts: list[Part] = []
     if typed.strip():
-        parts.append(Injected("delegated_task", typed) if delegated else Words(typed))
+        parts.append(prompt_or_task(typed, delegated=delegated))
     return parts + [Injected("provider_meta", text) for text in injected if text]

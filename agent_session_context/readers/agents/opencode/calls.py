@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from agent_session_context.model.messages import Call, Refuser, Result, Status, Words
 from agent_session_context.readers.agents.opencode.records import Metadata, Piece, State
+from agent_session_context.readers.parsing.content import lookup_prefix
 from agent_session_context.readers.parsing.counts import whole_milliseconds
 from agent_session_context.readers.parsing.tools import Tool, absolute, make_call
 from agent_session_context.readers.storage.times import parse_time
@@ -110,7 +111,7 @@ def with_other_changes(
     return [*results[:last], replace(results[last], edits=others), *results[last + 1 :]]
 
 
-def words_with(call: Call, state: State, result: Result) -> list[Words]:
+def feedback_and_answers(call: Call, state: State, result: Result) -> list[Words]:
     """What the person typed when refusing the call, or in answer to the agent's questions."""
     if result.refused_by == "person":
         text = result.text or ""
@@ -146,9 +147,8 @@ def _outcome(call: Call, state: State, *, aborted: bool) -> tuple[Status, Refuse
 
 def _failure(state: State) -> tuple[Status, Refuser | None]:
     text = (state.error or "").removeprefix("Error: ")
-    for opening, refuser in _REFUSALS.items():
-        if text.startswith(opening):
-            return "rejected", refuser
+    if refuser := lookup_prefix(_REFUSALS, text):
+        return "rejected", refuser
     if state.error_type == _DENIED:
         return "rejected", "person" if _is_feedback(state) else "rule"
     if _OUTSIDE_PLAN.match(text):

@@ -38,7 +38,7 @@ from agent_session_context.model.messages import (
 from agent_session_context.readers.agents.opencode import calls
 from agent_session_context.readers.agents.opencode.prompts import (
     SHELL_NOTICE,
-    Authors,
+    PromptParser,
     begun_by_run,
     client_text,
 )
@@ -76,7 +76,7 @@ class OpenCodeParser:
         self._source = source
         self._header = header
         self._spill_folder = data_folder / "tool-output"
-        self._authors = Authors(source, header)
+        self._prompts = PromptParser(source, header)
         self._cwd = header.directory
         self._model: str | None = None
         self._after_shell_notice = False
@@ -136,7 +136,7 @@ class OpenCodeParser:
 
     def _user_parts(self, stored: Stored, piece: Piece) -> list[Part]:
         if piece.type == "text" and piece.text:
-            return self._authors.text(stored, piece)
+            return self._prompts.text(stored, piece)
         if piece.type == "subtask":
             return [Injected("delegated_task", piece.prompt or "")]
         return [_compaction(piece) if piece.type == "compaction" else opaque(piece.mime)]
@@ -220,7 +220,7 @@ class OpenCodeParser:
         results = calls.with_other_changes([call for call, _ in made], results, changed, self._cwd)
         parts: list[Part] = list(results)
         for (call, state), result in zip(made, results, strict=True):
-            parts += calls.words_with(call, state, result)
+            parts += calls.feedback_and_answers(call, state, result)
         at = latest_time(*(state.time.end for _, state in made))
         return Message(index, "tool", tuple(parts), at, f"{stored.id}.results")
 
@@ -253,7 +253,7 @@ def _lacks_content(piece: Piece) -> bool:
 
 
 def _inferred(stored: Stored, following: Stored | None) -> Info:
-    """A damaged message's parts are still good, if something else shows whose they are."""
+    """Infer a damaged message's role from its parts or from the next message."""
     if any(piece and piece.type in _ONLY_FROM_A_MODEL for piece in stored.pieces):
         return Info("assistant")
     return Info("user" if _is_answered(stored, following) else None)

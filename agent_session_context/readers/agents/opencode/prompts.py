@@ -1,4 +1,4 @@
-"""Tells what the person typed from the rest of a user message."""
+"""Separates what a person typed into OpenCode from the rest of a user message."""
 
 import re
 from functools import cached_property
@@ -30,7 +30,7 @@ _TEMPLATES = {
 }
 
 
-class Authors:
+class PromptParser:
     """Decides who wrote each text of one session's user messages, which must come in order."""
 
     def __init__(self, source: Source, header: Header) -> None:

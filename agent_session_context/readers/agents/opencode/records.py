@@ -44,7 +44,7 @@ class Header(Shape):
     permission: list[Rule] | None = None
     time: Times = field(default_factory=Times)
     path: str | None = None
-    """The way from the root of its repository to `directory`."""
+    """`directory`, relative to the repository root."""
 
 
 class Cache(Shape):
@@ -74,7 +74,7 @@ class Folders(Shape):
 
 
 class Diffs(Shape):
-    """A user message's `summary`, which can hold whole files and is passed over."""
+    """A user message's `summary`, which can hold whole files and is not decoded."""
 
 
 class Info(Shape):

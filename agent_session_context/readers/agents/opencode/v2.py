@@ -1,4 +1,4 @@
-"""OpenCode 2's messages, each one row, brought into the shape that earlier versions stored."""
+"""Converts OpenCode 2's message rows to the records that earlier versions stored."""
 
 from typing import Any, NamedTuple
 
@@ -77,12 +77,12 @@ class ShellOutput(Shape):
     output: str | None = None
 
 
-class Place(Shape):
+class Directory(Shape):
     directory: str | None = None
 
 
 class Location(Shape):
-    location: Place = field(default_factory=Place)
+    location: Directory = field(default_factory=Directory)
     subpath: str | None = None
 
 
@@ -116,7 +116,7 @@ BLOCK = Decoder(Block)
 
 
 class Folder(NamedTuple):
-    """Where a session works, and the way there from the root of its repository."""
+    """A session's working directory, and its path relative to the repository root."""
 
     cwd: str | None
     subpath: str | None

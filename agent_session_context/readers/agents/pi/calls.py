@@ -1,4 +1,4 @@
-"""What the blocks of pi's messages mean: prompts, calls and results."""
+"""pi's tools, and how each call ended."""
 
 import re
 
@@ -6,7 +6,8 @@ from agent_session_context.model.messages import (
     Result,
     Status,
 )
-from agent_session_context.readers.agents.pi.records import Body, text_in
+from agent_session_context.readers.agents.pi.records import Body
+from agent_session_context.readers.parsing.content import join_text, last_line
 from agent_session_context.readers.parsing.counts import whole_milliseconds
 from agent_session_context.readers.parsing.tools import Tool
 
@@ -27,8 +28,8 @@ _NOT_RUN = re.compile(r'Tool call "[^"]*" was not executed: ')
 
 
 def result_of(body: Body) -> Result:
-    """A `toolResult` message. The client's own words are the last line of a failure."""
-    text = text_in(body.content)
+    """Parse a `toolResult` message. The client appends its status as a failure's last line."""
+    text = join_text(body.content)
     status: Status = "ok"
     exited = None
     if body.is_error and text == _BLOCKED:
@@ -36,9 +37,9 @@ def result_of(body: Body) -> Result:
     if body.is_error and _NOT_RUN.match(text):
         return Result(body.tool_call_id, "interrupted", text, cancelled=True)
     if body.is_error:
-        last_line = text.rstrip().rpartition("\n")[2]
-        status = "interrupted" if last_line in _ABORTED else "error"
-        exited = _EXITED.fullmatch(last_line) if body.tool_name in _SHELLS else None
+        ending = last_line(text)
+        status = "interrupted" if ending in _ABORTED else "error"
+        exited = _EXITED.fullmatch(ending) if body.tool_name in _SHELLS else None
     truncation = body.details.truncation if body.details else None
     return Result(
         body.tool_call_id,

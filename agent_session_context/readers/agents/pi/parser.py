@@ -24,7 +24,6 @@ from agent_session_context.model.messages import (
     Role,
     Stop,
     Thinking,
-    Words,
 )
 from agent_session_context.readers.agents.pi.calls import TOOLS, result_of
 from agent_session_context.readers.agents.pi.records import (
@@ -33,11 +32,10 @@ from agent_session_context.readers.agents.pi.records import (
     Record,
     Tokens,
     blocks_of,
-    text_in,
 )
 from agent_session_context.readers.line_reader import Parser
 from agent_session_context.readers.parsing.branches import Branches
-from agent_session_context.readers.parsing.content import opaque
+from agent_session_context.readers.parsing.content import join_text, opaque, prompt_or_task
 from agent_session_context.readers.parsing.failures import client_failure
 from agent_session_context.readers.parsing.spawns import Children, Delegations
 from agent_session_context.readers.parsing.tools import make_call
@@ -55,7 +53,7 @@ _SKILL = re.compile(r'<skill name="([^"\n]*)" location="[^"\n]*">.*?</skill>(?:\
 
 
 class PiParser(Parser[Record]):
-    """Reads every branch of the tree, and takes back those that the last record is not on."""
+    """Reads every branch of the tree, and marks all but the last record's as taken back."""
 
     def __init__(self, children: Children, *, delegated: bool) -> None:
         self._children = children
@@ -140,7 +138,7 @@ def _other_record(record: Record, at: At) -> Iterator[Event]:
     elif kind == "branch_summary":
         yield _message(record, at, "system", [Injected("branch_summary", summary)])
     elif kind == "custom_message":
-        yield _message(record, at, "system", [Injected("extension", text_in(record.content))])
+        yield _message(record, at, "system", [Injected("extension", join_text(record.content))])
     elif kind == "model_change":
         yield Details(model=record.model_id)
     elif kind == "session_info":
@@ -157,10 +155,10 @@ def _injected(body: Body) -> Injected | None:
     if body.role == "system":
         sections = [text for text in (body.sections or {}).values() if isinstance(text, str)]
         return Injected(
-            "instructions", "\n\n".join(filter(None, [text_in(body.content), *sections]))
+            "instructions", "\n\n".join(filter(None, [join_text(body.content), *sections]))
         )
     if body.role in ("custom", "hookMessage"):
-        return Injected("extension", text_in(body.content))
+        return Injected("extension", join_text(body.content))
     return None
 
 
@@ -190,7 +188,7 @@ def _message(record: Record, at: At, role: Role, parts: Iterable[Part]) -> Messa
 
 def _prompt_parts(body: Body, *, delegated: bool) -> list[Part]:
     """A `user` message: the files and skill that the client put first, then the person's words."""
-    text, position = text_in(body.content), 0
+    text, position = join_text(body.content), 0
     parts: list[Part] = []
     while found := _ATTACHED_FILE.match(text, position):
         parts.append(Injected("attached_file", found[0].rstrip("\n")))
@@ -200,7 +198,7 @@ def _prompt_parts(body: Body, *, delegated: bool) -> list[Part]:
         parts.append(Injected("skill", skill[0].rstrip("\n")))
         typed = f"/skill:{skill[1]} {text[skill.end() :]}".rstrip()
     if typed.strip():
-        parts.append(Injected("delegated_task", typed) if delegated else Words(typed))
+        parts.append(prompt_or_task(typed, delegated=delegated))
     return parts + [opaque(block.type) for block in blocks_of(body.content) if block.text is None]
 
 

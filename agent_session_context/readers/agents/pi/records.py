@@ -80,8 +80,3 @@ DECODER = Decoder(
 def blocks_of(content: str | list[Block] | None) -> list[Block]:
     """Content as a list, whichever way it was written."""
     return [Block("text", content)] if isinstance(content, str) else content or []
-
-
-def text_in(content: str | list[Block] | None) -> str:
-    """The text blocks of some content, a line apart."""
-    return "\n".join(block.text for block in blocks_of(content) if block.text is not None)

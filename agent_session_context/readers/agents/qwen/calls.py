@@ -44,7 +44,7 @@ _ANSWER_START = re.compile(r"\n\*\*[^\n]+?\*\*: ")
 
 
 def call_of(asked: FunctionCall, cwd: str | None) -> Call:
-    """A `functionCall`. One made through the wrapper means what the tool inside it does."""
+    """Parse a `functionCall`. A call through the wrapper tool is classed as the inner tool."""
     name, arguments = asked.name or "unknown", asked.args
     if name == _WRAPPER and isinstance(arguments, dict) and isinstance(arguments.get("name"), str):
         inner = make_call(TOOLS, asked.id, arguments["name"], arguments.get("arguments"), cwd)
@@ -53,7 +53,7 @@ def call_of(asked: FunctionCall, cwd: str | None) -> Call:
 
 
 def plan_in(call: Call) -> list[Plan]:
-    """The plan that the call puts to the person, if it does."""
+    """The plan that the call proposes, if any."""
     text = (
         call.input.get("plan") if call.name == PROPOSAL and isinstance(call.input, dict) else None
     )
