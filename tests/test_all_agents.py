@@ -18,8 +18,9 @@ import pytest
 import agent_session_context as asc
 from agent_session_context.model.snapshot import SUMMARY_SECTIONS
 from agent_session_context.readers.contract import Feature
-from agent_session_context.readers.registry import AGENTS, SESSION_VARIABLES, reader_for
+from agent_session_context.readers.registry import reader_for
 from agent_session_context.readers.storage import sqlite
+from agent_session_context.system.agents import AGENTS, SESSION_VARIABLES
 from agent_session_context.system.environment import Environment
 from tests.summarizers.standin import make_standin
 from tests.support.cli import ROOT, modules_loaded_by

@@ -9,7 +9,7 @@ import pytest
 
 import agent_session_context as asc
 from agent_session_context.demo import HOME
-from agent_session_context.readers.registry import AGENTS
+from agent_session_context.system.agents import AGENTS
 from scripts.generate_docs import DOCS, generated_files, schemas
 from scripts.make_demo import make_demo
 from tests.support.cli import ROOT

@@ -2,8 +2,8 @@
 
 import pytest
 
-from agent_session_context.readers.footprints import FOOTPRINTS, may_have_store
-from agent_session_context.readers.registry import reader_for
+from agent_session_context.readers.registry import may_have_store, reader_for
+from agent_session_context.system.agents import AGENTS, CLAUDE
 from agent_session_context.system.environment import Home
 from tests.support.cli import modules_loaded_by
 
@@ -26,28 +26,39 @@ def ours_loaded_by(*arguments):
     return {name.removeprefix(OURS) for name in modules_loaded_by(*arguments)}
 
 
-@pytest.mark.parametrize("agent", FOOTPRINTS)
-def test_a_footprint_covers_every_place_where_its_reader_looks(agent, tmp_path):
-    reader, footprint = reader_for(agent), FOOTPRINTS[agent]
-    home = Home(tmp_path, WatchedVariables())
+@pytest.mark.parametrize("agent", AGENTS, ids=lambda agent: agent.name)
+def test_a_row_covers_every_place_where_its_reader_looks(agent, tmp_path):
+    reader, home = reader_for(agent.name), Home(tmp_path, WatchedVariables())
     assert not list(reader.discover(home))
-    assert home.variables.asked == set(footprint.variables)
-    for location in reader.locations(home):
-        assert any(location.is_relative_to(tmp_path / folder) for folder in footprint.folders)
+    in_projects = ["PWD"] if agent.project_store else []
+    assert home.variables.asked == {*agent.store_variables, *in_projects}
+    assert reader.locations(home) == agent.stores_in(home)
 
 
-def test_a_folder_or_a_variable_is_a_sign_of_a_store(tmp_path):
-    assert not may_have_store("grok", Home(tmp_path))
-    assert may_have_store("grok", Home(tmp_path, {"GROK_HOME": "elsewhere"}))
-    (tmp_path / ".grok").mkdir()
-    assert may_have_store("grok", Home(tmp_path))
+@pytest.mark.parametrize(
+    ("agent", "folder", "variable"),
+    [
+        ("grok", ".grok/sessions", None),
+        ("grok", "moved/sessions", "GROK_HOME"),
+        ("antigravity", ".gemini/antigravity-beta", None),
+        ("freebuff", ".config/manicode-dev/projects", None),
+        ("freebuff", "moved/.freebuff", "PWD"),
+    ],
+)
+def test_a_store_is_noticed_without_its_reader(tmp_path, agent, folder, variable):
+    home = Home(tmp_path, {variable: str(tmp_path / "moved")} if variable else {})
+    assert not may_have_store(agent, home)
+    (tmp_path / folder).mkdir(parents=True)
+    assert may_have_store(agent, home)
 
 
 @pytest.mark.parametrize("command", [["list"], ["show"], ["search", "walrus"]])
-def test_the_readers_of_absent_agents_stay_unloaded(claude_session, command):
+def test_the_readers_of_absent_agents_stay_unloaded(claude_session, home, monkeypatch, command):
+    for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "PWD"):
+        monkeypatch.setenv(name, str(home))
     claude_session.prompt("walrus")
     loaded = ours_loaded_by(*command)
-    assert {agent for agent in FOOTPRINTS if f"readers.agents.{agent}" in loaded} == {"claude"}
+    assert {agent for agent in AGENTS if f"readers.agents.{agent.name}" in loaded} == {CLAUDE}
     assert not loaded & {"model.mcp", "model.loop", "pickle", "concurrent.futures"}
 
 

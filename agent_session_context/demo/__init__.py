@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
-from agent_session_context.readers.registry import SESSION_VARIABLES
+from agent_session_context.system.agents import SESSION_VARIABLES
 from agent_session_context.system.environment import Environment, Home
 from agent_session_context.system.folders import DATA_VARIABLE
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 from agent_session_context.model.events import Event
 from agent_session_context.model.messages import Message
 from agent_session_context.model.session import Failure, Session, spelled
+from agent_session_context.system.agents import agent_named
 from agent_session_context.system.environment import Home
 
 if TYPE_CHECKING:
@@ -55,9 +56,9 @@ class Reader(ABC):
     Search then passes over a session whose bytes lack the query. Streamed pieces split words.
     """
 
-    @abstractmethod
     def locations(self, home: Home) -> list[Path]:
         """The folders that would hold this agent's files, whether or not they exist."""
+        return agent_named(self.agent).stores_in(home)
 
     @abstractmethod
     def discover(self, home: Home, prefix: str = "") -> Iterator[Entry | Failure]:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 from agent_session_context.features.search.values import ModelUnavailable
 from agent_session_context.model.extras import missing_extra
+from agent_session_context.readers.folder_guard import check_data_path
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.files import make_folder
-from agent_session_context.system.folder_guard import check_data_path
 
 if TYPE_CHECKING:
     from numpy import float32

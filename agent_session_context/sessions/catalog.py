@@ -11,9 +11,9 @@ from pathlib import Path
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.session import Failure, Session, unspelled
 from agent_session_context.readers.contract import Entry
-from agent_session_context.readers.footprints import may_have_store
-from agent_session_context.readers.registry import agents_named, reader_for
+from agent_session_context.readers.registry import may_have_store, reader_for
 from agent_session_context.readers.storage.folders import ARCHIVE_MARK, barred
+from agent_session_context.system.agents import agents_named
 from agent_session_context.system.environment import Environment, Home
 
 CLOCK_SLACK = 2.0  # seconds by which a file's time may trail its last record

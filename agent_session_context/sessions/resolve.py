@@ -15,13 +15,7 @@ from agent_session_context.model.errors import (
 )
 from agent_session_context.model.session import Session, spelled
 from agent_session_context.readers.contract import Entry
-from agent_session_context.readers.registry import (
-    AGENTS,
-    agent_named,
-    agents_named,
-    is_agent,
-    reader_for,
-)
+from agent_session_context.readers.registry import reader_for
 from agent_session_context.readers.storage.folders import archived_place
 from agent_session_context.sessions.catalog import (
     Catalog,
@@ -33,6 +27,7 @@ from agent_session_context.sessions.catalog import (
     project_filter,
     ran_in,
 )
+from agent_session_context.system.agents import AGENTS, agent_named, agents_named, is_agent
 from agent_session_context.system.environment import Environment, EnvLike
 from agent_session_context.system.variables import (
     Named,

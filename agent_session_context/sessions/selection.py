@@ -18,7 +18,7 @@ from agent_session_context.capture import Capture
 from agent_session_context.model.errors import ConfigurationError
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.readers.contract import Entry
-from agent_session_context.readers.registry import agent_named, reader_for
+from agent_session_context.readers.registry import reader_for
 from agent_session_context.readers.storage.folders import archive_notes
 from agent_session_context.sessions.catalog import (
     CLOCK_SLACK,
@@ -31,6 +31,7 @@ from agent_session_context.sessions.catalog import (
     noting_failure,
     project_filter,
 )
+from agent_session_context.system.agents import agent_named
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.workers import Workers
 

@@ -19,18 +19,6 @@ UNKNOWN = "${UNKNOWN}"
 VARIABLE = "${VARIABLE}"
 TEMPORARY = "/tmp"
 
-# The variables that move an agent's files, and where in the home those are otherwise. A rule holds
-# in both places, so the shell reader takes each variable for its usual folder.
-MOVABLE_FOLDERS = {
-    "CLAUDE_CONFIG_DIR": ".claude",
-    "CODEX_HOME": ".codex",
-    "COPILOT_HOME": ".copilot",
-    "GROK_HOME": ".grok",
-    "PI_CODING_AGENT_DIR": ".pi/agent",
-    "QWEN_HOME": ".qwen",
-    "XDG_DATA_HOME": ".local/share",
-}
-
 ANY_DEPTH = "**"
 LONGEST_PATH = 4096
 

@@ -15,6 +15,7 @@ from agent_session_context.shell.tokens import (
     tokenize,
 )
 from agent_session_context.shell.wrappers import command_from, run_by
+from agent_session_context.system.agents import MOVABLE_FOLDERS
 from agent_session_context.system.deadline import Deadline, OutOfTime
 
 _GROUP_STARTS = ("(", "{", "do")
@@ -67,7 +68,8 @@ class _Reader:
         self._deadline = deadline
         self._chain = 0
         # The only variables that are followed are those that name a temporary or an agent's folder.
-        usual = {name: f"{paths.HOME}/{folder}" for name, folder in paths.MOVABLE_FOLDERS.items()}
+        # A rule holds where an agent's folder was moved too, so its usual place can stand for it.
+        usual = {name: f"{paths.HOME}/{folder}" for name, folder in MOVABLE_FOLDERS.items()}
         self._variables = {"TMPDIR": paths.TEMPORARY, **usual}
 
     def read(self, script: Script, depth: int) -> None:

@@ -17,6 +17,7 @@ from agent_session_context.model.errors import ConfigurationError, SummarizerUna
 from agent_session_context.model.events import Details, Response
 from agent_session_context.model.session import Session
 from agent_session_context.system import repository_files
+from agent_session_context.system.agents import CLAUDE, CODEX
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.projects import checkout_of, project_of
 from agent_session_summarizers import BACKENDS, Claude, Codex, claude_config, codex_config
@@ -149,7 +150,7 @@ def _follow_claude(session: Session, requests: list[Request], env: Environment) 
     own_file = claude_config.config_folder(env.variables) / "settings.json"
 
     then = dict(variables)
-    if env.variable("CLAUDECODE"):
+    if any(map(env.variable, CLAUDE.markers)):
         then = _without_callers_provider(env, settings, own_file)
     cause = None
     files = [*_beside_store(session, "settings.json"), *_claude_files(session.project_path)]
@@ -182,7 +183,7 @@ def _without_callers_provider(
 ) -> dict[str, str]:
     """Claude Code hands its variables to its shell, with those from its project and its flags."""
     handed = {name: value for name, value in env.variables.items() if name in ROUTE_VARIABLES}
-    folder = env.variable("CLAUDE_PROJECT_DIR") or str(env.cwd)
+    folder = env.variable(str(CLAUDE.project_variable)) or str(env.cwd)
     for _, found in _claude_variables(_claude_files(folder), own_file):
         handed = {name: value for name, value in handed.items() if found.get(name) != value}
     return {**settings, **handed}
@@ -191,7 +192,9 @@ def _without_callers_provider(
 def _claude_files(folder: str | None) -> list[Path]:
     folders = _project_folders(folder)
     return [
-        f / ".claude" / name for name in ("settings.json", "settings.local.json") for f in folders
+        f / str(CLAUDE.project_folder) / name
+        for name in ("settings.json", "settings.local.json")
+        for f in folders
     ]
 
 
@@ -282,7 +285,10 @@ def _follow_codex(session: Session, requests: list[Request], env: Environment) -
         )
     destination, config = candidates[0]
 
-    files = [f / ".codex" / "config.toml" for f in _project_folders(session.project_path)]
+    files = [
+        f / str(CODEX.project_folder) / "config.toml"
+        for f in _project_folders(session.project_path)
+    ]
     files += _beside_store(session, "config.toml")
     for path, layer in _parsed(files, own_file, tomllib.loads, "provider|base_url"):
         then = config.overlaid(layer).overlaid({"model_provider": provider} if provider else {})
@@ -332,7 +338,7 @@ def _project_folders(folder: str | None) -> list[Path]:
 
 def _beside_store(session: Session, name: str) -> list[Path]:
     """The settings of the store that holds the session, which may be another home's."""
-    stores = ("projects", "sessions", "archived_sessions")
+    stores = {store.below for store in (*CLAUDE.stores, *CODEX.stores)}
     return [folder.parent / name for folder in session.path.parents if folder.name in stores][:1]
 
 

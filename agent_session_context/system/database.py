@@ -84,7 +84,7 @@ def open_read_only(
         # SQLite wants to make side files even to read, and this folder does not allow it.
         from pathlib import Path
 
-        from agent_session_context.readers.storage.sqlite_access import choose_access
+        from agent_session_context.system.sqlite_access import choose_access
 
         try:
             return _reader(choose_access(Path(path)).uri, path, steps, wait)

@@ -30,7 +30,7 @@ class Home:
     """
 
     path: Path
-    variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
 
     def moved(self, variable: str) -> Path | None:
         """The path in `variable`, or None if it is unset or blank."""
@@ -42,6 +42,20 @@ class Home:
     def folder(self, variable: str, default: str) -> Path:
         """The path in `variable`, else `default` under this home."""
         return self.moved(variable) or self.path / default
+
+    def folders_like(self, pattern: str) -> list[Path]:
+        """The folders under this home that a relative path ending in `*` matches, sorted."""
+        above, _, start = pattern.removesuffix("*").rpartition("/")
+        try:
+            names = [name for name in os.listdir(self.path / above) if name.startswith(start)]
+        except OSError:
+            return []
+        return sorted(filter(os.path.isdir, (self.path / above / name for name in names)))
+
+    def project_folders(self, name: str) -> list[Path]:
+        """The paths with this name in the shell's working folder and in each folder above it."""
+        here = self.moved("PWD")
+        return [folder / name for folder in (here, *here.parents)] if here else []
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from agent_session_context.model.errors import AgentContextError, CurrentSessionUnavailable
-from agent_session_context.readers.registry import AGENTS, agent_named, agents_named
+from agent_session_context.system.agents import AGENTS, agent_named, agents_named
 from agent_session_context.system.environment import Environment
 
 

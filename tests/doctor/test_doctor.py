@@ -8,7 +8,7 @@ import pytest
 import agent_session_context as asc
 from agent_session_context.features.doctor import format_drift
 from agent_session_context.readers.agents.claude.store import ClaudeReader
-from agent_session_context.readers.registry import AGENTS
+from agent_session_context.system.agents import AGENTS
 from scripts.generate_docs import DOCS
 from tests.summarizers.standin import make_standin
 from tests.support.cli import modules_loaded_by

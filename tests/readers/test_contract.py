@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 import agent_session_context as asc
 from agent_session_context.capture import Capture
 from agent_session_context.model.messages import Words
-from agent_session_context.readers.registry import AGENTS, reader_for
+from agent_session_context.readers.registry import reader_for
+from agent_session_context.system.agents import AGENTS
 from agent_session_context.system.environment import Home
 from tests.support.recordings import RECORDINGS
 

@@ -8,9 +8,10 @@ from agent_session_context.features.activity.tracker import RECENT, Stamp, Track
 from agent_session_context.model.activity import Collected, Extras
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.readers.contract import Entry, Reader
-from agent_session_context.readers.registry import agents_named, reader_for
+from agent_session_context.readers.registry import reader_for
 from agent_session_context.sessions.catalog import Catalog, files_of
 from agent_session_context.sessions.selection import Selection
+from agent_session_context.system.agents import agents_named
 from agent_session_context.system.environment import Environment, EnvLike
 
 _DATABASE_SIDE_FILE = re.compile(r"-(?:wal|shm|journal)$")

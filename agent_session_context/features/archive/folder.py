@@ -14,9 +14,9 @@ from agent_session_context.readers.archived.manifest import (
     check_format,
     load_manifest,
 )
+from agent_session_context.readers.folder_guard import check_data_path
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.files import replace_file
-from agent_session_context.system.folder_guard import check_data_path
 from agent_session_context.system.lock import locked
 
 SET_ASIDE = ".damaged-"

@@ -14,7 +14,8 @@ from agent_session_context.readers.archived.layout import Archived, Shelf
 from agent_session_context.readers.archived.manifest import Copy, Member
 from agent_session_context.readers.archived.virtual_paths import mounted
 from agent_session_context.readers.contract import Entry, Reader
-from agent_session_context.readers.registry import agent_named, reader_for
+from agent_session_context.readers.registry import reader_for
+from agent_session_context.system.agents import agent_named
 from agent_session_context.system.environment import Environment, EnvLike
 
 

@@ -9,8 +9,8 @@ from contextlib import closing, contextmanager, suppress
 from agent_session_context.features.coord import processes
 from agent_session_context.features.coord.places import Place, as_text, on_disk, storable
 from agent_session_context.features.coord.schema import FILE_NAME, STEPS
+from agent_session_context.readers.folder_guard import check_data_path
 from agent_session_context.system.database import LOCK_WAIT, explained, open_database
-from agent_session_context.system.folder_guard import check_data_path
 from agent_session_context.system.folders import data_folder
 
 TYPE_CHECKING = False

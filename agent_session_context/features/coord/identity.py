@@ -5,9 +5,9 @@ from agent_session_context.features.coord.phrases import peer_text
 from agent_session_context.features.coord.presence import Caller, is_uid
 from agent_session_context.model.errors import AmbiguousSession, CurrentSessionUnavailable
 from agent_session_context.readers.contract import Entry
-from agent_session_context.readers.registry import agent_named, is_agent
 from agent_session_context.sessions.catalog import Catalog
 from agent_session_context.sessions.resolve import LATEST, SHORTEST_PREFIX
+from agent_session_context.system.agents import agent_named, is_agent
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.variables import (
     named_by_variables,

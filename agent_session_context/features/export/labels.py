@@ -5,8 +5,8 @@ from datetime import datetime
 
 from agent_session_context.features.export.transcript import Entry, ToolUse, Transcript
 from agent_session_context.model.events import Usage
-from agent_session_context.readers.registry import agent_named
 from agent_session_context.render import wording
+from agent_session_context.system.agents import agent_named
 
 _LABELS = {
     "prompt": "Person",

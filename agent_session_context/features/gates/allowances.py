@@ -12,10 +12,10 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from agent_session_context.model.errors import AgentContextError
-from agent_session_context.readers.registry import AGENTS
+from agent_session_context.readers.folder_guard import check_data_path
+from agent_session_context.system.agents import AGENTS
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.files import replace_file
-from agent_session_context.system.folder_guard import check_data_path
 
 FOLDER = "gate-allowances"
 DEFAULT_MINUTES = 10

@@ -8,8 +8,8 @@ from agent_session_context.features.gates.judge import judge_command, judge_edit
 from agent_session_context.features.gates.rule_files import load_rules
 from agent_session_context.features.gates.rules import ALLOW, STRONGEST_FIRST, RuleSet, Verdict
 from agent_session_context.features.gates.throwaway import is_throwaway
-from agent_session_context.shell.paths import MOVABLE_FOLDERS
 from agent_session_context.system import folders
+from agent_session_context.system.agents import MOVABLE_FOLDERS
 from agent_session_context.system.deadline import Deadline, OutOfTime
 from agent_session_context.system.projects import checkout_of
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Literal
 
 from agent_session_context.model.errors import UnreadableStore
+from agent_session_context.readers.folder_guard import check_data_path
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.files import ensure_file
-from agent_session_context.system.folder_guard import check_data_path
 from agent_session_context.text.masking import mask_path, mask_start
 
 FILE = "gate-log.jsonl"

@@ -7,7 +7,8 @@ import re
 
 from agent_session_context.features.gates.rules import Match
 from agent_session_context.features.gates.writers import DELETES, EDITS_IN_PLACE, WRITERS
-from agent_session_context.shell.paths import MOVABLE_FOLDERS, Places
+from agent_session_context.shell.paths import Places
+from agent_session_context.system.agents import MOVABLE_FOLDERS
 from agent_session_context.system.deadline import Deadline
 from agent_session_context.text.wildcards import longest_literal
 

@@ -7,11 +7,12 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from agent_session_context.system.agents import AGENTS
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.projects import checkout_of, is_within, project_of
 from agent_session_context.system.repository_files import Budget, real_path
 
-PROJECT_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md")
+PROJECT_FILES = tuple(name for agent in AGENTS for name in agent.instruction_files)
 LARGEST_FILE = 1 << 20
 _LONGEST_LINE = 4000
 IMPORT = re.compile(r"(?<!\S)@([~\w./-]+\.md)\b")

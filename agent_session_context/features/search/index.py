@@ -16,9 +16,9 @@ import msgspec
 from agent_session_context.features.search.passages import Place
 from agent_session_context.features.search.reading import Notes
 from agent_session_context.model.session import Session
-from agent_session_context.readers.registry import is_agent
 from agent_session_context.retrieval.tokens import TOKENIZER
 from agent_session_context.system import database
+from agent_session_context.system.agents import is_agent
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.errors import DataDamaged, DataTooNew
 from agent_session_context.system.lock import locked

@@ -20,12 +20,12 @@ from agent_session_context.features.search.writer import Writer
 from agent_session_context.model.progress import Progress
 from agent_session_context.model.session import Failure
 from agent_session_context.readers.contract import Entry
+from agent_session_context.readers.folder_guard import check_data_path
 from agent_session_context.readers.storage.folders import archive_notes
 from agent_session_context.retrieval.embedder import Embedder
 from agent_session_context.sessions.catalog import Catalog
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.errors import DataBusy, DataDamaged
-from agent_session_context.system.folder_guard import check_data_path
 from agent_session_context.system.workers import WORTHWHILE_BYTES, Workers
 
 REBUILT = "the index was damaged or outdated, so a new one was started"

@@ -4,13 +4,20 @@ from __future__ import annotations
 
 import json
 
+from agent_session_context.system import agents
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from agent_session_context.integrations.hooks.event import Answer, Event
 
-AGENTS = {"claude": "claude", "claude-code": "claude", "codex": "codex"}
+AGENTS = {
+    name: agent.name
+    for agent in agents.AGENTS
+    if agent.hook_file
+    for name in (agent.name, *agent.aliases)
+}
 BLOCK = 2
 SEPARATOR = "\n\n"
 # Codex takes `ask` for a failed hook, and then runs the call.

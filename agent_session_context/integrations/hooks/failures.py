@@ -56,8 +56,8 @@ class FailureLog:
 
         with suppress(Exception):
             from agent_session_context.model.errors import AgentContextError
+            from agent_session_context.readers.folder_guard import check_data_path
             from agent_session_context.system.files import replace_file
-            from agent_session_context.system.folder_guard import check_data_path
 
             is_fault = isinstance(error, AgentContextError | OSError)
             path = self._path("fault" if is_fault or self._names["handler"] == INPUT else "bug")

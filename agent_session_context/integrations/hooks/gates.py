@@ -7,6 +7,7 @@ from agent_session_context.features.gates.rules import ALLOW
 from agent_session_context.integrations.hooks import dialects
 from agent_session_context.integrations.hooks.event import Answer, Event
 from agent_session_context.integrations.hooks.tool_use import ToolUse, tool_use
+from agent_session_context.system.agents import agent_named
 from agent_session_context.system.projects import checkout_of
 
 TYPE_CHECKING = False
@@ -51,7 +52,8 @@ def _notes(faults: tuple[str, ...]) -> list[str]:
 def _guard(event: Event, use: ToolUse) -> tuple[Guard, tuple[str, ...]]:
     """The gates in force, and what is wrong with them."""
     # Claude Code's shell may have left the project, whose rules still hold.
-    started_in = event.variables.get("CLAUDE_PROJECT_DIR", "") if event.agent == "claude" else ""
+    variable = agent_named(event.agent).project_variable
+    started_in = event.variables.get(variable, "") if variable else ""
     guard = Guard.load(event.variables, use.cwd, checkout_of(started_in))
     if not _mode_matters(use, guard):
         return guard, guard.rules.warnings

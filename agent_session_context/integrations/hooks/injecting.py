@@ -16,16 +16,12 @@ from agent_session_context.integrations.hooks import recovery
 from agent_session_context.integrations.hooks.event import Answer, Event
 from agent_session_context.integrations.hooks.learning import catch_up
 from agent_session_context.model.errors import AgentContextError
+from agent_session_context.system.agents import agent_named
 from agent_session_context.system.errors import DataBusy, DataUnwritable
 
 _START_SECONDS = 1.0
 _PROMPT_SECONDS = 0.25
 _SHARE_AFTER_COMPACTION = 0.3
-# A rule that only the other agent's file holds is news to this one.
-_LOADED_FILES = {
-    "claude": ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"),
-    "codex": ("AGENTS.md",),
-}
 
 
 def handle(event: Event, room: int) -> Answer | None:
@@ -35,7 +31,8 @@ def handle(event: Event, room: int) -> Answer | None:
     request = Request(
         session_uid=f"{event.agent}:{session_id}",
         unasked=True,
-        instruction_files=_LOADED_FILES[event.agent],
+        # A rule that only another agent's file holds is news to this one.
+        instruction_files=agent_named(event.agent).instruction_files,
     )
     request = replace(request, room=min(room, request.room))
     with open_memory(wait=SHORT_WAIT, env=event.environment()) as memory:

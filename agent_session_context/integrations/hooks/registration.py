@@ -6,6 +6,7 @@ import json
 import os
 import re
 
+from agent_session_context.system.agents import agent_named
 from agent_session_context.system.folders import user_home
 
 TYPE_CHECKING = False
@@ -13,11 +14,6 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
     from typing import Any
 
-# For each agent: the variable that moves its folder, that folder, and the file of hooks in it.
-HOOK_FILES = {
-    "claude": ("CLAUDE_CONFIG_DIR", ".claude", "settings.json"),
-    "codex": ("CODEX_HOME", ".codex", "hooks.json"),
-}
 _OUR_HOOK = r"""(?:^|[\s/\\'"])agent[-_]session[-_]context(?:\.exe)?['"]?\s+hook\b"""
 
 
@@ -46,7 +42,8 @@ def has_gates(agent: str, variables: Mapping[str, str]) -> bool:
 
 def _hook_files(agent: str, variables: Mapping[str, str]) -> Iterator[str]:
     """The person's own file, and those that `install` writes in homes that are named."""
-    variable, folder, name = HOOK_FILES[agent]
+    facts = agent_named(agent)
+    variable, folder, name = facts.folder.variable, facts.folder.default, str(facts.hook_file)
     moved = variables.get(variable, "").strip()
     own = os.path.expanduser(moved) or os.path.join(user_home(variables), folder)
     yield os.path.join(own, name)

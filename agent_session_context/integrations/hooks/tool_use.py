@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from agent_session_context.integrations.hooks.event import usable
+from agent_session_context.system.agents import AGENTS, CODEX_PATCH
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,17 +13,8 @@ if TYPE_CHECKING:
 
     from agent_session_context.integrations.hooks.event import Event
 
-_SHELL_TOOLS = ("Bash", "Monitor", "PowerShell")
-_PATH_KEYS = {
-    "Edit": "file_path",
-    "MultiEdit": "file_path",
-    "Write": "file_path",
-    "NotebookEdit": "notebook_path",
-}
-_PATCH_TOOL = "apply_patch"
-_PATCH_PROGRAMS = (_PATCH_TOOL, "applypatch")
-_PATCH_START = "*** Begin Patch"
-_PATCH_HEADINGS = ("*** Add File", "*** Update File", "*** Delete File", "*** Move to")
+_SHELL_TOOLS = {tool for agent in AGENTS for tool in agent.shell_tools}
+_PATH_KEYS = {tool: key for agent in AGENTS for tool, key in agent.edit_tools}
 
 
 class ToolUse:
@@ -48,7 +40,7 @@ def tool_use(event: Event) -> ToolUse:
     arguments = given if isinstance(given, dict) else {"command": given}
     if name in _PATH_KEYS:
         return ToolUse(name, cwd, paths=_absolute([_text(arguments, _PATH_KEYS[name])], cwd))
-    if name == _PATCH_TOOL:
+    if name == CODEX_PATCH.tool:
         return ToolUse(name, cwd, paths=_absolute(_patched(_text(arguments, "command")), cwd))
     if name in _SHELL_TOOLS:
         command = _text(arguments, "command")
@@ -68,13 +60,13 @@ def _text(arguments: Mapping[str, object], key: str) -> str:
 def _patched(patch: str) -> list[str]:
     """The files that a patch in Codex's format names."""
     lines = (line.strip().partition(": ") for line in patch.split("\n"))
-    return [path.strip() for heading, _, path in lines if heading in _PATCH_HEADINGS]
+    return [path.strip() for heading, _, path in lines if heading in CODEX_PATCH.file_headings]
 
 
 def _patched_by_shell(command: str, cwd: str) -> tuple[str, ...]:
     """Codex takes `apply_patch <<EOF` from the shell, with or without `cd FOLDER &&` before it."""
-    before, _, patch = command.partition(_PATCH_START)
-    if not patch or not any(program in before for program in _PATCH_PROGRAMS):
+    before, _, patch = command.partition(CODEX_PATCH.start)
+    if not patch or not any(program in before for program in CODEX_PATCH.programs):
         return ()
     first, joined, _ = before.strip().partition("&&")
     if joined and first.startswith("cd "):

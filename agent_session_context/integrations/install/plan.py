@@ -16,9 +16,9 @@ from agent_session_context.integrations.install.receipt import SPARE_NAME, Recei
 from agent_session_context.integrations.install.targets import Switches, target_named
 from agent_session_context.integrations.mcp import MISSING_EXTRA
 from agent_session_context.model.errors import ConfigurationError
+from agent_session_context.readers.folder_guard import check_data_path
 from agent_session_context.system.environment import Environment, Home
 from agent_session_context.system.errors import DataUnwritable
-from agent_session_context.system.folder_guard import check_data_path
 from agent_session_context.text.masking import mask
 
 Operation = Literal["install", "uninstall"]

@@ -7,7 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_session_context.integrations.hooks.registration import HOOK_FILES
 from agent_session_context.integrations.install import files, launcher
 from agent_session_context.integrations.install.entries import (
     Entry,
@@ -18,6 +17,18 @@ from agent_session_context.integrations.install.entries import (
     TomlServer,
 )
 from agent_session_context.model.errors import ConfigurationError, UnsupportedAgent
+from agent_session_context.system.agents import (
+    ANTIGRAVITY,
+    CLAUDE,
+    CODEX,
+    CURSOR,
+    GEMINI,
+    MACOS_DATA,
+    OPENCODE,
+    WINDOWS_DATA,
+    XDG_CONFIG,
+    Agent,
+)
 from agent_session_context.system.environment import Home
 from agent_session_context.text.jsonc import JsonDocument
 
@@ -28,8 +39,8 @@ _SKILL = Path("skills", launcher.NAME, "SKILL.md")
 _FORWARDED_VARIABLES = [
     "AGENT_CONTEXT_DATA_DIR",
     "AGENT_CONTEXT_HOME",
-    "CLAUDE_CONFIG_DIR",
-    "CODEX_HOME",
+    CLAUDE.folder.variable,
+    CODEX.folder.variable,
     "XDG_CACHE_HOME",
     "XDG_CONFIG_HOME",
     "XDG_DATA_HOME",
@@ -49,8 +60,8 @@ class Target(NamedTuple):
 
 
 def _claude(home: Home, switches: Switches) -> list[Entry]:
-    settings = _hook_file(home, "claude")
-    state = (home.moved("CLAUDE_CONFIG_DIR") or home.path) / ".claude.json"
+    settings = _hook_file(home, CLAUDE)
+    state = (home.moved(CLAUDE.folder.variable) or home.path) / ".claude.json"
     return [
         Hooks(settings, "claude", switches),
         JsonServer(state, {"type": "stdio", **_server()}),
@@ -59,7 +70,7 @@ def _claude(home: Home, switches: Switches) -> list[Entry]:
 
 
 def _has_claude_plugin(home: Home) -> bool:
-    settings = _glance_at(_hook_file(home, "claude"))
+    settings = _glance_at(_hook_file(home, CLAUDE))
     try:
         plugins = JsonDocument(settings).get(("enabledPlugins",), dict)
     except (ValueError, RecursionError):
@@ -68,7 +79,7 @@ def _has_claude_plugin(home: Home) -> bool:
 
 
 def _codex(home: Home, switches: Switches) -> list[Entry]:
-    hooks = Hooks(_hook_file(home, "codex"), "codex", switches)
+    hooks = Hooks(_hook_file(home, CODEX), "codex", switches)
     folder = hooks.path.parent
     trusted: list[str] = []
     with suppress(ValueError, RecursionError):  # reported when that file's own turn comes
@@ -78,19 +89,19 @@ def _codex(home: Home, switches: Switches) -> list[Entry]:
 
 
 def _cursor(home: Home, switches: Switches) -> list[Entry]:
-    return [JsonServer(home.path / ".cursor/mcp.json", {"type": "stdio", **_server()})]
+    return [JsonServer(CURSOR.settings_in(home) / "mcp.json", {"type": "stdio", **_server()})]
 
 
 def _gemini(home: Home, switches: Switches) -> list[Entry]:
-    return [JsonServer(home.folder("GEMINI_CLI_HOME", "") / ".gemini/settings.json", _server())]
+    return [JsonServer(GEMINI.settings_in(home) / "settings.json", _server())]
 
 
 def _antigravity(home: Home, switches: Switches) -> list[Entry]:
-    return [JsonServer(home.path / ".gemini/config/mcp_config.json", _server())]
+    return [JsonServer(ANTIGRAVITY.settings_in(home) / "mcp_config.json", _server())]
 
 
 def _opencode(home: Home, switches: Switches) -> list[Entry]:
-    folder = home.folder("XDG_CONFIG_HOME", ".config") / "opencode"
+    folder = OPENCODE.settings_in(home)
     plain, commented = folder / "opencode.json", folder / "opencode.jsonc"
     use_plain = not os.path.exists(commented) or f'"{launcher.NAME}"' in _glance_at(plain)
     server = {"type": "local", "command": [*launcher.program(), "mcp"]}
@@ -98,17 +109,12 @@ def _opencode(home: Home, switches: Switches) -> list[Entry]:
 
 
 def _claude_desktop(home: Home, switches: Switches) -> list[Entry]:
-    folders = {
-        "darwin": home.path / "Library/Application Support",
-        "win32": home.folder("APPDATA", "AppData/Roaming"),
-    }
-    folder = folders.get(sys.platform) or home.folder("XDG_CONFIG_HOME", ".config")
+    folder = {"darwin": MACOS_DATA, "win32": WINDOWS_DATA}.get(sys.platform, XDG_CONFIG).at(home)
     return [JsonServer(folder / "Claude/claude_desktop_config.json", _server())]
 
 
-def _hook_file(home: Home, agent: str) -> Path:
-    variable, folder, name = HOOK_FILES[agent]
-    return home.folder(variable, folder) / name
+def _hook_file(home: Home, agent: Agent) -> Path:
+    return agent.settings_in(home) / str(agent.hook_file)
 
 
 def _glance_at(path: Path) -> str:
@@ -124,17 +130,17 @@ def _server() -> dict[str, object]:
 
 
 TARGETS = (
-    Target("claude", "Claude Code", _claude, ("claude-code",), has_plugin=_has_claude_plugin),
+    Target(CLAUDE.name, CLAUDE.title, _claude, CLAUDE.aliases, has_plugin=_has_claude_plugin),
     Target(
-        "codex",
-        "Codex",
+        CODEX.name,
+        CODEX.title,
         _codex,
         steps=("Run /hooks in Codex and trust our hook. Until then, Codex skips it silently.",),
     ),
-    Target("cursor", "Cursor", _cursor),
-    Target("gemini", "Gemini CLI", _gemini, ("gemini-cli",)),
-    Target("antigravity", "Antigravity", _antigravity),
-    Target("opencode", "OpenCode", _opencode, ("open-code",)),
+    Target(CURSOR.name, CURSOR.title, _cursor),
+    Target(GEMINI.name, GEMINI.title, _gemini, GEMINI.aliases),
+    Target(ANTIGRAVITY.name, ANTIGRAVITY.title, _antigravity),
+    Target(OPENCODE.name, OPENCODE.title, _opencode, OPENCODE.aliases),
     Target("claude-desktop", "Claude Desktop", _claude_desktop),
 )
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from agent_session_context.readers.registry import AGENTS
+from agent_session_context.system.agents import AGENTS
 
 MOST = 50
 

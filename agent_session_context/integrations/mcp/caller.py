@@ -11,6 +11,7 @@ from mcp.server.mcpserver import Context
 from agent_session_context.integrations.mcp.server import Server
 from agent_session_context.model.errors import AgentContextError, CurrentSessionUnavailable
 from agent_session_context.sessions.resolve import LATEST, Resolved, resolve_session
+from agent_session_context.system.agents import CLAUDE
 from agent_session_context.system.environment import Environment, Home
 from agent_session_context.system.variables import (
     named_by_variables,
@@ -38,7 +39,7 @@ def calling_uid(ctx: Context) -> str | None:
     env = environment(ctx)
     with suppress(AgentContextError):
         if named := named_by_variables(env):
-            is_claude = named.variable == "CLAUDE_CODE_SESSION_ID"
+            is_claude = named.variable in CLAUDE.id_variables
             return f"{named.agent}:{(is_claude and _live_claude_id(env)) or named.id}"
     return None
 
@@ -58,7 +59,7 @@ def chosen_session(ctx: Context, agent: str | None, name: str, project: str | No
 
 def _live_claude_id(env: Environment) -> str | None:
     """A server's copy of Claude Code's variable goes stale at `/clear`; this record does not."""
-    folder = Home(env.user_home, env.variables).folder("CLAUDE_CONFIG_DIR", ".claude")
+    folder = CLAUDE.folder.at(Home(env.user_home, env.variables))
     try:
         record = (folder / "sessions" / f"{os.getppid()}.json").read_bytes()
         return msgspec.json.decode(record, type=_LiveSession).session_id

@@ -20,12 +20,12 @@ from agent_session_context.integrations.mcp.arguments import (
 from agent_session_context.integrations.mcp.values import HitRecord, SessionRecord
 from agent_session_context.model.errors import AgentContextError
 from agent_session_context.model.session import Session
-from agent_session_context.readers.registry import agents_named
 from agent_session_context.sessions.catalog import Catalog
 from agent_session_context.sessions.listing import list_sessions
 from agent_session_context.sessions.resolve import resolve_session
 from agent_session_context.sessions.selection import SINCE_FORMS
 from agent_session_context.snapshot import take_prompts
+from agent_session_context.system.agents import agents_named
 from agent_session_context.system.environment import Environment
 
 Since = Annotated[str | None, Field(description=f"Only what is this recent: {SINCE_FORMS}.")]

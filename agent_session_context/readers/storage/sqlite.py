@@ -4,12 +4,14 @@ Pass `read_database` or `stream_database` a function of a `Database`. It sees on
 and is called again if a writer got in the way, so it must have no side effects.
 """
 
+import os
 import sqlite3
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,8 +19,13 @@ from typing import Any, TypeVar
 import msgspec
 
 from agent_session_context.model.errors import UnreadableStore
-from agent_session_context.readers.storage.folders import stat_file
-from agent_session_context.readers.storage.sqlite_access import Access, choose_access, side_file
+from agent_session_context.readers.storage.folders import (
+    archived_place,
+    open_file,
+    read_error,
+    stat_file,
+)
+from agent_session_context.system.sqlite_access import Access, choose_access, side_file
 
 T = TypeVar("T")
 Cell = str | int | float | bytes | None
@@ -154,7 +161,7 @@ class _Progress:
 def _checked(path: Path, read: Callable[[Database], Iterable[T]]) -> Iterator[T]:
     progress, give_up_at, attempts = _Progress(), None, 0
     while True:
-        access = choose_access(path)
+        access = _access_to(path)
         try:
             yield from _attempt(path, access, read, progress)
             return
@@ -172,6 +179,33 @@ def _checked(path: Path, read: Callable[[Database], Iterable[T]]) -> Iterator[T]
         if attempts >= _FEWEST_ATTEMPTS and time.monotonic() > give_up_at:
             raise failure
         time.sleep(_RETRY_PAUSE)
+
+
+def _access_to(path: Path) -> Access:
+    """A copy in the archive is unpacked into memory. Raises SessionNotFound or UnreadableStore."""
+    if place := archived_place(path):
+        if not place.is_live:
+            return Access("file::memory:", image=_unpacked(path, place.member))
+        path = place.original
+    try:
+        size = os.stat(path).st_size
+    except OSError as error:
+        raise read_error(path, error) from error
+    if stat_file(path) is None:
+        raise UnreadableStore(f"cannot read {path}: it is not a regular file")
+    if not size:  # SQLite would delete a `-wal` that it found beside an empty file
+        raise UnreadableStore(f"cannot read {path}: the database is empty")
+    return choose_access(path)
+
+
+@lru_cache(1)
+def _unpacked(path: Path, member: object) -> bytes:
+    """Kept while the copy is unchanged, since one command opens a database several times."""
+    try:
+        with open_file(path) as file:
+            return file.read()
+    except OSError as error:
+        raise read_error(path, error) from error
 
 
 class _RacedError(Exception):

@@ -5,8 +5,8 @@ from functools import partial
 from random import Random
 
 import agent_session_context as asc
-from agent_session_context.readers.registry import AGENTS
 from agent_session_context.render import json
+from agent_session_context.system.agents import AGENTS
 from tests.fuzz.containers import mutate_file
 from tests.fuzz.engine import Case, Target
 from tests.fuzz.workbench import fresh_home, run, write

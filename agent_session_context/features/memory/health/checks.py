@@ -11,6 +11,7 @@ from agent_session_context.features.memory.language import conflicts, subject_ke
 from agent_session_context.features.memory.repeats import Statements
 from agent_session_context.features.memory.values import Fact
 from agent_session_context.render import wording
+from agent_session_context.system.agents import AGENTS, CLAUDE, CODEX
 from agent_session_context.text.masking import find_secrets
 
 _MEMORY_LINES = 200
@@ -18,7 +19,7 @@ _ADVISED_LINES = 200
 _CODEX_BYTES = 32 * 1024
 _FEWEST_WORDS = 3
 _REPEATED = 2
-_READ_BY = {"AGENTS.md": "codex", "GEMINI.md": "gemini"}
+_READ_BY = {name: agent.name for agent in AGENTS for name in agent.instruction_files}
 
 
 def size(document: Document) -> Iterator[HealthFinding]:
@@ -27,7 +28,7 @@ def size(document: Document) -> Iterator[HealthFinding]:
     if name == "MEMORY.md" and count > _MEMORY_LINES:
         message = f"Claude Code loads only the first {_MEMORY_LINES} of these {count:,} lines"
         yield HealthFinding("size", document.name, _MEMORY_LINES + 1, message)
-    elif name == "AGENTS.md" and document.size > _CODEX_BYTES:
+    elif name in CODEX.instruction_files and document.size > _CODEX_BYTES:
         ends = accumulate(len(line.encode()) + 1 for line in document.text.split("\n"))
         line = next((n for n, end in enumerate(ends, 1) if end > _CODEX_BYTES), count)
         message = f"by default Codex loads only the first 32 KiB of {wording.size(document.size)}"
@@ -52,7 +53,7 @@ def duplicates(documents: Sequence[Document]) -> Iterator[HealthFinding]:
     """Files for different agents may well say the same, so only one agent's are compared."""
     said: defaultdict[str, Statements[tuple[str, int]]] = defaultdict(Statements)
     for document in documents:
-        earlier = said[_READ_BY.get(document.path.name, "claude")]
+        earlier = said[_READ_BY.get(document.path.name, CLAUDE.name)]
         for line, sentence in document.statements():
             is_lead_in = sentence.startswith(("|", "<")) or sentence.endswith(":")
             if is_lead_in or len(sentence.split()) < _FEWEST_WORDS:

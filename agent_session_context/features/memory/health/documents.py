@@ -9,18 +9,20 @@ from typing import TypeVar
 
 from agent_session_context.features.memory.instructions import (
     LARGEST_FILE,
+    PROJECT_FILES,
     Line,
     boundary,
     prose_lines,
 )
 from agent_session_context.render.wording import short_path
+from agent_session_context.system.agents import AGENTS, CLAUDE
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.repository_files import Budget, read_text, real_path
 from agent_session_context.text.masking import mask
 
 T = TypeVar("T")
 
-NAMES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md", "MEMORY.md")
+NAMES = (*(name for name in PROJECT_FILES if "/" not in name), "MEMORY.md")
 _NOT_OURS = frozenset({"node_modules", "vendor", "venv", "target", "dist", "build", "__pycache__"})
 _MOST_FOLDERS = 20_000
 _DEEPEST = 100
@@ -87,12 +89,11 @@ def instruction_paths(env: Environment, project: str, tree: Tree) -> dict[Path, 
     """Each file once, however it is linked, with whether it is for every project."""
     found = {folder / name: False for folder in tree.folders for name in NAMES}
     for home in env.homes:
-        claude = home.folder("CLAUDE_CONFIG_DIR", ".claude")
         slug = re.sub("[^A-Za-z0-9]", "-", project)
-        found[claude / "projects" / slug / "memory" / "MEMORY.md"] = False
-        found[claude / "CLAUDE.md"] = True
-        found[home.folder("CODEX_HOME", ".codex") / "AGENTS.md"] = True
-        found[home.folder("GEMINI_CLI_HOME", "") / ".gemini" / "GEMINI.md"] = True
+        found[CLAUDE.folder.at(home) / "projects" / slug / "memory" / "MEMORY.md"] = False
+        for agent in AGENTS:
+            if agent.instruction_files:
+                found[agent.folder.at(home) / agent.instruction_files[0]] = True
     present = sorted(filter(os.path.lexists, found), key=os.path.islink)
     firsts = set({real_path(path): path for path in reversed(present)}.values())
     return {path: found[path] for path in present if path in firsts}
@@ -120,5 +121,5 @@ def read_document(path: Path, env: Environment, tree: Tree, *, is_global: bool) 
 
 
 def _is_own(folder: str, name: str) -> bool:
-    is_hidden = name.startswith(".") and name != ".claude"
+    is_hidden = name.startswith(".") and name != CLAUDE.project_folder
     return not (is_hidden or name in _NOT_OURS or os.path.exists(f"{folder}/{name}/.git"))

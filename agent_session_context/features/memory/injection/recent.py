@@ -4,10 +4,10 @@ from contextlib import suppress
 
 import msgspec
 
+from agent_session_context.readers.folder_guard import check_data_path
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.errors import DataUnwritable
 from agent_session_context.system.files import replace_file
-from agent_session_context.system.folder_guard import check_data_path
 
 _MOST_ENTRIES = 200
 

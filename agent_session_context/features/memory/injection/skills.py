@@ -17,6 +17,7 @@ from agent_session_context.features.memory.injection.topic import Topic
 from agent_session_context.features.memory.instructions import boundary
 from agent_session_context.retrieval.query import parse_query
 from agent_session_context.retrieval.tokens import stems
+from agent_session_context.system.agents import AGENTS, CLAUDE, CODEX, COPILOT, CURSOR, GEMINI
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.repository_files import (
     Budget,
@@ -27,8 +28,9 @@ from agent_session_context.system.repository_files import (
 )
 
 _OUR_OWN = "agent-session-context"
-_PROJECT_FOLDERS = (".claude", ".agents", ".codex", ".gemini", ".cursor", ".github", ".opencode")
-_HOME_FOLDERS = (".agents", ".gemini", ".cursor", ".copilot", ".config/opencode")
+# Of two skills with one name, the one in the earlier agent's folder is used.
+_FIRST = (CLAUDE, CODEX, GEMINI, CURSOR, COPILOT)
+_WITH_SKILLS = [agent for agent in dict.fromkeys((*_FIRST, *AGENTS)) if agent.project_folder]
 _ALTERNATIVES = re.compile(r"\{([^{}]*)\}")
 _MODE_SCORE, _TRIGGER_SCORE, _PATH_SCORE = 10, 3, 2
 _DESCRIPTION_FLOOR = 0.4
@@ -72,11 +74,13 @@ def find_skills(env: Environment, tree: Path, warn: Callable[[str], None]) -> li
     """The project's skills and then the user's, each name once. Unusable ones get a warning."""
     own: list[Path] = []
     for home in env.homes:
-        own += [home.folder("CLAUDE_CONFIG_DIR", ".claude"), home.folder("CODEX_HOME", ".codex")]
-        own += [home.path / name for name in _HOME_FOLDERS]
+        for agent in _WITH_SKILLS:
+            own.append(agent.settings_in(home))
+            own += [home.path / agent.shared_folder] if agent.shared_folder else []
     inside = boundary(env, tree)
     budget = Budget(inside, _REPOSITORY_BYTES, _REPOSITORY_SECONDS) if inside else None
-    folders = {tree / name: budget for name in _PROJECT_FOLDERS} | dict.fromkeys(own)
+    names = (name for agent in _WITH_SKILLS for name in (agent.shared_folder, agent.project_folder))
+    folders = {tree / name: budget for name in names if name} | dict.fromkeys(own)
     found: dict[str, Skill] = {}
     faults: list[str] = []
     for folder, limits in folders.items():

@@ -7,10 +7,10 @@ from contextlib import closing, contextmanager
 
 from agent_session_context.features.memory.storage.ledger import Ledger
 from agent_session_context.features.memory.storage.schema import FILE_NAME, STEPS, empty_store
+from agent_session_context.readers.folder_guard import check_data_path
 from agent_session_context.system import database
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.errors import DataUnwritable
-from agent_session_context.system.folder_guard import check_data_path
 
 
 class Database:

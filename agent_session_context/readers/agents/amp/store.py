@@ -20,9 +20,6 @@ class AmpReader(Reader):
     agent = "amp"
     provides = frozenset({"results", "usage", "compactions"})
 
-    def locations(self, home: Home) -> list[Path]:
-        return [home.folder("XDG_DATA_HOME", ".local/share") / "amp" / "threads"]
-
     def discover(self, home: Home, prefix: str = "") -> Iterator[Entry | Failure]:
         files = walk(self.agent, self.locations(home)[0], 0, _may_be_a_thread)
         return file_entries(self.agent, files, _id_of, prefix)

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from agent_session_context.readers.agents.antigravity.side_files import SideFiles
 
 _CLI_ROOT = "antigravity-cli"
-_KNOWN_ROOTS = ("antigravity", "antigravity-ide", _CLI_ROOT)
 
 
 class AntigravityReader(Reader):
@@ -34,12 +33,6 @@ class AntigravityReader(Reader):
     def __init__(self) -> None:
         self._side_files: dict[Path, SideFiles] = {}
         """The latest look at each root, which all the entries of one listing share."""
-
-    def locations(self, home: Home) -> list[Path]:
-        parent = home.path / ".gemini"
-        folders = (found for found in subfolders(AGENT, parent) if isinstance(found, Path))
-        others = sorted(folder for folder in folders if folder.name.startswith(AGENT))
-        return list(dict.fromkeys([*(parent / name for name in _KNOWN_ROOTS), *others]))
 
     def discover(self, home: Home, prefix: str = "") -> Iterator[Entry | Failure]:
         roots = self.locations(home)

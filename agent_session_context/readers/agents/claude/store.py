@@ -31,6 +31,7 @@ from agent_session_context.readers.storage.folder_cache import cached_by_folder,
 from agent_session_context.readers.storage.folders import file_stamp, files_under, walk
 from agent_session_context.readers.storage.lines import SMALL_BUFFER, Lines, is_named_as_lines
 from agent_session_context.readers.storage.times import parse_time
+from agent_session_context.system.agents import CLAUDE
 from agent_session_context.system.environment import Home
 
 if TYPE_CHECKING:
@@ -47,14 +48,11 @@ class ClaudeReader(LineReader[Record]):
     provides = frozenset({"results", "usage", "compactions", "subagents", "rewinds", "branch"})
     decoder = DECODER
 
-    def locations(self, home: Home) -> list[Path]:
-        return [_projects(home)]
-
     def discover(self, home: Home, prefix: str = "") -> Iterator[Entry | Failure]:
         def wanted(name: str) -> bool:
             return is_session_name(name) and name.removesuffix(SUFFIX).startswith(prefix)
 
-        for found in walk(self.agent, _projects(home), 1, wanted):
+        for found in walk(self.agent, self.locations(home)[0], 1, wanted):
             if isinstance(found, Failure):
                 yield found
             else:
@@ -137,7 +135,7 @@ class ClaudeReader(LineReader[Record]):
     def retention(self, home: Home) -> timedelta | None:
         from agent_session_context.readers.storage.settings import days_kept, setting
 
-        path = _projects(home).with_name("settings.json")
+        path = CLAUDE.settings_in(home) / "settings.json"
         days = setting(path, "cleanupPeriodDays")
         return days_kept(_DAYS_KEPT if days is None else days, path)
 
@@ -157,17 +155,13 @@ class ClaudeReader(LineReader[Record]):
     def input_history(self, home: Home) -> "InputHistory | None":
         from agent_session_context.readers.agents.claude.input_history import ClaudeHistory
 
-        return ClaudeHistory(_projects(home).with_name("history.jsonl"))
+        return ClaudeHistory(CLAUDE.folder.at(home) / "history.jsonl")
 
     def resume_command(self, session: Session) -> list[str] | None:
         return ["claude", "--resume", split_id(session.id)[0]]
 
     def _has_messages(self, session: Session) -> bool:
         return any(isinstance(event, Message) for event in self.read(session))
-
-
-def _projects(home: Home) -> Path:
-    return home.folder("CLAUDE_CONFIG_DIR", ".claude") / "projects"
 
 
 def _agent_id(path: Path) -> str:

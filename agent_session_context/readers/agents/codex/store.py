@@ -21,6 +21,7 @@ from agent_session_context.readers.storage.decoding import Decoder, Shape
 from agent_session_context.readers.storage.folders import Found, stat_file
 from agent_session_context.readers.storage.lines import Lines, first_record, is_named_as_lines
 from agent_session_context.readers.storage.times import parse_time
+from agent_session_context.system.agents import CODEX
 from agent_session_context.system.environment import Home
 
 if TYPE_CHECKING:
@@ -40,11 +41,8 @@ class CodexReader(LineReader[Record]):
     discovers_subagents = True
     decoder = DECODER
 
-    def locations(self, home: Home) -> list[Path]:
-        return _folders(home, *rollouts.FOLDERS, attachments.FOLDER)
-
     def discover(self, home: Home, prefix: str = "") -> Iterator[Entry | Failure]:
-        return self._threads(_folders(home, *rollouts.FOLDERS), prefix)
+        return self._threads([CODEX.folder.at(home) / name for name in rollouts.FOLDERS], prefix)
 
     def describe(self, entry: Entry) -> Session:
         session = super().describe(entry)
@@ -140,7 +138,7 @@ class CodexReader(LineReader[Record]):
     def input_history(self, home: Home) -> "InputHistory | None":
         from agent_session_context.readers.agents.codex.input_history import history_in
 
-        return history_in(home.folder("CODEX_HOME", ".codex"))
+        return history_in(CODEX.folder.at(home))
 
     def resume_command(self, session: Session) -> list[str] | None:
         return ["codex", "resume", session.id]
@@ -170,10 +168,6 @@ class CodexReader(LineReader[Record]):
             files.sort(key=lambda found: rollouts.age_order(found[0]))
         live, status = files[-1]
         return Entry(self.agent, thread_id, live, status.st_mtime, status.st_size)
-
-
-def _folders(home: Home, *names: str) -> list[Path]:
-    return [home.folder("CODEX_HOME", ".codex") / name for name in names]
 
 
 def _read_thread(session: Session, parser: Parser[Record]) -> Iterator[Event]:

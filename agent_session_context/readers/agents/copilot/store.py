@@ -42,9 +42,6 @@ class CopilotReader(LineReader["Record"]):
 
         return DECODER
 
-    def locations(self, home: Home) -> list[Path]:
-        return [home.folder("COPILOT_HOME", ".copilot") / SESSIONS]
-
     def discover(self, home: Home, prefix: str = "") -> Iterator[Entry | Failure]:
         for folder in subfolders(self.agent, self.locations(home)[0]):
             if isinstance(folder, Failure):

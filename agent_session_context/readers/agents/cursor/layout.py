@@ -5,9 +5,11 @@ from pathlib import Path
 
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.storage.folders import stat_file
+from agent_session_context.system.agents import CURSOR
 from agent_session_context.system.environment import Home
 
 AGENT = "cursor"
+CHATS, PROJECTS, DESKTOP = "chats", "projects", "globalStorage"
 CHAT_STORE = "store.db"
 CHAT_META = "meta.json"
 DESKTOP_STORE = "state.vscdb"
@@ -18,28 +20,9 @@ TRANSCRIPT_SUFFIXES = (".jsonl", ".txt")
 _SHORTEST_CUT_SLUG = 30
 
 
-def config_roots(home: Home) -> list[Path]:
-    """The folders that may hold `chats`."""
-    xdg = home.folder("XDG_CONFIG_HOME", ".config") / "cursor"
-    return _distinct(home.moved("CURSOR_CONFIG_DIR"), xdg, home.path / ".cursor")
-
-
-def data_roots(home: Home) -> list[Path]:
-    """The folders that may hold `projects`."""
-    return _distinct(home.moved("CURSOR_DATA_DIR"), *config_roots(home))
-
-
-def desktop_folders(home: Home) -> list[Path]:
-    """The folders that may hold the desktop's database, on any system, since homes get copied."""
-    portable, app_data = home.moved("VSCODE_PORTABLE"), home.moved("VSCODE_APPDATA")
-    user_data = _distinct(
-        portable and portable / "user-data",
-        app_data and app_data / "Cursor",
-        home.folder("XDG_CONFIG_HOME", ".config") / "Cursor",
-        home.path / "Library/Application Support/Cursor",
-        home.folder("APPDATA", "AppData/Roaming") / "Cursor",
-    )
-    return [folder / "User/globalStorage" for folder in user_data]
+def stores_named(name: str, home: Home) -> list[Path]:
+    """The home's stores of one kind: CHATS, PROJECTS or DESKTOP."""
+    return [store for store in CURSOR.stores_in(home) if store.name == name]
 
 
 def chat_entry(store: Path) -> Entry | None:
@@ -68,7 +51,3 @@ def has_slug(folder: str, slug: str) -> bool:
     if cut is None or len(cut[1]) < _SHORTEST_CUT_SLUG:
         return False
     return len(whole) > len(slug) and whole.startswith(cut[1])
-
-
-def _distinct(*folders: Path | None) -> list[Path]:
-    return list(dict.fromkeys(filter(None, folders)))

@@ -43,13 +43,6 @@ class CursorReader(Reader):
         self._around: dict[Path, Surroundings] = {}
         """For each store, the home that it was found in, which its path does not tell."""
 
-    def locations(self, home: Home) -> list[Path]:
-        return [
-            *(root / "chats" for root in layout.config_roots(home)),
-            *(root / "projects" for root in layout.data_roots(home)),
-            *layout.desktop_folders(home),
-        ]
-
     def discover(self, home: Home, prefix: str = "") -> Iterator[Entry | Failure]:
         best: dict[str, Entry] = {}
         around = Surroundings(home)
@@ -173,8 +166,8 @@ def _form(path: Path) -> _Form:
 
 
 def _chats(home: Home, prefix: str) -> Iterator[Entry | Failure]:
-    for root in layout.config_roots(home):
-        for folder in subfolders(AGENT, root / "chats", depth=1):
+    for root in layout.stores_named(layout.CHATS, home):
+        for folder in subfolders(AGENT, root, depth=1):
             if isinstance(folder, Failure):
                 yield folder
             elif folder.name.startswith(prefix):
@@ -183,7 +176,7 @@ def _chats(home: Home, prefix: str) -> Iterator[Entry | Failure]:
 
 
 def _desktop(home: Home, prefix: str, troubled: list[Path]) -> Iterator[Entry | Failure]:
-    for folder in layout.desktop_folders(home):
+    for folder in layout.stores_named(layout.DESKTOP, home):
         found = _conversations(folder / DESKTOP_STORE, prefix)
         if any(isinstance(item, Failure) for item in found):
             troubled.append(folder / DESKTOP_STORE)
@@ -199,8 +192,8 @@ def _conversations(database: Path, prefix: str) -> list[Entry | Failure]:
 
 
 def _transcripts(home: Home, prefix: str) -> Iterator[Entry | Failure]:
-    for root in layout.data_roots(home):
-        for project in subfolders(AGENT, root / "projects"):
+    for root in layout.stores_named(layout.PROJECTS, home):
+        for project in subfolders(AGENT, root):
             if isinstance(project, Failure):
                 yield project
             else:

@@ -8,7 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agent_session_context.model.session import Failure
-from agent_session_context.readers.agents.cursor.layout import AGENT, data_roots, has_slug
+from agent_session_context.readers.agents.cursor.layout import (
+    AGENT,
+    PROJECTS,
+    has_slug,
+    stores_named,
+)
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.storage.folders import files_under, subfolders
 from agent_session_context.system.environment import Home
@@ -69,8 +74,8 @@ class Surroundings:
 
     @cached_property
     def _projects(self) -> list[Path]:
-        roots = data_roots(self._home) if self._home else []
-        found = (folder for root in roots for folder in subfolders(AGENT, root / "projects"))
+        roots = stores_named(PROJECTS, self._home) if self._home else []
+        found = (folder for root in roots for folder in subfolders(AGENT, root))
         return [folder for folder in found if isinstance(folder, Path)]
 
 

@@ -23,6 +23,7 @@ from agent_session_context.readers.storage.sqlite import (
     read_database,
     stream_database,
 )
+from agent_session_context.system.agents import DEVIN
 from agent_session_context.system.environment import Home
 
 _DATABASE = "sessions.db"
@@ -94,14 +95,8 @@ class DevinReader(Reader):
 
 
 def _databases(home: Home) -> list[Path]:
-    if named := home.moved("CHISEL_SESSION_DB"):
-        return [named]
-    folders = (
-        home.folder("XDG_DATA_HOME", ".local/share"),
-        home.path / "Library" / "Application Support",
-        home.folder("APPDATA", "AppData/Roaming"),
-    )
-    return list(dict.fromkeys(folder / "devin" / "cli" / _DATABASE for folder in folders))
+    named = home.moved(str(DEVIN.database_variable))
+    return [named] if named else [store / _DATABASE for store in DEVIN.stores_in(home)]
 
 
 def _entries(path: Path, prefix: str) -> list[Entry | Failure]:

@@ -16,6 +16,7 @@ from agent_session_context.readers.agents.freebuff.layout import (
 from agent_session_context.readers.contract import Entry, Reader
 from agent_session_context.readers.listing.file_entries import file_entry, with_side_files
 from agent_session_context.readers.storage.folders import barred, stat_file, subfolders, walk
+from agent_session_context.system.agents import FREEBUFF
 from agent_session_context.system.environment import Home
 from agent_session_context.system.projects import is_tracked
 from agent_session_context.system.repository_files import RefusedFile, check_inside
@@ -23,18 +24,14 @@ from agent_session_context.system.repository_files import RefusedFile, check_ins
 if TYPE_CHECKING:
     from agent_session_context.readers.storage.sqlite import TableRows
 
-_CLI_FOLDER = "manicode"
-
 
 class FreebuffReader(Reader):
     agent = "freebuff"
     provides = frozenset({"results", "subagents"})
 
-    def locations(self, home: Home) -> list[Path]:
-        return [*self._cli_projects(home), _desktop_projects(home)]
-
     def discover(self, home: Home, prefix: str = "") -> Iterator[Entry | Failure]:
-        for projects in self._cli_projects(home):
+        *cli_stores, desktop_store = self.locations(home)
+        for projects in cli_stores:
             for chat in subfolders(self.agent, projects, 2):
                 if isinstance(chat, Failure):
                     yield chat
@@ -42,7 +39,7 @@ class FreebuffReader(Reader):
                     yield entry
                 elif chat.name.startswith(prefix):
                     yield from barred(self.agent, chat / MESSAGES)
-        for found in self._databases(home):
+        for found in self._databases(home, desktop_store):
             yield from [found] if isinstance(found, Failure) else self._threads(found, prefix)
 
     def describe(self, entry: Entry) -> Session:
@@ -114,21 +111,14 @@ class FreebuffReader(Reader):
             return None
         return ["freebuff", "--continue", session.id.partition(":")[0]]
 
-    def _cli_projects(self, home: Home) -> list[Path]:
-        """The CLI ignores `XDG_CONFIG_HOME`. A development build adds its own name."""
-        config = home.path / ".config"
-        folders = (found for found in subfolders(self.agent, config) if isinstance(found, Path))
-        builds = sorted(folder for folder in folders if folder.name.startswith(f"{_CLI_FOLDER}-"))
-        return [root / "projects" for root in (config / _CLI_FOLDER, *builds)]
-
-    def _databases(self, home: Home) -> Iterator[Path | Failure]:
+    def _databases(self, home: Home, store: Path) -> Iterator[Path | Failure]:
         """Early builds kept the database in the project, where it is found only from inside."""
-        for found in walk(self.agent, _desktop_projects(home), 1, DESKTOP_DATABASE.__eq__):
+        for found in walk(self.agent, store, 1, DESKTOP_DATABASE.__eq__):
             yield found if isinstance(found, Failure) else found[0]
-        if here := home.moved("PWD"):
-            for folder in (here, *here.parents):
-                if stat_file(path := folder / ".freebuff" / DESKTOP_DATABASE):
-                    yield path if folder == home.path else self._unless_planted(path, folder)
+        for folder in home.project_folders(str(FREEBUFF.project_store)):
+            if stat_file(path := folder / DESKTOP_DATABASE):
+                project = folder.parent
+                yield path if project == home.path else self._unless_planted(path, project)
 
     def _unless_planted(self, path: Path, project: Path) -> Path | Failure:
         """A cloned repository's database would pass a stranger's words off as the person's."""
@@ -146,7 +136,3 @@ class FreebuffReader(Reader):
         from agent_session_context.readers.listing.databases import entries_in
 
         return entries_in(self.agent, path, lambda db: desktop.entries(db, self.agent, prefix))
-
-
-def _desktop_projects(home: Home) -> Path:
-    return home.path / ".config" / "freebuff-desktop" / "projects"

@@ -19,6 +19,7 @@ from agent_session_context.readers.listing.file_entries import file_entries, fil
 from agent_session_context.readers.storage.decoding import Decoder
 from agent_session_context.readers.storage.folders import stat_file, subfolders, walk
 from agent_session_context.readers.storage.times import parse_time
+from agent_session_context.system.agents import GEMINI
 from agent_session_context.system.environment import Home
 
 if TYPE_CHECKING:
@@ -40,10 +41,6 @@ class GeminiReader(LineReader["Record"]):
         from agent_session_context.readers.agents.gemini.records import DECODER
 
         return DECODER
-
-    def locations(self, home: Home) -> list[Path]:
-        root = home.moved("GEMINI_CLI_HOME") or home.path
-        return [root / ".gemini" / "tmp", root / ".cache" / ".gemini" / "tmp"]
 
     def discover(self, home: Home, prefix: str = "") -> Iterator[Entry | Failure]:
         for location in self.locations(home):
@@ -140,7 +137,7 @@ class GeminiReader(LineReader["Record"]):
     def retention(self, home: Home) -> timedelta | None:
         from agent_session_context.readers.storage.settings import days_kept, setting
 
-        path = self.locations(home)[0].with_name("settings.json")
+        path = GEMINI.settings_in(home) / "settings.json"
         if setting(path, *_RETENTION, "enabled") is False:
             return None
         stated = str(setting(path, *_RETENTION, "maxAge") or _USUAL_AGE)

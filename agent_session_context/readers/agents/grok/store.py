@@ -44,11 +44,8 @@ class GrokReader(LineReader["Line"]):
 
         return LINES
 
-    def locations(self, home: Home) -> list[Path]:
-        return [_root(home)]
-
     def discover(self, home: Home, prefix: str = "") -> Iterator[Entry | Failure]:
-        root, present = _root(home), set()
+        root, present = self.locations(home)[0], set()
         for folder in subfolders(AGENT, root, depth=1):
             if isinstance(folder, Failure):
                 yield folder
@@ -151,10 +148,6 @@ class GrokReader(LineReader["Line"]):
 
     def resume_command(self, session: Session) -> list[str] | None:
         return None if session.path.name == SEARCH_CACHE else ["grok", "--resume", session.id]
-
-
-def _root(home: Home) -> Path:
-    return home.folder("GROK_HOME", ".grok") / "sessions"
 
 
 @cached_by_folder

@@ -19,6 +19,7 @@ from agent_session_context.readers.listing.titles import make_title
 from agent_session_context.readers.storage.folders import is_folder, stat_file, walk
 from agent_session_context.readers.storage.sqlite import TableRows, read_database, stream_database
 from agent_session_context.readers.storage.times import parse_time
+from agent_session_context.system.agents import OPENCODE
 from agent_session_context.system.environment import Home
 
 T = TypeVar("T")
@@ -33,7 +34,7 @@ class OpenCodeReader(Reader):
 
     def locations(self, home: Home) -> list[Path]:
         named = _named_database(home)
-        return list(dict.fromkeys([_data_folder(home), *([named.parent] if named else [])]))
+        return list(dict.fromkeys([OPENCODE.folder.at(home), *([named.parent] if named else [])]))
 
     def discover(self, home: Home, prefix: str = "") -> Iterator[Entry | Failure]:
         imported = set()
@@ -48,7 +49,7 @@ class OpenCodeReader(Reader):
             is_asked_for = is_record_name(name) and session_id.startswith(prefix)
             return is_asked_for and session_id not in imported
 
-        for item in walk(AGENT, _data_folder(home) / "storage" / "session", 1, wanted):
+        for item in walk(AGENT, OPENCODE.folder.at(home) / "storage" / "session", 1, wanted):
             if isinstance(item, Failure):
                 yield item
             elif entry := Files(item[0].parent).entry(item[0].stem):
@@ -98,20 +99,15 @@ class OpenCodeReader(Reader):
         return ["opencode", "--session", session.id]
 
 
-def _data_folder(home: Home) -> Path:
-    """The same on Linux, macOS and Windows."""
-    return home.folder("XDG_DATA_HOME", ".local/share") / "opencode"
-
-
 def _named_database(home: Home) -> Path | None:
-    name = home.variables.get("OPENCODE_DB", "").strip()
-    return _data_folder(home) / name if name else None
+    name = home.variables.get(str(OPENCODE.database_variable), "").strip()
+    return OPENCODE.folder.at(home) / name if name else None
 
 
 def _databases(home: Home) -> list[Path | Failure]:
     if named := _named_database(home):
         return [named]
-    found = walk(AGENT, _data_folder(home), 0, _DATABASE_NAME.fullmatch)
+    found = walk(AGENT, OPENCODE.folder.at(home), 0, _DATABASE_NAME.fullmatch)
     return sorted((item if isinstance(item, Failure) else item[0] for item in found), key=str)
 
 

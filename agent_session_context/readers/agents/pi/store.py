@@ -17,6 +17,7 @@ from agent_session_context.readers.storage.decoding import Decoder
 from agent_session_context.readers.storage.folders import Found, walk
 from agent_session_context.readers.storage.lines import first_record
 from agent_session_context.readers.storage.times import parse_time
+from agent_session_context.system.agents import PI
 from agent_session_context.system.environment import Home
 
 if TYPE_CHECKING:
@@ -34,14 +35,9 @@ class PiReader(LineReader["Record"]):
 
         return DECODER
 
-    def locations(self, home: Home) -> list[Path]:
-        usual = home.folder("PI_CODING_AGENT_DIR", ".pi/agent") / "sessions"
-        moved = home.moved("PI_CODING_AGENT_SESSION_DIR")
-        return [moved, usual] if moved and moved != usual else [usual]
-
     def discover(self, home: Home, prefix: str = "") -> Iterator[Entry | Failure]:
         # After `--session-dir`, only this variable says where the running session is.
-        running = home.moved("PI_SESSION_FILE")
+        running = home.moved(str(PI.transcript_variable))
         for folder in self.locations(home):
             for found in file_entries(self.agent, self._files(folder), self._id_of, prefix):
                 if isinstance(found, Entry) and found.path == running:

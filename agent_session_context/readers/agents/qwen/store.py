@@ -38,7 +38,8 @@ class QwenReader(LineReader["Record"]):
         return DECODER
 
     def locations(self, home: Home) -> list[Path]:
-        return [(home.moved("QWEN_RUNTIME_DIR") or home.folder("QWEN_HOME", ".qwen")) / "projects"]
+        """A runtime folder replaces the usual one."""
+        return super().locations(home)[:1]
 
     def discover(self, home: Home, prefix: str = "") -> Iterator[Entry | Failure]:
         def wanted(name: str) -> bool:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import stat
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from agent_session_context.system import folders
 from agent_session_context.system.errors import DataUnwritable
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
@@ -24,16 +24,16 @@ def check_data_path(path: str | os.PathLike[str], env: Environment | Mapping[str
     variables: Mapping[str, str] = getattr(env, "variables", env)  # type: ignore[arg-type]
     if _is_plain_file(path) or _is_in_usual_place(path, variables):
         return
+    # These would double the time of a hook, which nearly always has returned by now.
     from pathlib import Path
 
-    from agent_session_context.readers.registry import agent_named
-    from agent_session_context.sessions.output_guard import OutputGuard
+    from agent_session_context.readers.store_map import StoreMap
     from agent_session_context.system.environment import Environment
 
     loaded = env if isinstance(env, Environment) else Environment((), variables, Path(os.sep))
-    if agent := OutputGuard(loaded).store_holding(Path(path).absolute()):
+    if agent := StoreMap(loaded).store_holding(Path(path).absolute()):
         raise DataUnwritable(
-            f"{os.fspath(path)} is inside {agent_named(agent).title}'s store, which is only ever "
+            f"{os.fspath(path)} is inside {agent.title}'s store, which is only ever "
             f"read; set {folders.DATA_VARIABLE} to a folder outside it"
         )
 

@@ -6,11 +6,11 @@
 | database not in WAL mode  | SQLite's own locks                                    |
 | WAL database alone        | as immutable, checking afterwards that it was         |
 | database and `-wal`       | from a private copy, since SQLite would add a `-shm`  |
-| a copy in the archive     | unpacked into memory                                  |
 """
 
 import os
 import sqlite3
+import stat
 import time
 import weakref
 from collections.abc import Iterator
@@ -20,12 +20,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agent_session_context.model.errors import UnreadableStore
-from agent_session_context.readers.storage.folders import (
-    archived_place,
-    open_file,
-    read_error,
-    stat_file,
-)
 
 _WAL_HEADER_SIZE = 32
 _CLOCK_TICK = 0.02  # two writes less than this apart may leave a file with the same time
@@ -70,17 +64,14 @@ class Access(NamedTuple):
 
 
 def choose_access(path: Path) -> Access:
-    """The way to read the database now. Raises SessionNotFound or UnreadableStore."""
-    if place := archived_place(path):
-        if not place.is_live:
-            return Access("file::memory:", image=_unpacked(path, place.member))
-        path = place.original
-    _check_file(path)
+    """The way to read a file that is not empty, as it is now. Raises UnreadableStore."""
+    if not os.access(path, os.R_OK):
+        raise UnreadableStore(f"cannot read {path}: Permission denied")
     real = Path(os.path.realpath(path))
     uri = f"{real.as_uri()}?mode=ro"
     before = _mark(real)  # taken first, so that a checkpoint from here on is noticed
-    log = stat_file(side_file(real, "-wal"))
-    if log and stat_file(side_file(real, "-shm")):
+    log = _stat(side_file(real, "-wal"))
+    if log and _stat(side_file(real, "-shm")):
         return Access(f"{uri}&readonly_shm=1")
     if log is None and not _is_in_wal_mode(uri):
         return Access(uri)
@@ -96,33 +87,10 @@ def side_file(path: Path, suffix: str) -> Path:
     return Path((os.path.realpath(path) if path.is_symlink() else str(path)) + suffix)
 
 
-@lru_cache(1)
-def _unpacked(path: Path, member: object) -> bytes:
-    """Kept while the copy is unchanged, since one command opens a database several times."""
-    try:
-        with open_file(path) as file:
-            return file.read()
-    except OSError as error:
-        raise read_error(path, error) from error
-
-
 def _begin(connection: sqlite3.Connection) -> None:
     connection.text_factory = lambda cell: cell.decode("utf-8", "replace")
     connection.execute("PRAGMA temp_store = MEMORY")  # a sandbox may have no folder to sort in
     connection.execute("BEGIN")
-
-
-def _check_file(path: Path) -> None:
-    try:
-        size = os.stat(path).st_size
-    except OSError as error:
-        raise read_error(path, error) from error
-    if stat_file(path) is None:
-        raise UnreadableStore(f"cannot read {path}: it is not a regular file")
-    if not os.access(path, os.R_OK):
-        raise UnreadableStore(f"cannot read {path}: Permission denied")
-    if not size:  # SQLite would delete a `-wal` that it found beside an empty file
-        raise UnreadableStore(f"cannot read {path}: the database is empty")
 
 
 def _is_in_wal_mode(uri: str) -> bool:
@@ -139,8 +107,16 @@ def _is_in_wal_mode(uri: str) -> bool:
     return False
 
 
+def _stat(path: Path) -> os.stat_result | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status if stat.S_ISREG(status.st_mode) else None
+
+
 def _mark(path: Path) -> _Mark:
-    return _mark_of(stat_file(path))
+    return _mark_of(_stat(path))
 
 
 def _mark_of(status: os.stat_result | None) -> _Mark:
@@ -148,7 +124,7 @@ def _mark_of(status: os.stat_result | None) -> _Mark:
 
 
 def _outwait_clock_tick(path: Path) -> None:
-    status = stat_file(path)
+    status = _stat(path)
     if status and 0 <= (age := time.time() - status.st_mtime) < _CLOCK_TICK:
         time.sleep(_CLOCK_TICK - age)
 
@@ -161,7 +137,7 @@ class _Copy:
     """
 
     def __init__(self, files: _Watched) -> None:
-        import shutil
+        import shutil  # these two take 5 ms to import, and a copy is rare
         import tempfile
 
         folder = Path(tempfile.mkdtemp(prefix="agent-context-"))
