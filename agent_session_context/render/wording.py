@@ -6,6 +6,8 @@ from datetime import datetime
 
 from agent_session_context.model.references import SourceRef
 
+REFUSED_BY = {"person": "by the person", "rule": "by a rule", "auto_mode": "by auto mode"}
+
 _SIZE_UNITS = ("kB", "MB", "GB", "TB")
 _TIME_UNITS = (("d", 86_400), ("h", 3600), ("m", 60), ("s", 1))
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from agent_session_context.features.export.transcript import Entry, ToolUse, Transcript
 from agent_session_context.model.events import Usage
 from agent_session_context.render import wording
+from agent_session_context.render.wording import REFUSED_BY
 from agent_session_context.system.agents import agent_named
 
 _LABELS = {
@@ -19,7 +20,6 @@ _LABELS = {
     "compaction": "Context compacted",
     "attachment": "Attachment left out",
 }
-_REFUSERS = {"person": "by the person", "rule": "by a rule", "auto_mode": "by auto mode"}
 
 
 def label(entry: Entry) -> str:
@@ -72,7 +72,7 @@ def prompt_tokens(usage: Usage) -> int | None:
 def outcome(use: ToolUse) -> str:
     """How a call ended, such as `error, exit 2`."""
     ended = use.outcome
-    status = f"{use.status} {_REFUSERS[ended.refused_by]}" if ended.refused_by else use.status
+    status = f"{use.status} {REFUSED_BY[ended.refused_by]}" if ended.refused_by else use.status
     return f"{status}, exit {ended.exit_code}" if ended.exit_code else status
 
 

@@ -17,6 +17,7 @@ from agent_session_context.features.handoff.values import (
 from agent_session_context.model.references import SourceRef
 from agent_session_context.render import json, plans, wording
 from agent_session_context.render.suggestions import Suggestion
+from agent_session_context.render.wording import REFUSED_BY
 from agent_session_context.text import marker
 from agent_session_context.text.escaping import (
     markdown_block,
@@ -41,7 +42,6 @@ _ENDINGS: dict[WorkEnding, str] = {
     "api_error": "The session stopped on an API error.",
     "empty": "Nothing was said.",
 }
-_REFUSERS = {"person": "by the person", "rule": "by a rule", "auto_mode": "by auto mode"}
 _QUOTE_KINDS = {
     "message": "",
     "feedback": "feedback on a call or plan",
@@ -189,7 +189,7 @@ class _Document:
         return f"- {call.status}{code}: {self._code(call.text)} {self._cite(call.source_refs)}"
 
     def _refusal(self, call: BriefCall) -> str:
-        who = f" ({_REFUSERS[call.refused_by]})" if call.refused_by else ""
+        who = f" ({REFUSED_BY[call.refused_by]})" if call.refused_by else ""
         return f"- {self._code(call.text)}{who} {self._cite(call.source_refs)}"
 
     def _file(self, file: BriefFile) -> str:

@@ -63,7 +63,7 @@ class AntigravityReader(Reader):
 
     def read(self, session: Session) -> Iterator[Event]:
         from agent_session_context.readers.agents.antigravity.parser import StepParser, in_order
-        from agent_session_context.readers.parsing.spawns import with_spawns
+        from agent_session_context.readers.parsing.subagents import with_spawns
 
         events = StepParser(session).events(in_order(session.path))
         return with_spawns(events, lambda: self.subagents(session, ()))

@@ -51,6 +51,7 @@ from agent_session_context.readers.line_reader import Parser
 from agent_session_context.readers.listing.titles import make_title
 from agent_session_context.readers.parsing.counts import uncached
 from agent_session_context.readers.parsing.failures import client_failure
+from agent_session_context.readers.parsing.subagents import embedded_subagent
 from agent_session_context.readers.storage.folders import stat_file
 from agent_session_context.readers.storage.lines import Lines
 from agent_session_context.readers.storage.times import parse_time
@@ -273,18 +274,8 @@ def describe_subagent(parent: Session, session_id: str) -> Session | None:
     """The subagent with this id, or None if the file has no event for it."""
     if (extent := _range_of(parent.path, session_id)) is None:
         return None
-    return Session(
-        agent=parent.agent,
-        id=session_id,
-        path=parent.path,
-        project_path=parent.project_path,
-        started_at=extent.started_at,
-        updated_at=extent.updated_at,
-        bytes=parent.bytes,
-        title=make_title(extent.title),
-        subagent=True,
-        parent_uid=f"{parent.agent}:{session_id.rpartition(':')[0]}",
-    )
+    title = make_title(extent.title)
+    return embedded_subagent(parent, session_id, title, extent.started_at, extent.updated_at)
 
 
 def read_subagent(session: Session) -> Iterator[Event]:

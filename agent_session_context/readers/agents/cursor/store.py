@@ -59,7 +59,7 @@ class CursorReader(Reader):
         return _form(entry.path).describe(entry)
 
     def read(self, session: Session) -> Iterator[Event]:
-        from agent_session_context.readers.parsing.spawns import with_spawns
+        from agent_session_context.readers.parsing.subagents import with_spawns
 
         around, delegations = self._surroundings(session), 0
         for event in with_spawns(self.read_prompts(session), lambda: self.subagents(session, ())):

@@ -1,5 +1,6 @@
 """Turns a Freebuff CLI chat, and the subagents nested in its blocks, into events."""
 
+import dataclasses
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -39,6 +40,7 @@ from agent_session_context.readers.agents.freebuff.records import DECODER, Answe
 from agent_session_context.readers.listing.titles import make_title
 from agent_session_context.readers.parsing.content import opaque
 from agent_session_context.readers.parsing.failures import client_failure
+from agent_session_context.readers.parsing.subagents import embedded_subagent
 from agent_session_context.readers.storage.documents import Document
 from agent_session_context.readers.storage.folders import stat_file
 
@@ -130,20 +132,11 @@ def read_chat(session: Session, *, with_outcomes: bool = True) -> Iterator[Event
 
 def describe_subagent(parent: Session, session_id: str) -> Session | None:
     """The subagent with this id. Blocks have no time, so it has that of the turn that it is in."""
-    nested = _find_subagent(parent.path, session_id)
-    return nested and Session(
-        agent=parent.agent,
-        id=session_id,
-        path=parent.path,
-        project_path=parent.project_path,
-        started_at=nested.turn_time,
-        updated_at=nested.turn_time,
-        bytes=parent.bytes,
-        format="json",
-        title=make_title(nested.block.agent_name or nested.block.agent_type),
-        subagent=True,
-        parent_uid=f"{parent.agent}:{session_id.rpartition(':')[0]}",
-    )
+    if (nested := _find_subagent(parent.path, session_id)) is None:
+        return None
+    title, time = make_title(nested.block.agent_name or nested.block.agent_type), nested.turn_time
+    session = embedded_subagent(parent, session_id, title, time, time)
+    return dataclasses.replace(session, format="json")
 
 
 def read_subagent(session: Session) -> Iterator[Event]:

@@ -90,7 +90,7 @@ class GeminiReader(LineReader["Record"]):
         if cursor := self.cursor(session):
             return cursor.read()
         from agent_session_context.readers.agents.gemini.parser import read_pieces
-        from agent_session_context.readers.parsing.spawns import with_spawns
+        from agent_session_context.readers.parsing.subagents import with_spawns
 
         events = read_pieces(session, layout.pieces(session.path, session.id))
         return with_spawns(

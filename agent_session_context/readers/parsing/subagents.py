@@ -1,4 +1,4 @@
-"""Finds the call that started a subagent, in stores where only the subagent names its parent."""
+"""Links subagents to their parents, in stores that do not record the link in full."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
@@ -23,7 +23,10 @@ class _Mark(NamedTuple):
 
 
 class Delegations:
-    """When a session's turns began, and when its model delegated."""
+    """Finds the call that started a subagent, where only the subagent names its parent.
+
+    It records when each turn began and when the model delegated, and matches by time.
+    """
 
     def __init__(self) -> None:
         self._marks: list[_Mark] = []
@@ -57,3 +60,25 @@ def with_spawns(events: Iterable[Event], children: Children) -> Iterator[Event]:
             delegations.add(event)
         yield event
     yield from delegations.spawned(children)
+
+
+def embedded_subagent(
+    parent: Session,
+    session_id: str,
+    title: str | None,
+    started_at: datetime | None,
+    updated_at: datetime | None,
+) -> Session:
+    """Describe a subagent that is stored inside its parent's file."""
+    return Session(
+        agent=parent.agent,
+        id=session_id,
+        path=parent.path,
+        project_path=parent.project_path,
+        started_at=started_at,
+        updated_at=updated_at,
+        bytes=parent.bytes,
+        title=title,
+        subagent=True,
+        parent_uid=f"{parent.agent}:{session_id.rpartition(':')[0]}",
+    )
