@@ -18,6 +18,7 @@ from agent_session_context.model.events import (
 )
 from agent_session_context.model.messages import Injected, Message, Part, Plan, Words
 from agent_session_context.model.session import Session
+from agent_session_context.readers.api import subagents
 from agent_session_context.readers.registry import reader_for
 from agent_session_context.readers.storage.folders import archive_notes
 
@@ -115,12 +116,7 @@ class Capture:
 
     def subagents(self) -> Iterator[tuple[Session, bool]]:
         """The direct subagents, each with whether the turn that started it was taken back."""
-        children = reader_for(self.session.agent).subagents(self.session, self.spawned)
-        if self.session.archived:
-            from agent_session_context.readers.archived import overlay
-
-            children = overlay.subagents(self.session, children)
-        for child in children:
+        for child in subagents(self.session, self.spawned):
             yield child, self.spawned.get(child.id) in self.undone
 
     @property

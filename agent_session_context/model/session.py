@@ -1,12 +1,15 @@
 """A recorded session, as far as it is known without reading it through."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from agent_session_context.text.masking import mask
+
+if TYPE_CHECKING:
+    from agent_session_context.system.environment import Home
 
 StoreFormat = Literal["jsonl", "json", "sqlite"]
 Fidelity = Literal["full", "messages"]
@@ -29,8 +32,24 @@ def unspelled(name: str) -> str:
     return re.sub("%([89A-F][0-9A-F])", lambda byte: chr(0xDC00 + int(byte[1], 16)), name)
 
 
+class _InHome:
+    """Holds a home outside the dataclass fields, so that no JSON, repr or comparison has it."""
+
+    __slots__ = ("_home",)
+
+    @property
+    def home(self) -> "Home | None":
+        """Internal: the home that it was found in, if any. `dataclasses.replace` drops this."""
+        return getattr(self, "_home", None)
+
+    def found_in(self, home: "Home | None") -> Self:
+        """Internal: set the home of a session that has just been made, and return it."""
+        object.__setattr__(self, "_home", home)
+        return self
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Session:
+class Session(_InHome):
     """Where a session is kept and when it was active. What is not recorded is None."""
 
     agent: str
@@ -61,6 +80,15 @@ class Session:
         if self.project_path and "\0" in self.project_path:  # the system refuses such a path
             object.__setattr__(self, "project_path", self.project_path.replace("\0", "\ufffd"))
 
+    @property
+    def in_database(self) -> bool:
+        """Whether it is rows in a database, whose time and size say nothing of this session."""
+        return self.format == "sqlite"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        given = {field.name: getattr(self, field.name) for field in fields(self) if field.init}
+        return _unpickled, (type(self), given, self.home)
+
 
 @dataclass(frozen=True, slots=True)
 class Failure:
@@ -72,3 +100,7 @@ class Failure:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "message", mask(self.message))
+
+
+def _unpickled(kind: type[Session], given: dict[str, Any], home: "Home | None") -> Session:
+    return kind(**given).found_in(home)

@@ -30,8 +30,10 @@ class Entry(NamedTuple):
     """Epoch seconds, no earlier than its last activity."""
     size: int
     """Together with `modified`, this changes whenever the session does."""
+    home: Home | None = None
+    """The home that it was found in. `api.discover` sets this."""
     shelf: Path | None = None
-    """Where the archive may have files that the session has lost. The catalog sets this."""
+    """Where the archive may have files that the session has lost."""
 
     @property
     def uid(self) -> str:

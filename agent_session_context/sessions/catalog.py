@@ -10,11 +10,12 @@ from pathlib import Path
 
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.session import Failure, Session, unspelled
+from agent_session_context.readers.api import describe, discover
 from agent_session_context.readers.contract import Entry
-from agent_session_context.readers.registry import may_have_store, reader_for
-from agent_session_context.readers.storage.folders import ARCHIVE_MARK, barred
+from agent_session_context.readers.registry import reader_for
+from agent_session_context.readers.storage.folders import barred
 from agent_session_context.system.agents import agents_named
-from agent_session_context.system.environment import Environment, Home
+from agent_session_context.system.environment import Environment
 
 CLOCK_SLACK = 2.0  # seconds by which a file's time may trail its last record
 _NEVER = datetime.min.replace(tzinfo=UTC)
@@ -39,7 +40,7 @@ class Catalog:
         )
         for agent in agents_named(self.agents):
             for home, start in product(self.env.homes, dict.fromkeys([prefix, unspelled(prefix)])):
-                for found in self._discover(agent.name, home, start):
+                for found in discover(agent.name, home, start, self.env.archive_dir):
                     if isinstance(found, Failure):
                         self.failures.append(found)
                     else:
@@ -97,34 +98,11 @@ class Catalog:
                 floor = min(map(last_activity, best.values())).timestamp()
         return newest_first(best.values())
 
-    def _discover(self, agent: str, home: Home, prefix: str) -> Iterator[Entry | Failure]:
-        is_used = may_have_store(agent, home)
-        live = reader_for(agent).discover(home, prefix) if is_used else iter(())
-        if not os.path.isdir(archive := self.env.archive_dir):
-            return live
-        from agent_session_context.readers.archived import overlay
-
-        return overlay.with_archived(live, archive, home, agent, prefix)
-
-
-def open_entry(entry: Entry) -> Session:
-    """The session, with the archive standing in for what has gone. Raises as a reader does."""
-    if entry.shelf is None and not is_archived(entry):
-        return reader_for(entry.agent).describe(entry)
-    from agent_session_context.readers.archived import overlay
-
-    return overlay.describe(reader_for(entry.agent), entry)
-
-
-def is_archived(entry: Entry) -> bool:
-    """Whether the entry is a copy in the archive, and not an original."""
-    return ARCHIVE_MARK in str(entry.path)
-
 
 def describe_entry(entry: Entry) -> Session | Failure | None:
     """The session, or why it cannot be read, or None if it has gone."""
     try:
-        return open_entry(entry)
+        return describe(entry)
     except SessionNotFound:
         return None
     except UnreadableStore as error:

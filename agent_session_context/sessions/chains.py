@@ -10,6 +10,7 @@ from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.messages import Message, Plan, Words
 from agent_session_context.model.plan import SessionPlan
 from agent_session_context.model.session import Session
+from agent_session_context.readers.api import sequels
 from agent_session_context.readers.registry import reader_for
 
 _OPENING_EVENTS = 100
@@ -33,10 +34,6 @@ def with_sequels(session: Session, plans: tuple[SessionPlan, ...]) -> tuple[Sess
 
 
 def _handed_plans(session: Session, since: datetime) -> Iterator[tuple[str, Plan]]:
-    if session.archived:
-        from agent_session_context.readers.archived.overlay import sequels
-    else:
-        sequels = reader_for(session.agent).sequels
     for sequel in sequels(session, since):
         with suppress(SessionNotFound, UnreadableStore):  # its damage is not this session's
             plan = _opening_plan(sequel)

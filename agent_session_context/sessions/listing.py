@@ -122,4 +122,4 @@ def _damage(session: Session) -> list[Failure]:
 
 def _listed(session: Session, short_id: str) -> ListedSession:
     known = {field.name: getattr(session, field.name) for field in fields(Session) if field.init}
-    return ListedSession(**known, short_id=short_id)
+    return ListedSession(**known, short_id=short_id).found_in(session.home)

@@ -14,16 +14,15 @@ from agent_session_context.model.errors import (
     UnreadableStore,
 )
 from agent_session_context.model.session import Session, spelled
+from agent_session_context.readers.api import describe, is_archived
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.registry import reader_for
 from agent_session_context.readers.storage.folders import archived_place
 from agent_session_context.sessions.catalog import (
     Catalog,
     fullest,
-    is_archived,
     is_main,
     last_activity,
-    open_entry,
     project_filter,
     ran_in,
 )
@@ -93,11 +92,7 @@ def resolve_session(
 def name_of(session: Session, env: Environment) -> str:
     """The name that finds a session again: its uid, or its path if it is outside the stores."""
     stores = (folder for home in env.homes for folder in reader_for(session.agent).locations(home))
-    if (
-        session.archived
-        or session.format == "sqlite"
-        or any(map(session.path.is_relative_to, stores))
-    ):
+    if session.archived or session.in_database or any(map(session.path.is_relative_to, stores)):
         return session.uid
     return str(session.path)
 
@@ -254,7 +249,7 @@ def _with_lost_files(env: Environment, entry: Entry) -> Session:
     if os.path.isdir(env.archive_dir):
         listed = Catalog(env, [entry.agent]).entries(entry.id)
         entry = next((other for other in listed if _original_of(other) == entry.path), entry)
-    return open_entry(entry)
+    return describe(entry)
 
 
 def _original_of(entry: Entry) -> Path:

@@ -2,7 +2,7 @@
 
 import errno
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -42,6 +42,11 @@ class Home:
     def folder(self, variable: str, default: str) -> Path:
         """The path in `variable`, else `default` under this home."""
         return self.moved(variable) or self.path / default
+
+    def with_only(self, names: Iterable[str]) -> "Home":
+        """The same home with only these variables, blank if unset. One with none stays so."""
+        kept = {name: self.variables.get(name, "") for name in names} if self.variables else {}
+        return Home(self.path, kept)
 
     def folders_like(self, pattern: str) -> list[Path]:
         """The folders under this home that a relative path ending in `*` matches, sorted."""

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -306,7 +307,7 @@ def test_usage_and_mcp_failures_come_from_the_debug_log(recording, home, monkeyp
         return [t.usage for t in asc.loop(asc.resolve(name, **options)).round_trips if t.usage]
 
     assert (usages(uid), usages(CHILD)) == ([Usage(30, 5, 60, 10)], [Usage(output=7)])
-    [server] = READER.mcp_log(Home(home), asc.resolve(uid)).connections
+    [server] = READER.mcp_log(Home(home, os.environ), asc.resolve(uid)).connections
     assert (server.server, server.connected, server.failure) == ("db", False, "spawn")
     assert usages(uid, env={"AGENT_CONTEXT_HOME": str(home), "TMPDIR": str(home / "tmp")}) == []
 

@@ -18,10 +18,11 @@ from agent_session_context.features.archive.values import ArchiveReport, CopiedS
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.progress import Progress, no_progress
 from agent_session_context.model.session import Failure, Session
+from agent_session_context.readers.api import is_archived
 from agent_session_context.readers.archived.layout import Shelf
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.storage.folders import archived_place, stat_file
-from agent_session_context.sessions.catalog import Catalog, is_archived
+from agent_session_context.sessions.catalog import Catalog
 from agent_session_context.sessions.resolve import SessionLike, resolve_given
 from agent_session_context.sessions.selection import Selection, Since
 from agent_session_context.system.environment import Environment, EnvLike

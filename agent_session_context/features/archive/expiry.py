@@ -12,10 +12,11 @@ from agent_session_context.features.archive.sources import Original, original_of
 from agent_session_context.features.archive.values import Expiring, ExpiringSession
 from agent_session_context.model.errors import ConfigurationError, SessionNotFound, UnreadableStore
 from agent_session_context.model.session import Failure
+from agent_session_context.readers.api import is_archived
 from agent_session_context.readers.archived.layout import Shelf
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.registry import reader_for
-from agent_session_context.sessions.catalog import Catalog, is_archived, is_main
+from agent_session_context.sessions.catalog import Catalog, is_main
 from agent_session_context.sessions.selection import Selection, parse_age
 from agent_session_context.system.agents import agents_named
 from agent_session_context.system.environment import Environment, EnvLike, Home

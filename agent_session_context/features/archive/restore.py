@@ -37,7 +37,7 @@ def restore_session(
     """
     held = find_held(Environment.load(env), session)
     chosen, reader = _numbered(held, copy), reader_for(held.kept.manifest.agent)
-    if chosen.session.format == "sqlite":
+    if held.kept.session(chosen).in_database:
         raise CannotRestore(
             f"{held.uid} was in {agent_named(reader.agent).title}'s database, which is never "
             f"written to; `agent-session-context handoff {held.uid}` briefs a new session on it"
@@ -45,7 +45,7 @@ def restore_session(
     moves = [
         move
         for child in family_of(held)[1:]
-        if child.kept.fullest.session.format != "sqlite"
+        if not child.kept.session().in_database
         for move in _missing(reader, child, child.kept.fullest)
     ]
     moves += _missing(reader, held, chosen)

@@ -81,7 +81,7 @@ def sources_of(original: Original) -> Sources:
     files = []
     for stored, path in paths.items():
         name = stored.relative_to(root).as_posix()
-        if stored == entry.path and session.format == "sqlite":
+        if stored == entry.path and session.in_database:
             files.append(Source(path, name, (entry.modified, entry.size), rows=True))
         elif stamp := database_stamp(path) if stored in databases else file_stamp(path):
             files.append(Source(path, name, stamp, rows=stored in databases))

@@ -152,6 +152,6 @@ def _resume_command(session: Session) -> list[str] | None:
     place = archived_place(session.path)
     if place is None or place.is_live:
         return reader_for(session.agent).resume_command(session)
-    if session.format == "sqlite" or session.subagent:
+    if session.in_database or session.subagent:
         return None
     return ["agent-session-context", "archive", "restore", session.uid]

@@ -9,9 +9,10 @@ from agent_session_context.features.search.prepared import Done, Finished, Opene
 from agent_session_context.features.search.reading import Notes, Reading, subagents_of
 from agent_session_context.features.search.writer import Row, Writer
 from agent_session_context.model.session import Failure, Session
+from agent_session_context.readers.api import describe
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.storage.folders import file_stamp
-from agent_session_context.sessions.catalog import files_of, noting_failure, open_entry
+from agent_session_context.sessions.catalog import files_of, noting_failure
 
 
 class Indexer:
@@ -24,7 +25,7 @@ class Indexer:
     def update(self, entry: Entry, family: Family) -> None:
         """Catch up with a session and its subagents. `family` is what the index has of them."""
         with noting_failure(entry.agent, self._failures):
-            root = open_entry(entry)
+            root = describe(entry)
             files = len(files_of(root))
             key, notes = self._read(root.uid, root, family.get(root.uid))
             unseen = {uid: stored for uid, stored in family.items() if uid != root.uid}
@@ -71,7 +72,7 @@ class Indexer:
     def _update_subagent(self, entry: Entry, child: Session, stored: Stored | None) -> Notes:
         own = file_stamp(child.path) if child.path != entry.path else None
         # A database's file need not change when a session in it does.
-        if stored and own == (stored.modified, stored.size) and child.format != "sqlite":
+        if stored and own == (stored.modified, stored.size) and not child.in_database:
             return self._writer.index.notes(stored.id)
         key, notes = self._read(entry.uid, child, stored)
         self._writer.finish_session(key, child, notes, own or (entry.modified, entry.size))

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from agent_session_context.features.search.reading import Notes, Reading, read_family
 from agent_session_context.features.search.writer import Row, Stamp
 from agent_session_context.model.session import Failure, Session
+from agent_session_context.readers.api import describe
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.storage.folders import file_stamp
-from agent_session_context.sessions.catalog import files_of, noting_failure, open_entry
+from agent_session_context.sessions.catalog import files_of, noting_failure
 
 
 class Opened(NamedTuple):
@@ -50,7 +51,7 @@ def size_of(step: Step) -> int:
 
 
 def _family(entry: Entry, failures: list[Failure]) -> Iterator[Step]:
-    root = open_entry(entry)
+    root = describe(entry)
     files, whole = len(files_of(root)), (entry.modified, entry.size)
     readings = read_family(root, failures)
     yield from _rows(main := next(readings))

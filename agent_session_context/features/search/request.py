@@ -9,14 +9,10 @@ from typing import get_args
 from agent_session_context.features.search.freshness import list_entries
 from agent_session_context.features.search.values import InvalidQuery, SearchRole
 from agent_session_context.model.session import Failure, Session
+from agent_session_context.readers.api import describe
 from agent_session_context.readers.contract import Entry
 from agent_session_context.render.wording import counted
-from agent_session_context.sessions.catalog import (
-    Catalog,
-    noting_failure,
-    open_entry,
-    project_filter,
-)
+from agent_session_context.sessions.catalog import Catalog, noting_failure, project_filter
 from agent_session_context.sessions.selection import Selection
 from agent_session_context.system.environment import Environment
 from agent_session_context.text.masking.secret import MARKER_START
@@ -70,7 +66,7 @@ class Request:
         """The sessions to be searched among these entries."""
         for entry in entries:
             with noting_failure(entry.agent, self.failures):
-                session = open_entry(entry)
+                session = describe(entry)
                 if self.admits(session):
                     self.searched[session.uid] = session.path
                     yield entry, session

@@ -43,13 +43,14 @@ class Archived(NamedTuple):
     def session(self, copy: Copy | None = None, mount: str | None = None) -> Session:
         """The session in a copy, by default the fullest, with nothing unpacked."""
         copy = copy or self.fullest
+        name = mount or copy.number
         return Session(
             agent=self.manifest.agent,
             id=self.manifest.id,
-            path=mounted(self.folder, mount or copy.number, copy.path),
+            path=mounted(self.folder, name, copy.path),
             archived=True,
             **msgspec.structs.asdict(copy.session),
-        )
+        ).found_in(Home(mounted(self.folder, name, "")))
 
 
 class Shelf(NamedTuple):

@@ -68,7 +68,7 @@ def describe(reader: Reader, entry: Entry) -> Session:
 
 def describe_as_stored(reader: Reader, entry: Entry) -> Session:
     """A live session with the store's files as they are, and only the missing ones filled in."""
-    session = reader.describe(entry)
+    session = reader.describe(entry).found_in(entry.home)
     # In other stores a file also goes when a turn is taken back.
     if entry.shelf is None or session.format != "jsonl":
         return session
@@ -146,7 +146,7 @@ def _describe_copy(reader: Reader, entry: Entry) -> Session:
         raise SessionNotFound(f"{entry.uid} is no longer in the archive")
     if kept.manifest.id == entry.id and place.mount.name not in (LIVE, FULLEST):
         return kept.session(place.mount.copy)
-    return replace(reader.describe(entry), archived=True)
+    return _as_archived(reader.describe(entry))
 
 
 def _fullest(reader: Reader, entry: Entry, kept: Archived) -> Session | None:
@@ -160,7 +160,7 @@ def _fullest(reader: Reader, entry: Entry, kept: Archived) -> Session | None:
     found = reader.entry_at(path)
     if not (found and found.id == entry.id):
         found = entry._replace(path=path)
-    return replace(reader.describe(found), archived=True)
+    return _as_archived(reader.describe(found))
 
 
 def _was_put_back(path: Path, kept: Archived) -> bool:
@@ -187,7 +187,7 @@ def _mended(reader: Reader, entry: Entry, session: Session, kept: Archived) -> S
     latest = reader.entry_at(path)  # the lost file may be the one in which the session went on
     if not (latest and latest.id == entry.id and latest.modified >= entry.modified):
         latest = entry._replace(path=path)
-    whole = replace(reader.describe(latest), archived=True)
+    whole = _as_archived(reader.describe(latest))
     return whole if lost_child or len(reader.files(whole)) > len(reader.files(session)) else None
 
 
@@ -212,5 +212,11 @@ def _original(kept: Archived) -> Path:
 def _placed(child: Session) -> Session:
     place = place_of(child.path)
     if place and place.is_live and ":" not in child.id:
-        return replace(child, path=place.original)
-    return replace(child, archived=place is not None)
+        return replace(child, path=place.original).found_in(child.home)
+    return _as_archived(child) if place else child
+
+
+def _as_archived(session: Session) -> Session:
+    """A copy in the archive is laid out as a home of its own."""
+    place = place_of(session.path)
+    return replace(session, archived=True).found_in(place and Home(place.top))

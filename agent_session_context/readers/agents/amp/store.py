@@ -7,6 +7,8 @@ from pathlib import Path
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.events import Event
 from agent_session_context.model.session import Failure, Session
+from agent_session_context.readers.agents.amp.outline import describe_thread, outline_of
+from agent_session_context.readers.agents.amp.parser import read_thread
 from agent_session_context.readers.contract import Entry, Reader
 from agent_session_context.readers.listing.file_entries import file_entries, file_entry
 from agent_session_context.readers.storage.folders import walk
@@ -34,13 +36,9 @@ class AmpReader(Reader):
         )
 
     def describe(self, entry: Entry) -> Session:
-        from agent_session_context.readers.agents.amp.outline import describe_thread
-
         return describe_thread(entry)
 
     def read(self, session: Session) -> Iterator[Event]:
-        from agent_session_context.readers.agents.amp.parser import read_thread
-
         return read_thread(session)
 
     def entry_at(self, path: Path) -> Entry | None:
@@ -58,8 +56,6 @@ def _id_of(path: Path) -> str | None:
     """The file's stem, or the document's own id for an export under another name."""
     if path.name.startswith(_ID_PREFIX):
         return path.stem
-    from agent_session_context.readers.agents.amp.outline import outline_of
-
     try:
         thread_id = outline_of(path).id
     except (SessionNotFound, UnreadableStore):

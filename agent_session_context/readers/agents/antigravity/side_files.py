@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,10 +16,19 @@ from agent_session_context.readers.agents.antigravity.records import (
 from agent_session_context.readers.parsing.tools import path_from_uri
 from agent_session_context.readers.storage.decoding import embedded_json
 from agent_session_context.readers.storage.documents import read_document
-from agent_session_context.readers.storage.folders import files_under, stat_file, subfolders
+from agent_session_context.readers.storage.folder_cache import folders_in
+from agent_session_context.readers.storage.folders import (
+    file_stamp,
+    files_under,
+    stat_file,
+    subfolders,
+)
 from agent_session_context.readers.storage.lines import Lines
+from agent_session_context.readers.storage.sqlite import Database, database_stamp, read_database
 from agent_session_context.readers.storage.times import parse_time
 
+_HISTORY = "history.jsonl"
+_LATEST = "cache/last_conversations.json"
 _TABLE = "conversation_summaries"
 _COLUMNS = ("title", "preview", "workspace_uris", "parent_conversation_id", "last_modified_time")
 _SAME_MOMENT = 60  # seconds by which a typed line and its step may differ
@@ -35,7 +44,7 @@ class Summary(NamedTuple):
 
 
 class SideFiles:
-    """One look at a root. Each file is read at most once, however many conversations ask."""
+    """The side files of a root. Each file is read at most once, however many conversations ask."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -83,15 +92,31 @@ class SideFiles:
     def _history(self) -> dict[str | None, list[TypedLine]]:
         found: dict[str | None, list[TypedLine]] = {}
         with suppress(SessionNotFound, UnreadableStore):
-            for line in Lines(self._root / "history.jsonl", TYPED_LINES):
+            for line in Lines(self._root / _HISTORY, TYPED_LINES):
                 if isinstance(line, TypedLine) and line.workspace:
                     found.setdefault(line.conversation_id or None, []).append(line)
         return found
 
     @cached_property
     def _latest(self) -> dict[str, str]:
-        latest = read_document(self._root / "cache/last_conversations.json", LAST_CONVERSATIONS)
+        latest = read_document(self._root / _LATEST, LAST_CONVERSATIONS)
         return {str(conversation): folder for folder, conversation in (latest or {}).items()}
+
+
+def side_files_of(root: Path) -> SideFiles:
+    """The root's side files, cached until one of them changes or a conversation is added."""
+    stamps = [file_stamp(root / name) for name in (_HISTORY, _LATEST)]
+    return _cached(root, (database_stamp(root / SUMMARIES), len(folders_in(root / BRAIN)), *stamps))
+
+
+def forget_side_files() -> None:
+    """Empty the cache before a listing, since watching every link file would cost too much."""
+    _cached.cache_clear()
+
+
+@lru_cache(maxsize=16)
+def _cached(root: Path, state: object) -> SideFiles:
+    return SideFiles(root)
 
 
 def link_files(folder: Path) -> list[Path]:
@@ -105,8 +130,6 @@ def _linked(folder: Path) -> list[str]:
 
 
 def _read_summaries(path: Path) -> dict[str, Summary]:
-    from agent_session_context.readers.storage.sqlite import Database, read_database
-
     def summaries(database: Database) -> dict[str, Summary]:
         database.require(_TABLE, "conversation_id")
         columns = database.select_list(_TABLE, "conversation_id", *_COLUMNS)

@@ -1,11 +1,11 @@
-"""Finds Antigravity's conversations. What reads them is imported once there is one to read."""
+"""Finds Antigravity's conversations."""
 
 from collections.abc import Collection, Container, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from agent_session_context.model.events import Event
 from agent_session_context.model.session import Failure, Session
+from agent_session_context.readers.agents.antigravity.description import describe
 from agent_session_context.readers.agents.antigravity.layout import (
     AGENT,
     BRAIN,
@@ -15,13 +15,18 @@ from agent_session_context.readers.agents.antigravity.layout import (
     entry_in,
     folder_of,
 )
+from agent_session_context.readers.agents.antigravity.parser import StepParser, in_order
+from agent_session_context.readers.agents.antigravity.side_files import (
+    SideFiles,
+    forget_side_files,
+    link_files,
+    side_files_of,
+)
 from agent_session_context.readers.contract import Entry, Reader
+from agent_session_context.readers.parsing.subagents import with_spawns
 from agent_session_context.readers.storage.folder_cache import folders_in
 from agent_session_context.readers.storage.folders import barred, files_under, stat_file, subfolders
 from agent_session_context.system.environment import Home
-
-if TYPE_CHECKING:
-    from agent_session_context.readers.agents.antigravity.side_files import SideFiles
 
 _CLI_ROOT = "antigravity-cli"
 
@@ -30,11 +35,8 @@ class AntigravityReader(Reader):
     agent = AGENT
     provides = frozenset({"results", "usage", "compactions", "subagents"})
 
-    def __init__(self) -> None:
-        self._side_files: dict[Path, SideFiles] = {}
-        """The latest look at each root, which all the entries of one listing share."""
-
     def discover(self, home: Home, prefix: str = "") -> Iterator[Entry | Failure]:
+        forget_side_files()
         roots = self.locations(home)
         newest: dict[str, tuple[float, Entry]] = {}
         for root in roots:
@@ -46,31 +48,29 @@ class AntigravityReader(Reader):
                     entries.append(entry)
                 elif folder.name.startswith(prefix):
                     yield from barred(AGENT, folder / LOGS / FULL_LOG)
-            if entries and (failure := self._look_at(root).failure):
-                yield Failure(AGENT, failure)
+            if not entries:
+                continue
+            side_files = side_files_of(root)
+            if side_files.failure:
+                yield Failure(AGENT, side_files.failure)
             for entry in entries:
                 if entry.id not in newest or entry.modified > newest[entry.id][0]:
-                    newest[entry.id] = entry.modified, self._with_summary_time(entry, root)
+                    newest[entry.id] = entry.modified, _with_summary_time(entry, side_files)
         yield from (entry for _, entry in newest.values())
         for root in roots:
             yield from _without_logs(root, prefix, newest)
 
     def describe(self, entry: Entry) -> Session:
-        from agent_session_context.readers.agents.antigravity.description import describe
-
         root = _root_of(entry.path)
-        return describe(entry, self._side_files.get(root) or self._look_at(root))
+        return describe(entry, side_files_of(root))
 
     def read(self, session: Session) -> Iterator[Event]:
-        from agent_session_context.readers.agents.antigravity.parser import StepParser, in_order
-        from agent_session_context.readers.parsing.subagents import with_spawns
-
         events = StepParser(session).events(in_order(session.path))
         return with_spawns(events, lambda: self.subagents(session, ()))
 
     def subagents(self, session: Session, spawned: Collection[str]) -> Iterator[Session]:
         root = _root_of(session.path)
-        side_files = self._side_files.get(root) or self._look_at(root)
+        side_files = side_files_of(root)
         for child in sorted(side_files.children_of(session.id) - {session.id}):
             if (folder := folders_in(root / BRAIN).get(child)) and (entry := entry_in(folder)):
                 yield self.describe(entry)
@@ -79,12 +79,10 @@ class AntigravityReader(Reader):
         folder = folder_of(path) if path.name in (FULL_LOG, SHORT_LOG) else None
         if folder is None:
             return None
-        self._side_files.pop(_root_of(path), None)
+        forget_side_files()
         return entry_in(folder)
 
     def files(self, session: Session) -> list[Path]:
-        from agent_session_context.readers.agents.antigravity.side_files import link_files
-
         folder = session.path.parents[2]
         logs = (session.path.with_name(name) for name in (FULL_LOG, SHORT_LOG))
         notes = files_under(folder, 0, lambda name: name.endswith(".md"))
@@ -95,16 +93,11 @@ class AntigravityReader(Reader):
         is_cli = _root_of(session.path).name == _CLI_ROOT
         return ["agy", "--conversation", session.id] if is_cli else None
 
-    def _look_at(self, root: Path) -> "SideFiles":
-        from agent_session_context.readers.agents.antigravity.side_files import SideFiles
 
-        self._side_files[root] = look = SideFiles(root)
-        return look
-
-    def _with_summary_time(self, entry: Entry, root: Path) -> Entry:
-        """A new title changes the database and not the log."""
-        changed = self._side_files[root].summary(entry.id).modified
-        return entry._replace(modified=max(entry.modified, changed.timestamp() if changed else 0))
+def _with_summary_time(entry: Entry, side_files: SideFiles) -> Entry:
+    """A new title changes the database and not the log."""
+    changed = side_files.summary(entry.id).modified
+    return entry._replace(modified=max(entry.modified, changed.timestamp() if changed else 0))
 
 
 def _root_of(log: Path) -> Path:

@@ -4,14 +4,11 @@ import json
 import re
 from pathlib import Path
 from textwrap import dedent
-from typing import TYPE_CHECKING
 
 from agent_session_context.model.messages import PlanItem
 from agent_session_context.readers.parsing.tools import plan_items
 from agent_session_context.readers.storage.documents import read_bytes
-
-if TYPE_CHECKING:
-    from agent_session_context.readers.storage.sqlite import TableRows
+from agent_session_context.readers.storage.sqlite import Database, TableRows, read_database
 
 _FIELD = re.compile(r"^(\w+):[ \t]*(.*)((?:\n(?:[ \t].*)?$)*)", re.MULTILINE)
 _TODOS = "SELECT title, status FROM todos ORDER BY rowid"
@@ -25,7 +22,6 @@ def workspace_fields(path: Path) -> dict[str, str]:
 
 def todo_list(path: Path) -> tuple[PlanItem, ...] | None:
     """The list as it stands, or None if none is kept. Raises SessionNotFound or UnreadableStore."""
-    from agent_session_context.readers.storage.sqlite import Database, read_database
 
     def read(database: Database) -> tuple[PlanItem, ...] | None:
         if not database.has("todos", "title", "status"):
@@ -38,8 +34,6 @@ def todo_list(path: Path) -> tuple[PlanItem, ...] | None:
 
 def todo_rows(path: Path) -> list["TableRows"]:
     """The rows behind `todo_list`. Raises SessionNotFound or UnreadableStore."""
-    from agent_session_context.readers.storage.sqlite import read_database
-
     return read_database(path, lambda database: list(database.table_rows("todos", "1")))
 
 

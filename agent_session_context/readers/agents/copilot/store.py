@@ -3,14 +3,19 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from datetime import datetime
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from agent_session_context.model.errors import SessionNotFound
 from agent_session_context.model.events import Event
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.readers.agents.copilot.layout import EVENTS, SESSIONS, TODOS, WORKSPACE
+from agent_session_context.readers.agents.copilot.parser import (
+    CopilotParser,
+    describe_subagent,
+    read_subagent,
+)
+from agent_session_context.readers.agents.copilot.records import DECODER, Record
+from agent_session_context.readers.agents.copilot.side_files import todo_rows, workspace_fields
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.line_reader import Cursor, LineReader, Parser
 from agent_session_context.readers.listing.file_entries import (
@@ -19,28 +24,19 @@ from agent_session_context.readers.listing.file_entries import (
     with_side_files,
 )
 from agent_session_context.readers.listing.titles import make_title
-from agent_session_context.readers.storage.decoding import Decoder
 from agent_session_context.readers.storage.folders import stat_file, subfolders, walk
 from agent_session_context.readers.storage.lines import first_record
+from agent_session_context.readers.storage.sqlite import TableRows
 from agent_session_context.readers.storage.times import parse_time
 from agent_session_context.system.environment import Home
-
-if TYPE_CHECKING:
-    from agent_session_context.readers.agents.copilot.records import Record
-    from agent_session_context.readers.storage.sqlite import TableRows
 
 _SIDE_FILES = (WORKSPACE, TODOS, f"{TODOS}-wal")
 
 
-class CopilotReader(LineReader["Record"]):
+class CopilotReader(LineReader[Record]):
     agent = "copilot"
     provides = frozenset({"results", "usage", "compactions", "subagents", "branch"})
-
-    @cached_property
-    def decoder(self) -> "Decoder[Record]":  # type: ignore[override]
-        from agent_session_context.readers.agents.copilot.records import DECODER
-
-        return DECODER
+    decoder = DECODER
 
     def discover(self, home: Home, prefix: str = "") -> Iterator[Entry | Failure]:
         for folder in subfolders(self.agent, self.locations(home)[0]):
@@ -52,8 +48,6 @@ class CopilotReader(LineReader["Record"]):
                     yield with_side_files(found, _SIDE_FILES) if isinstance(found, Entry) else found
 
     def describe(self, entry: Entry) -> Session:
-        from agent_session_context.readers.agents.copilot.side_files import workspace_fields
-
         main_id, _, child_id = entry.id.partition(":")
         if child_id:
             main = self.describe(entry._replace(id=main_id))
@@ -68,27 +62,21 @@ class CopilotReader(LineReader["Record"]):
             title=make_title(workspace.get("name")) or session.title,
         )
 
-    def parser(self, session: Session) -> "Parser[Record]":
-        from agent_session_context.readers.agents.copilot.parser import CopilotParser
-
+    def parser(self, session: Session) -> Parser[Record]:
         return CopilotParser(session)
 
-    def time_of(self, record: "Record") -> datetime | None:
+    def time_of(self, record: Record) -> datetime | None:
         return parse_time(record.timestamp)
 
     def read(self, session: Session) -> Iterator[Event]:
         if not session.subagent:
             return super().read(session)
-        from agent_session_context.readers.agents.copilot.parser import read_subagent
-
         return read_subagent(session)
 
-    def cursor(self, session: Session) -> "Cursor[Record] | None":
+    def cursor(self, session: Session) -> Cursor[Record] | None:
         return None if session.subagent else super().cursor(session)
 
     def subagents(self, session: Session, spawned: Collection[str]) -> Iterator[Session]:
-        from agent_session_context.readers.agents.copilot.parser import describe_subagent
-
         return filter(None, (describe_subagent(session, child_id) for child_id in spawned))
 
     def entry_at(self, path: Path) -> Entry | None:
@@ -105,9 +93,7 @@ class CopilotReader(LineReader["Record"]):
     def files(self, session: Session) -> list[Path]:
         return [session.path, *filter(stat_file, map(session.path.with_name, _SIDE_FILES))]
 
-    def side_rows(self, session: Session) -> dict[Path, list["TableRows"]]:
-        from agent_session_context.readers.agents.copilot.side_files import todo_rows
-
+    def side_rows(self, session: Session) -> dict[Path, list[TableRows]]:
         path = session.path.with_name(TODOS)
         return {path: todo_rows(path)} if stat_file(path) else {}
 

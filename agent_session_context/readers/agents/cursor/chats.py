@@ -1,6 +1,7 @@
 """The CLI's store: one database of blobs for each conversation."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from agent_session_context.model.events import Details, Event
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.readers.agents.cursor.calls import Calls
 from agent_session_context.readers.agents.cursor.conversation import Conversation
+from agent_session_context.readers.agents.cursor.debug_log import debug_log
 from agent_session_context.readers.agents.cursor.layout import (
     AGENT,
     CHAT_META,
@@ -20,12 +22,13 @@ from agent_session_context.readers.agents.cursor.layout import (
 )
 from agent_session_context.readers.agents.cursor.records import CHAT_METAS, CHATS, Chat, ChatMeta
 from agent_session_context.readers.agents.cursor.state import State
-from agent_session_context.readers.agents.cursor.surroundings import Surroundings
+from agent_session_context.readers.agents.cursor.surroundings import server_names
 from agent_session_context.readers.agents.cursor.survey import first_prompt
 from agent_session_context.readers.agents.cursor.words import Prompts
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.listing.titles import make_title
 from agent_session_context.readers.storage.documents import read_document
+from agent_session_context.readers.storage.folder_cache import cached_by_folder
 from agent_session_context.readers.storage.folders import stat_file, subfolders
 from agent_session_context.readers.storage.sqlite import (
     Database,
@@ -75,7 +78,7 @@ def describe(entry: Entry) -> Session:
     return read_database(entry.path, described)
 
 
-def read(session: Session, around: Surroundings) -> Iterator[Event]:
+def read(session: Session) -> Iterator[Event]:
     """The conversation's events, with the usage that the debug log holds for it."""
 
     def events(database: Database) -> Iterator[Event]:
@@ -83,29 +86,23 @@ def read(session: Session, around: Surroundings) -> Iterator[Event]:
         yield Details(
             session.project_path, session.title, model=chat.last_used_model, entrypoint="cli"
         )
-        calls = Calls(session.project_path, around.servers(session.project_path))
+        calls = Calls(session.project_path, server_names(session, session.home))
         conversation = Conversation(state, calls, Prompts(delegated=session.subagent))
         started_by = chat.subagent_info.tool_call_id if chat.subagent_info else None
-        yield from around.log.with_usage(conversation.events(), session.id, started_by)
+        yield from debug_log(session.home).with_usage(conversation.events(), session.id, started_by)
 
     return stream_database(session.path, events)
 
 
-def subagents_in(group: Path) -> Iterator[tuple[str, Entry] | Failure]:
-    """A project's subagents, each after its parent's id. Only they lack a `meta.json`."""
-    for folder in sorted(_folders_in(group)):
-        entry = None if stat_file(folder / CHAT_META) else chat_entry(folder / CHAT_STORE)
-        if entry is None:
-            continue
+def subagents_of(session: Session) -> Iterator[Entry | Failure]:
+    """The conversation's subagents, and a Failure for each unreadable store that may be one."""
+    by_parent = _folders_by_parent(session.path.parent.parent)
+    for folder in sorted([*by_parent.get(session.id, ()), *by_parent.get(None, ())]):
         try:
-            info = read_database(entry.path, _chat_in).subagent_info
-        except SessionNotFound:
-            continue
-        except UnreadableStore as error:  # whose it is cannot be told
+            if _parent_in(folder) == session.id and (entry := chat_entry(folder / CHAT_STORE)):
+                yield entry
+        except UnreadableStore as error:
             yield Failure(AGENT, str(error))
-            continue
-        if info and info.parent_agent_id:
-            yield info.parent_agent_id, entry
 
 
 def is_blank(store: Path) -> bool:
@@ -130,6 +127,30 @@ def rows(session: Session) -> list[TableRows]:
         ]
 
     return read_database(session.path, own_rows)
+
+
+@cached_by_folder
+def _folders_by_parent(group: Path) -> dict[str | None, list[Path]]:
+    """Only subagents lack a `meta.json`. Those that name no parent yet are under None."""
+    by_parent: dict[str | None, list[Path]] = {}
+    for folder in _folders_in(group):
+        if not stat_file(folder / CHAT_META):
+            parent_id = None
+            with suppress(UnreadableStore):
+                parent_id = _parent_in(folder)
+            by_parent.setdefault(parent_id, []).append(folder)
+    return by_parent
+
+
+def _parent_in(folder: Path) -> str | None:
+    """The id of the parent of the subagent in a folder. Raises UnreadableStore."""
+    if stat_file(folder / CHAT_META) or not stat_file(folder / CHAT_STORE):
+        return None
+    try:
+        info = read_database(folder / CHAT_STORE, _chat_in).subagent_info
+    except SessionNotFound:
+        return None
+    return info.parent_agent_id if info else None
 
 
 def _open(database: Database, *, keep: bool = False) -> _Opened:

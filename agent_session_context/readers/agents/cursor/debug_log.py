@@ -1,8 +1,10 @@
 """The CLI's debug logs: the only record of token counts, and of MCP servers that failed."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +12,16 @@ from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.events import Event, Response, Usage
 from agent_session_context.model.mcp import McpConnection, McpFailure, McpLog
 from agent_session_context.model.messages import Message
+from agent_session_context.model.session import Failure
+from agent_session_context.readers.parsing.failures import failure_category
 from agent_session_context.readers.storage.decoding import embedded_json
-from agent_session_context.readers.storage.folders import open_file
+from agent_session_context.readers.storage.folder_cache import cached_by_folder
+from agent_session_context.readers.storage.folders import open_file, walk
 from agent_session_context.readers.storage.times import parse_time
+from agent_session_context.system.agents import CURSOR
+from agent_session_context.system.environment import Home
 
+_FOLDER_PREFIX = "cursor-agent-logs-"
 _TURN_START = "agent_cli.turn.start"
 _TOKENS = "Setting token details for client token ring"
 _MCP_FAILED = "Failed to load MCP server"
@@ -60,8 +68,6 @@ class DebugLog:
         return McpLog("applied", connections)
 
     def _read(self, path: Path) -> None:
-        from agent_session_context.readers.parsing.failures import failure_category
-
         conversations: list[str] = []
         failed: dict[str, McpFailure] = {}
         for number, time, fields in _records(path):
@@ -78,6 +84,44 @@ class DebugLog:
                         self._by_conversation[conversations[-1]].append(response)
         for key in conversations:
             self._failed_servers.setdefault(key, {}).update(failed)
+
+
+def debug_log(home: Home | None) -> DebugLog:
+    """The home's debug logs, cached until one of them changes."""
+    folders = log_folders(home) if home else []
+    found = (item for folder in folders for item in walk("", folder, 0, _is_log_name))
+    files = (item for item in found if not isinstance(item, Failure))
+    return _cached(tuple(sorted((path, st.st_mtime_ns, st.st_size) for path, st in files)))
+
+
+def log_folders(home: Home) -> list[Path]:
+    """The temporary folder is this machine's, so a home named with `--home` has no logs."""
+    if not home.variables:
+        return []
+    named = filter(None, map(home.moved, CURSOR.log_variables))
+    return _log_folders_in(next(named, Path("/tmp")))
+
+
+@lru_cache(maxsize=1)
+def _cached(files: tuple[tuple[Path, int, int], ...]) -> DebugLog:
+    return DebugLog([path for path, _, _ in files])
+
+
+@cached_by_folder
+def _log_folders_in(temporary: Path) -> list[Path]:
+    with suppress(OSError), os.scandir(temporary) as listing:
+        ours = (item for item in listing if item.name.startswith(_FOLDER_PREFIX) and _is_own(item))
+        return sorted(Path(item.path) for item in ours)
+    return []
+
+
+def _is_own(item: os.DirEntry[str]) -> bool:
+    """Anyone can write to a shared temporary folder."""
+    return not hasattr(os, "getuid") or item.stat(follow_symlinks=False).st_uid == os.getuid()
+
+
+def _is_log_name(name: str) -> bool:
+    return name.startswith("session-") and name.endswith(".log")
 
 
 def _records(path: Path) -> Iterator[tuple[int, str, dict[str, Any]]]:

@@ -3,19 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
 
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.events import Details, Event, Problem
-from agent_session_context.model.session import Failure, Session
+from agent_session_context.model.session import Failure, Session, spelled
 from agent_session_context.readers.agents.cursor.bubbles import bubble_events, bubble_time
 from agent_session_context.readers.agents.cursor.calls import Calls
 from agent_session_context.readers.agents.cursor.composers import COMPOSER, TABLE, ComposerRows
 from agent_session_context.readers.agents.cursor.conversation import Conversation
 from agent_session_context.readers.agents.cursor.layout import AGENT
-from agent_session_context.readers.agents.cursor.surroundings import Surroundings
+from agent_session_context.readers.agents.cursor.surroundings import server_names
 from agent_session_context.readers.agents.cursor.survey import first_prompt
 from agent_session_context.readers.agents.cursor.words import Prompts
 from agent_session_context.readers.contract import Entry
@@ -77,7 +78,7 @@ def describe(entry: Entry) -> Session:
     return read_database(entry.path, described)
 
 
-def read(session: Session, around: Surroundings) -> Iterator[Event]:
+def read(session: Session) -> Iterator[Event]:
     """The conversation's events: from its state, else from its bubbles."""
 
     def events(database: Database) -> Iterator[Event]:
@@ -85,7 +86,7 @@ def read(session: Session, around: Surroundings) -> Iterator[Event]:
         config = rows.composer.model_config
         model = config.model_name if config and config.model_name != _AUTOMATIC_MODEL else None
         yield Details(session.project_path, session.title, model=model, entrypoint="desktop")
-        calls = Calls(session.project_path, around.servers(session.project_path))
+        calls = Calls(session.project_path, server_names(session, session.home))
         prompts = Prompts(delegated=session.subagent)
         if state := rows.state():
             yield from Conversation(state, calls, prompts).events()
@@ -97,19 +98,16 @@ def read(session: Session, around: Surroundings) -> Iterator[Event]:
     return stream_database(session.path, events)
 
 
-def subagents_in(path: Path) -> Iterator[tuple[str, Entry] | Failure]:
-    """The database's subagents, each after its parent's id."""
+def subagents_of(session: Session) -> list[Entry | Failure]:
+    """The conversation's subagents, and a Failure for each damaged row that may be one."""
+    by_parent = _subagents_by_parent(session.path, database_stamp(session.path))
+    return [*by_parent.get(session.id, ()), *by_parent.get(None, ())]
 
-    def children(database: Database) -> Iterator[tuple[str, Entry] | Failure]:
-        query = f"{_COMPOSER_KEYS} AND instr(CAST(value AS TEXT), 'parentComposerId')"
-        ids = [str(key).removeprefix(COMPOSER) for (key,) in database.query(query)]
-        for entry in _entries(database, ids):
-            if isinstance(entry, Failure):
-                yield entry
-            elif parent_id := _parent_of(database, entry.id):
-                yield parent_id, entry
 
-    return stream_database(path, children)
+def fails_on(path: Path, composer_id: str) -> bool:
+    """Whether the database, or this conversation's row in it, is there and cannot be read."""
+    found = entries_in(AGENT, path, lambda database: _entries(database, [spelled(composer_id)]))
+    return any(isinstance(item, Failure) for item in found)
 
 
 def rows(session: Session) -> list[TableRows]:
@@ -126,6 +124,24 @@ def rows(session: Session) -> list[TableRows]:
         return [replace(table, columns=("key", "value"), rows=kept) for table in tables]
 
     return read_database(session.path, own_rows)
+
+
+@lru_cache(maxsize=4)
+def _subagents_by_parent(path: Path, stamp: object) -> dict[str | None, list[Entry | Failure]]:
+    """Failures are under None. `stamp` is an argument so that a changed database is read again."""
+
+    def children(database: Database) -> dict[str | None, list[Entry | Failure]]:
+        query = f"{_COMPOSER_KEYS} AND instr(CAST(value AS TEXT), 'parentComposerId')"
+        ids = [str(key).removeprefix(COMPOSER) for (key,) in database.query(query)]
+        by_parent: dict[str | None, list[Entry | Failure]] = {}
+        for found in _entries(database, ids):
+            if isinstance(found, Failure):
+                by_parent.setdefault(None, []).append(found)
+            elif parent_id := _parent_of(database, found.id):
+                by_parent.setdefault(parent_id, []).append(found)
+        return by_parent
+
+    return read_database(path, children)
 
 
 def _entries(database: Database, ids: list[str]) -> Iterator[Entry | Failure]:

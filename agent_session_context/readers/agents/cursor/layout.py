@@ -5,6 +5,7 @@ from pathlib import Path
 
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.storage.folders import stat_file
+from agent_session_context.readers.storage.sqlite import database_stamp
 from agent_session_context.system.agents import CURSOR
 from agent_session_context.system.environment import Home
 
@@ -27,8 +28,6 @@ def stores_named(name: str, home: Home) -> list[Path]:
 
 def chat_entry(store: Path) -> Entry | None:
     """The CLI conversation in a `store.db`."""
-    from agent_session_context.readers.storage.sqlite import database_stamp
-
     if (stamp := database_stamp(store)) is None:
         return None
     meta = stat_file(store.with_name(CHAT_META))

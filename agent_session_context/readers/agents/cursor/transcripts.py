@@ -22,6 +22,7 @@ from agent_session_context.model.messages import (
 )
 from agent_session_context.model.session import Session
 from agent_session_context.readers.agents.cursor.calls import Calls, plans_in
+from agent_session_context.readers.agents.cursor.debug_log import debug_log
 from agent_session_context.readers.agents.cursor.layout import (
     AGENT,
     SUBAGENTS,
@@ -31,7 +32,7 @@ from agent_session_context.readers.agents.cursor.layout import (
 from agent_session_context.readers.agents.cursor.outcomes import result_text
 from agent_session_context.readers.agents.cursor.plain_text import text_records
 from agent_session_context.readers.agents.cursor.records import LINES, Block, Line
-from agent_session_context.readers.agents.cursor.surroundings import Surroundings
+from agent_session_context.readers.agents.cursor.surroundings import server_names
 from agent_session_context.readers.agents.cursor.words import Prompts, stated_time
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.listing.metadata import glance, last_time
@@ -60,12 +61,13 @@ def describe(entry: Entry) -> Session:
     return replace(session, subagent=True, parent_uid=f"{AGENT}:{entry.path.parents[1].name}")
 
 
-def read(session: Session, around: Surroundings) -> Iterator[Event]:
+def read(session: Session) -> Iterator[Event]:
     """The conversation's events, with the usage that the debug log holds for it."""
     yield Details(cwd=session.project_path)
-    folder = project_folder(session.path)
-    calls = Calls(session.project_path, around.servers_in(folder) if folder else {})
-    yield from around.log.with_usage(_events(session.path, calls, session.subagent), session.id)
+    calls = Calls(session.project_path, server_names(session, session.home))
+    yield from debug_log(session.home).with_usage(
+        _events(session.path, calls, session.subagent), session.id
+    )
 
 
 def _records(path: Path) -> Iterator[tuple[int, Line] | Problem]:

@@ -2,27 +2,28 @@
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from agent_session_context.model.errors import SessionNotFound
 from agent_session_context.model.events import Event
 from agent_session_context.model.session import Failure, Session
+from agent_session_context.readers.agents.freebuff import desktop, parser
 from agent_session_context.readers.agents.freebuff.layout import (
     DESKTOP_DATABASE,
     MESSAGES,
     META,
     RUN_STATE,
 )
+from agent_session_context.readers.agents.freebuff.outline import describe_chat
+from agent_session_context.readers.agents.freebuff.parser import describe_subagent, read_chat
 from agent_session_context.readers.contract import Entry, Reader
+from agent_session_context.readers.listing.databases import entries_in, only_session
 from agent_session_context.readers.listing.file_entries import file_entry, with_side_files
 from agent_session_context.readers.storage.folders import barred, stat_file, subfolders, walk
+from agent_session_context.readers.storage.sqlite import TableRows, read_database, stream_database
 from agent_session_context.system.agents import FREEBUFF
 from agent_session_context.system.environment import Home
 from agent_session_context.system.projects import is_tracked
 from agent_session_context.system.repository_files import RefusedFile, check_inside
-
-if TYPE_CHECKING:
-    from agent_session_context.readers.storage.sqlite import TableRows
 
 
 class FreebuffReader(Reader):
@@ -44,12 +45,7 @@ class FreebuffReader(Reader):
 
     def describe(self, entry: Entry) -> Session:
         if entry.path.name == DESKTOP_DATABASE:
-            from agent_session_context.readers.agents.freebuff import desktop
-            from agent_session_context.readers.storage.sqlite import read_database
-
             return read_database(entry.path, lambda database: desktop.describe(database, entry))
-        from agent_session_context.readers.agents.freebuff.outline import describe_chat
-
         chat_id, _, child_id = entry.id.partition(":")
         chat = describe_chat(entry._replace(id=chat_id))
         if not child_id:
@@ -59,27 +55,18 @@ class FreebuffReader(Reader):
         raise SessionNotFound(f'{chat.uid} has no subagent "{child_id}"')
 
     def read(self, session: Session) -> Iterator[Event]:
-        if session.format == "sqlite":
-            from agent_session_context.readers.agents.freebuff import desktop
-            from agent_session_context.readers.storage.sqlite import stream_database
-
+        if session.in_database:
             return stream_database(
                 session.path, lambda database: desktop.read(database, session.id)
             )
-        from agent_session_context.readers.agents.freebuff import parser
-
         return parser.read_subagent(session) if session.subagent else parser.read_chat(session)
 
     def read_prompts(self, session: Session) -> Iterator[Event]:
-        if session.format == "sqlite" or session.subagent:
+        if session.in_database or session.subagent:
             return self.read(session)
-        from agent_session_context.readers.agents.freebuff.parser import read_chat
-
         return read_chat(session, with_outcomes=False)
 
     def subagents(self, session: Session, spawned: Collection[str]) -> Iterator[Session]:
-        from agent_session_context.readers.agents.freebuff.parser import describe_subagent
-
         return filter(None, (describe_subagent(session, child_id) for child_id in spawned))
 
     def ran_in(self, session: Session, folder: str) -> bool:
@@ -88,26 +75,21 @@ class FreebuffReader(Reader):
 
     def entry_at(self, path: Path) -> Entry | None:
         if path.name == DESKTOP_DATABASE:
-            from agent_session_context.readers.listing.databases import only_session
-
             return only_session(path, self._threads(path, ""))
         entry = file_entry(self.agent, path.parent.name, path) if path.name == MESSAGES else None
         return entry and with_side_files(entry, [RUN_STATE])
 
     def files(self, session: Session) -> list[Path]:
-        beside = () if session.format == "sqlite" else (RUN_STATE, META)
+        beside = () if session.in_database else (RUN_STATE, META)
         return [session.path, *filter(stat_file, map(session.path.with_name, beside))]
 
-    def rows(self, session: Session) -> list["TableRows"]:
-        if session.format != "sqlite":
+    def rows(self, session: Session) -> list[TableRows]:
+        if not session.in_database:
             return []
-        from agent_session_context.readers.agents.freebuff import desktop
-        from agent_session_context.readers.storage.sqlite import read_database
-
         return read_database(session.path, lambda database: desktop.rows(database, session.id))
 
     def resume_command(self, session: Session) -> list[str] | None:
-        if session.format == "sqlite":
+        if session.in_database:
             return None
         return ["freebuff", "--continue", session.id.partition(":")[0]]
 
@@ -132,7 +114,4 @@ class FreebuffReader(Reader):
         return path
 
     def _threads(self, path: Path, prefix: str) -> list[Entry | Failure]:
-        from agent_session_context.readers.agents.freebuff import desktop
-        from agent_session_context.readers.listing.databases import entries_in
-
         return entries_in(self.agent, path, lambda db: desktop.entries(db, self.agent, prefix))

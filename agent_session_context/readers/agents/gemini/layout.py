@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from hashlib import sha256
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -152,8 +153,6 @@ def project_of(path: Path) -> str | None:
 
 def matching_project(path: Path, folders: Iterable[str]) -> str | None:
     """The one of these folders whose hash is that of the session's project."""
-    from hashlib import sha256
-
     wanted = identify(path).project_hash or path.parent.parent.name
     for folder in folders:
         if sha256(folder.encode(errors="replace")).hexdigest() == wanted:

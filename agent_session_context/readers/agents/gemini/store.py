@@ -5,25 +5,27 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from agent_session_context.model.events import Event
 from agent_session_context.model.messages import Message, Result, Words
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.readers.agents.gemini import layout
+from agent_session_context.readers.agents.gemini.parser import (
+    GeminiParser,
+    describe_document,
+    read_pieces,
+)
+from agent_session_context.readers.agents.gemini.records import DECODER, Record
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.line_reader import Cursor, LineReader, Parser
 from agent_session_context.readers.listing.file_entries import file_entries, file_entry
-from agent_session_context.readers.storage.decoding import Decoder
+from agent_session_context.readers.parsing.subagents import with_spawns
 from agent_session_context.readers.storage.folders import stat_file, subfolders, walk
+from agent_session_context.readers.storage.settings import days_kept, setting
 from agent_session_context.readers.storage.times import parse_time
 from agent_session_context.system.agents import GEMINI
 from agent_session_context.system.environment import Home
-
-if TYPE_CHECKING:
-    from agent_session_context.readers.agents.gemini.records import Record
 
 _UUID_LENGTH = 36
 _RETENTION = ("general", "sessionRetention")
@@ -31,16 +33,11 @@ _USUAL_AGE = "30d"
 _DAYS_IN = {"h": 1 / 24, "d": 1, "w": 7, "m": 30}
 
 
-class GeminiReader(LineReader["Record"]):
+class GeminiReader(LineReader[Record]):
     agent = "gemini"
     provides = frozenset({"results", "usage", "compactions", "subagents", "rewinds"})
     records_cwd = False
-
-    @cached_property
-    def decoder(self) -> "Decoder[Record]":  # type: ignore[override]
-        from agent_session_context.readers.agents.gemini.records import DECODER
-
-        return DECODER
+    decoder = DECODER
 
     def discover(self, home: Home, prefix: str = "") -> Iterator[Entry | Failure]:
         for location in self.locations(home):
@@ -73,25 +70,20 @@ class GeminiReader(LineReader["Record"]):
             empty=opening.empty,
         )
 
-    def parser(self, session: Session) -> "Parser[Record]":
-        from agent_session_context.readers.agents.gemini.parser import GeminiParser
-
+    def parser(self, session: Session) -> Parser[Record]:
         return GeminiParser(session)
 
-    def time_of(self, record: "Record") -> datetime | None:
+    def time_of(self, record: Record) -> datetime | None:
         changed = record.changes.last_updated if record.changes else None
         return parse_time(record.timestamp or changed or record.start_time)
 
-    def cursor(self, session: Session) -> "Cursor[Record] | None":
+    def cursor(self, session: Session) -> Cursor[Record] | None:
         is_one_log = session.format == "jsonl" and len(layout.pieces(session.path, session.id)) == 1
         return super().cursor(session) if is_one_log else None
 
     def read(self, session: Session) -> Iterator[Event]:
         if cursor := self.cursor(session):
             return cursor.read()
-        from agent_session_context.readers.agents.gemini.parser import read_pieces
-        from agent_session_context.readers.parsing.subagents import with_spawns
-
         events = read_pieces(session, layout.pieces(session.path, session.id))
         return with_spawns(
             events, lambda: self._described(layout.subagents_beside(session.path, session.id))
@@ -135,8 +127,6 @@ class GeminiReader(LineReader["Record"]):
         return list(dict.fromkeys([*own, *children, *filter(stat_file, notes)]))
 
     def retention(self, home: Home) -> timedelta | None:
-        from agent_session_context.readers.storage.settings import days_kept, setting
-
         path = GEMINI.settings_in(home) / "settings.json"
         if setting(path, *_RETENTION, "enabled") is False:
             return None
@@ -183,8 +173,6 @@ class GeminiReader(LineReader["Record"]):
     def _describe_piece(self, entry: Entry, *, subagent: bool) -> Session:
         if entry.path.suffix == layout.LOG_SUFFIX:
             return super().describe(entry)
-        from agent_session_context.readers.agents.gemini.parser import describe_document
-
         return describe_document(entry, subagent=subagent)
 
 

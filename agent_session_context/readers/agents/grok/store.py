@@ -1,15 +1,15 @@
-"""Finds Grok's sessions. What reads them is imported only once there is one to read."""
+"""Finds Grok's sessions."""
 
 from collections.abc import Collection, Iterator
 from datetime import datetime
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.events import Event
 from agent_session_context.model.messages import Message
 from agent_session_context.model.session import Failure, Session
+from agent_session_context.readers.agents.grok import remnants
+from agent_session_context.readers.agents.grok.chat import read_chat
 from agent_session_context.readers.agents.grok.layout import (
     AGENT,
     CHAT,
@@ -19,30 +19,24 @@ from agent_session_context.readers.agents.grok.layout import (
     UPDATES,
     entry_in,
 )
+from agent_session_context.readers.agents.grok.parser import UpdateParser
+from agent_session_context.readers.agents.grok.records import LINES, Line
+from agent_session_context.readers.agents.grok.summary import details_of, summary_in, with_summary
 from agent_session_context.readers.contract import Entry, Reader
 from agent_session_context.readers.line_reader import Cursor, LineReader, Parser
 from agent_session_context.readers.listing.metadata import glance
-from agent_session_context.readers.storage.decoding import Decoder
 from agent_session_context.readers.storage.folder_cache import cached_by_folder, folders_in
 from agent_session_context.readers.storage.folders import barred, stat_file, subfolders
 from agent_session_context.readers.storage.lines import SMALL_BUFFER, Lines
+from agent_session_context.readers.storage.sqlite import TableRows
 from agent_session_context.system.environment import Home
 
-if TYPE_CHECKING:
-    from agent_session_context.readers.agents.grok.records import Line
-    from agent_session_context.readers.storage.sqlite import TableRows
 
-
-class GrokReader(LineReader["Line"]):
+class GrokReader(LineReader[Line]):
     agent = AGENT
     provides = frozenset({"results", "usage", "compactions", "subagents", "rewinds", "branch"})
     keeps_text_whole = False
-
-    @cached_property
-    def decoder(self) -> Decoder["Line"]:  # type: ignore[override]
-        from agent_session_context.readers.agents.grok.records import LINES
-
-        return LINES
+    decoder = LINES
 
     def discover(self, home: Home, prefix: str = "") -> Iterator[Entry | Failure]:
         root, present = self.locations(home)[0], set()
@@ -55,8 +49,6 @@ class GrokReader(LineReader["Line"]):
             elif folder.name.startswith(prefix):
                 yield from barred(AGENT, folder / UPDATES)
         if prefix not in present and stat_file(root / SEARCH_CACHE):
-            from agent_session_context.readers.agents.grok import remnants
-
             try:
                 yield from remnants.discover(root / SEARCH_CACHE, prefix, present)
             except (SessionNotFound, UnreadableStore) as error:
@@ -64,11 +56,7 @@ class GrokReader(LineReader["Line"]):
 
     def describe(self, entry: Entry) -> Session:
         if entry.path.name == SEARCH_CACHE:
-            from agent_session_context.readers.agents.grok import remnants
-
             return remnants.describe(entry)
-        from agent_session_context.readers.agents.grok.summary import with_summary
-
         if entry.path.name == UPDATES:
             session = super().describe(entry)
         else:
@@ -76,29 +64,21 @@ class GrokReader(LineReader["Line"]):
             session = glance(self.read(bare)).session(entry)
         return with_summary(session, timed=session.started_at is not None)
 
-    def parser(self, session: Session) -> Parser["Line"]:
-        from agent_session_context.readers.agents.grok.parser import UpdateParser
-        from agent_session_context.readers.agents.grok.summary import details_of, summary_in
-
+    def parser(self, session: Session) -> Parser[Line]:
         summary = summary_in(session.path.parent)
         return UpdateParser(details_of(summary, session.path.parent), delegated=summary.is_subagent)
 
-    def time_of(self, record: "Line") -> datetime | None:
+    def time_of(self, record: Line) -> datetime | None:
         return record.time
 
-    def cursor(self, session: Session) -> Cursor["Line"] | None:
+    def cursor(self, session: Session) -> Cursor[Line] | None:
         return super().cursor(session) if session.path.name == UPDATES else None
 
     def read(self, session: Session) -> Iterator[Event]:
         if session.path.name == UPDATES:
             return super().read(session)
         if session.path.name == SEARCH_CACHE:
-            from agent_session_context.readers.agents.grok import remnants
-
             return remnants.read(session)
-        from agent_session_context.readers.agents.grok.chat import read_chat
-        from agent_session_context.readers.agents.grok.summary import details_of, summary_in
-
         summary = summary_in(session.path.parent)
         details = details_of(summary, session.path.parent)
         return read_chat(session.path, details, delegated=summary.is_subagent)
@@ -132,18 +112,14 @@ class GrokReader(LineReader["Line"]):
 
     def files(self, session: Session) -> list[Path]:
         if session.path.name == SEARCH_CACHE:
-            from agent_session_context.readers.agents.grok import remnants
-
             return [session.path, *remnants.histories(session.path.parent, session.project_path)]
         folder = session.path.parent
         own = (folder / UPDATES, folder / CHAT, folder / SUMMARY, folder.parent / GROUP_CWD)
         return [path for path in own if stat_file(path)]
 
-    def rows(self, session: Session) -> list["TableRows"]:
+    def rows(self, session: Session) -> list[TableRows]:
         if session.path.name != SEARCH_CACHE:
             return []
-        from agent_session_context.readers.agents.grok import remnants
-
         return remnants.rows(session)
 
     def resume_command(self, session: Session) -> list[str] | None:
@@ -152,8 +128,6 @@ class GrokReader(LineReader["Line"]):
 
 @cached_by_folder
 def _subagents_by_parent(group: Path) -> dict[str | None, list[Path]]:
-    from agent_session_context.readers.agents.grok.summary import summary_in
-
     children: dict[str | None, list[Path]] = {}
     for folder in folders_in(group).values():
         if (summary := summary_in(folder)).is_subagent:

@@ -3,37 +3,28 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from datetime import datetime
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.readers.agents.pi import layout
+from agent_session_context.readers.agents.pi.parser import PiParser
+from agent_session_context.readers.agents.pi.records import DECODER, Record
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.line_reader import LineReader, Parser
 from agent_session_context.readers.listing.file_entries import file_entries, file_entry
-from agent_session_context.readers.storage.decoding import Decoder
 from agent_session_context.readers.storage.folders import Found, walk
 from agent_session_context.readers.storage.lines import first_record
 from agent_session_context.readers.storage.times import parse_time
 from agent_session_context.system.agents import PI
 from agent_session_context.system.environment import Home
 
-if TYPE_CHECKING:
-    from agent_session_context.readers.agents.pi.records import Record
 
-
-class PiReader(LineReader["Record"]):
+class PiReader(LineReader[Record]):
     agent = "pi"
     provides = frozenset({"results", "usage", "compactions", "subagents", "rewinds"})
     discovers_subagents = True
-
-    @cached_property
-    def decoder(self) -> "Decoder[Record]":  # type: ignore[override]
-        from agent_session_context.readers.agents.pi.records import DECODER
-
-        return DECODER
+    decoder = DECODER
 
     def discover(self, home: Home, prefix: str = "") -> Iterator[Entry | Failure]:
         # After `--session-dir`, only this variable says where the running session is.
@@ -58,13 +49,11 @@ class PiReader(LineReader["Record"]):
         entries = (file_entry(self.agent, self._id_of(path), path) for path in paths)
         return self.describe_each(filter(None, entries))
 
-    def parser(self, session: Session) -> "Parser[Record]":
-        from agent_session_context.readers.agents.pi.parser import PiParser
-
+    def parser(self, session: Session) -> Parser[Record]:
         is_subagent = layout.parent_file(session.path) is not None
         return PiParser(lambda: self.subagents(session, ()), delegated=is_subagent)
 
-    def time_of(self, record: "Record") -> datetime | None:
+    def time_of(self, record: Record) -> datetime | None:
         return parse_time(record.timestamp)
 
     def entry_at(self, path: Path) -> Entry | None:

@@ -3,39 +3,31 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from datetime import datetime
-from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from agent_session_context.model.events import Problem
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.readers.agents.qwen import layout
+from agent_session_context.readers.agents.qwen.parser import QwenParser
+from agent_session_context.readers.agents.qwen.records import DECODER, META, Record
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.line_reader import LineReader, Parser
 from agent_session_context.readers.listing.file_entries import file_entries, file_entry
 from agent_session_context.readers.listing.titles import make_title
-from agent_session_context.readers.storage.decoding import Decoder
+from agent_session_context.readers.storage.documents import read_document
 from agent_session_context.readers.storage.folders import stat_file, subfolders, walk
 from agent_session_context.readers.storage.lines import SMALL_BUFFER, Lines
 from agent_session_context.readers.storage.times import parse_time
 from agent_session_context.system.environment import Home
 
-if TYPE_CHECKING:
-    from agent_session_context.readers.agents.qwen.records import Record
-
 _RECORDS_TO_RECOGNISE = 50
 
 
-class QwenReader(LineReader["Record"]):
+class QwenReader(LineReader[Record]):
     agent = "qwen"
     provides = frozenset({"results", "usage", "compactions", "subagents", "rewinds", "branch"})
-
-    @cached_property
-    def decoder(self) -> "Decoder[Record]":  # type: ignore[override]
-        from agent_session_context.readers.agents.qwen.records import DECODER
-
-        return DECODER
+    decoder = DECODER
 
     def locations(self, home: Home) -> list[Path]:
         """A runtime folder replaces the usual one."""
@@ -57,19 +49,14 @@ class QwenReader(LineReader["Record"]):
         parent_id, _, child_id = entry.id.partition(":")
         if not child_id:
             return session
-        from agent_session_context.readers.agents.qwen.records import META
-        from agent_session_context.readers.storage.documents import read_document
-
         meta = read_document(layout.meta_file(entry.path), META)
         title = make_title(meta.description if meta else None)
         return replace(session, subagent=True, parent_uid=f"{self.agent}:{parent_id}", title=title)
 
-    def parser(self, session: Session) -> "Parser[Record]":
-        from agent_session_context.readers.agents.qwen.parser import QwenParser
-
+    def parser(self, session: Session) -> Parser[Record]:
         return QwenParser(session)
 
-    def time_of(self, record: "Record") -> datetime | None:
+    def time_of(self, record: Record) -> datetime | None:
         return parse_time(record.timestamp)
 
     def subagents(self, session: Session, spawned: Collection[str]) -> Iterator[Session]:
@@ -109,7 +96,7 @@ def _is_transcript_name(name: str) -> bool:
     return name.endswith(layout.SUFFIX) and name.count(".") == 1
 
 
-def _id_at(path: Path, record: "Record") -> str | None:
+def _id_at(path: Path, record: Record) -> str | None:
     if record.is_sidechain:
         return f"{record.session_id}:{layout.agent_id(path)}"
     return path.stem if path.parent.name in (layout.CHATS, layout.ARCHIVE) else record.session_id
