@@ -120,6 +120,12 @@ class Capture:
             yield child, self.spawned.get(child.id) in self.undone
 
     @property
+    def records_results(self) -> bool:
+        """Whether the store keeps results at all, so that a call without one is still waiting."""
+        session = self.session
+        return session.fidelity == "full" and "results" in reader_for(session.agent).provides
+
+    @property
     def partial(self) -> bool:
         """Whether recorded content was lost."""
         return any(code not in _NO_DAMAGE for code in self.problems)

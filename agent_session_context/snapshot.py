@@ -1,22 +1,22 @@
 """Runs the extractors over a capture, to give the accounts of one session."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import TYPE_CHECKING
 
 from agent_session_context.capture import Capture
-from agent_session_context.extract.calls import CallLog, tool_items
 from agent_session_context.extract.files import file_items, is_document
 from agent_session_context.extract.injected import InjectedLog
 from agent_session_context.extract.names import safe_name, safe_path, safe_session
-from agent_session_context.extract.plans import PlanLog
 from agent_session_context.extract.prompts import PromptLog
+from agent_session_context.extract.steps import Steps
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
-from agent_session_context.model.messages import Message
+from agent_session_context.model.messages import Injected
 from agent_session_context.model.plan import SessionPlan
 from agent_session_context.model.session import Session
-from agent_session_context.model.snapshot import Item, Prompts, Snapshot
+from agent_session_context.model.snapshot import Item, Prompts, Snapshot, action_of
+from agent_session_context.model.steps import PairedCall
 from agent_session_context.render.wording import counted
 from agent_session_context.sessions.chains import with_sequels
 from agent_session_context.text.masking import mask
@@ -36,49 +36,27 @@ def take_prompts(session: Session) -> Prompts:
 
 def take_loop(session: Session) -> "Loop":
     """The round trips and calls."""
-    from agent_session_context.extract.loop import LoopLog
-    from agent_session_context.model.loop import Loop, SessionName
+    from agent_session_context.extract.loop import loop_of
 
-    capture, log = Capture(session), LoopLog(session.uid)
-    for event in capture.with_responses():
-        if isinstance(event, Message):
-            log.add(event)
-        else:
-            log.add_response(event)
-    trips = log.round_trips(capture.undone)
-    return Loop(
-        SessionName(session.agent, session.id, session.uid),
-        trips,
-        log.tool_calls(capture.undone),
-        log.ending(),
-        recorded=bool(trips) and all(trip.recorded for trip in trips),
-        warnings=capture.warnings,
-        partial=capture.partial,
-    )
+    return loop_of(Capture(session))
 
 
 def take_snapshot(session: Session, now: datetime, *, include_injected: bool = False) -> Snapshot:
     """The prompts, injected context, files and tool activity."""
-    capture, calls = Capture(session), CallLog(session.uid, keep_text=False)
-    prompts, plans = PromptLog(session.uid), PlanLog(session.uid)
-    injected = InjectedLog(session.uid, keep_text=include_injected)
-    for message in capture:
-        calls.add(message)
-        prompts.add(message)  # a turn that is one record holds the answers given during it
-        plans.add(message)
-        if message.role != "assistant":
-            injected.add(message)
+    steps, injected = Steps(Capture(session)), InjectedLog(keep_text=include_injected)
+    for step in steps:
+        if type(step.part) is Injected and step.message.role != "assistant":
+            injected.add(step.part, step.ref)
     return replace(
-        observed(capture, calls, plans, now),
-        prompts=prompts.prompts(capture.undone),
-        injected_context=injected.contexts(),
+        observed(steps, now), prompts=steps.prompts(), injected_context=injected.contexts()
     )
 
 
-def observed(capture: Capture, calls: CallLog, plans: PlanLog, now: datetime) -> Snapshot:
-    """A snapshot of only the plans, files and calls, from logs that were fed the capture."""
+def observed(steps: Steps, now: datetime) -> Snapshot:
+    """A snapshot of only the plans, files and calls, from steps that have been read."""
+    capture = steps.capture
     session, delegated = capture.session, Delegated.by(capture)
-    files = (*file_items(calls.calls, capture.undone), *delegated.edits)
+    files = (*file_items(steps.calls, capture.undone), *delegated.edits)
     return Snapshot(
         session_uid=session.uid,
         agent=session.agent,
@@ -86,10 +64,10 @@ def observed(capture: Capture, calls: CallLog, plans: PlanLog, now: datetime) ->
         captured_at=now,
         message_count=capture.message_count,
         session=session,
-        plans=with_sequels(session, plans.plans(capture.undone)),
+        plans=with_sequels(session, steps.plans()),
         files=files,
         documents=tuple(item for item in files if is_document(item.label)),
-        tool_activity=tool_items(calls.calls, capture.undone),
+        tool_activity=_tool_items(steps.calls, capture.undone),
         warnings=(*capture.warnings, *delegated.warnings),
         partial=capture.partial or delegated.partial,
     )
@@ -128,16 +106,29 @@ class Delegated:
         return found
 
     def _read(self, child: Session, undone: bool) -> Capture:
-        capture, calls = Capture(child), CallLog(child.uid, keep_text=False)
-        for message in capture:
-            calls.add(message)
-        for item in file_items(calls.calls, capture.undone):
-            if item.attributes["action"] == "modified":
+        capture = Capture(child)
+        for item in file_items(Steps(capture).drain().calls, capture.undone):
+            if action_of(item) == "modified":
                 marks = {"subagent": child.uid, "undone": undone or item.attributes["undone"]}
                 self.edits.append(replace(item, attributes={**item.attributes, **marks}))
         self.warnings += [f"subagent {child.uid}, {warning}" for warning in capture.warnings]
         self.partial = self.partial or capture.partial
         return capture
+
+
+def _tool_items(calls: list[PairedCall], undone: Container[int]) -> tuple[Item, ...]:
+    """One item for each call: its name, id and input keys, but no values."""
+    items = []
+    for call in calls:
+        attributes = {
+            "call_id": call.call_id,
+            "input_keys": sorted(call.input_keys),
+            "status": call.status,
+            "nested": call.nested,
+            "undone": call.is_undone(undone),
+        }
+        items.append(Item("tool", call.name, None, "observed", (call.ref,), attributes))
+    return tuple(items)
 
 
 def redact_prompts(prompts: Prompts) -> Prompts:

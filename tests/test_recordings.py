@@ -69,8 +69,10 @@ def test_changed_files(cli, expected):
             changed["subagent" in facts].add(file["label"])
 
     assert snapshot["session_uid"] == expected["uid"]
-    assert changed[False] == set(expected.get("files_changed", changed[False]))
-    assert changed[True] == set(expected.get("subagent_files_changed", changed[True]))
+    assert changed[False] == set(expected.get("files_changed", ()))
+    assert changed[True] == set(expected.get("subagent_files_changed", ()))
+    inferred = {f["label"] for f in snapshot["files"] if f["evidence"] == "inferred"}
+    assert inferred == set(expected.get("shell_files_changed", ()))
 
 
 def test_views_hold_no_planted_text_and_write_nothing(cli, home, expected):

@@ -1,14 +1,14 @@
 """Builds a session's account from its capture, keeping names and numbers and no text."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Set
+from collections.abc import Callable, Iterable, Set
 
 from msgspec.structs import replace
 
 from agent_session_context.capture import Capture
-from agent_session_context.extract.calls import CallLog, Paired
 from agent_session_context.extract.copies import Identities
 from agent_session_context.extract.names import safe_id, safe_name, safe_path
+from agent_session_context.extract.steps import Steps
 from agent_session_context.model.activity import (
     ActivityCall,
     ActivityResponse,
@@ -28,45 +28,43 @@ from agent_session_context.model.messages import (
     Result,
     Words,
 )
+from agent_session_context.model.steps import PairedCall, Step
 
 
 class ActivityLog:
-    """The turns, calls and responses of a capture, which it reads to the end."""
+    """The turns, calls and responses of a capture, which it reads to the end.
 
-    def __init__(self, capture: Capture) -> None:
-        self.responses: dict[str | int, Response] = {}
-        """By id, or by place for one that has none."""
+    `observe` is given each step, for a caller that wants more from the same pass.
+    """
+
+    def __init__(self, capture: Capture, observe: Callable[[Step], None] | None = None) -> None:
         self.identities: defaultdict[str, list[int]] = defaultdict(list)
         """Those of the `prompts`, `turns`, `compactions` and `calls`, each in their order."""
         self._identify = Identities(capture.session)
-        self._capture = capture
-        self._calls = CallLog(capture.session.uid, keep_text=False)
-        self._asked: list[tuple[int | None, bool | None]] = []
-        """For each call, its turn and whether permissions were bypassed."""
+        self.capture = capture
+        self._steps = Steps(capture)
+        self._bypassed: list[bool | None] = []
+        """For each call, whether permissions were bypassed."""
         self._turns: list[tuple[TurnRole, Message, str | None]] = []
-        self._turn_of_response: dict[str, int] = {}
-        self._model_turn: int | None = None
-        self._model_has_floor = False
-        self._model: str | None = None
-        self._prompts = self._injected = self._compactions = 0
-        for event in capture.with_responses():
-            if isinstance(event, Message):
-                self._add(event)
-            else:
-                self.responses[event.id or len(self.responses)] = event
-                self._model = event.model or self._model
+        self._turn_of_move: dict[int, int] = {}
+        self._prompted: Message | None = None
+        self._injected = 0
+        for step in self._steps:
+            self._add(step)
+            if observe:
+                observe(step)
+        self.responses = self._steps.responses
 
     @property
     def recorded_spans(self) -> dict[str, str]:
         """What each masked span was."""
-        return {call.span: call.recorded_span for call in self._calls.calls if call.recorded_span}
+        return {call.span: call.recorded_span for call in self._steps.calls if call.recorded_span}
 
     def account(self, provides: Set[str], subagents: int, extras: Extras) -> SessionActivity:
         """The account. `provides` is what the agent can record, which tells None from zero."""
-        capture = self._capture
-        session, details, responses = capture.session, capture.details, self.responses.values()
-        has_results = "results" in provides and session.fidelity == "full"
-        calls = zip(self._calls.calls, self._asked, strict=True)
+        capture = self.capture
+        session, details, responses = capture.session, capture.details, self.responses
+        compactions = len(self.identities.get("compactions", ()))
         return SessionActivity(
             uid=session.uid,
             agent=session.agent,
@@ -77,74 +75,48 @@ class ActivityLog:
             fidelity=session.fidelity,
             started_at=session.started_at,
             updated_at=session.updated_at,
-            model=safe_name(self._model or details.model),
+            model=safe_name(self._steps.model),
             agent_version=safe_name(details.agent_version),
             entrypoint=safe_name(details.entrypoint),
             project_path=safe_path(session.project_path) if extras.local else None,
             branch=safe_name(details.branch) if extras.local else None,
-            prompt_count=self._prompts,
+            prompt_count=len(self.identities.get("prompts", ())),
             turn_count=len(self._turns),
             injected_count=self._injected,
             response_count=_if_recorded(len(responses), "usage" in provides),
-            compaction_count=_if_recorded(self._compactions, "compactions" in provides),
+            compaction_count=_if_recorded(compactions, "compactions" in provides),
             subagent_count=_if_recorded(subagents, "subagents" in provides),
             usage=total_usage(response.usage for response in responses),
             partial_responses=sum(map(is_partial, responses)),
             warnings=capture.warnings,
             partial=capture.partial,
-            calls=tuple(self._call(call, *asked, has_results) for call, asked in calls),
+            calls=tuple(map(self._call, self._steps.calls, self._bypassed)),
             turns=self._listed_turns() if extras.detail else None,
             responses=tuple(map(_response, responses)) if extras.detail else None,
         )
 
-    def _add(self, message: Message) -> None:
-        prompts_before, is_nested = self._prompts, False
-        calls = results = 0
-        for part in message.parts:
-            if isinstance(part, Call):
-                calls += 1
-                self.identities["calls"].append(self._identify.of_call(part, message))
-                is_nested = part.nested
-            elif isinstance(part, Result):
-                results += 1
-            elif isinstance(part, Words):
-                self._prompts += 1
-                self.identities["prompts"].append(self._identify.of("prompt", message))
-            elif isinstance(part, Injected):
-                self._injected += 1
-            elif isinstance(part, Compaction):
-                self._compactions += 1
-                self.identities["compactions"].append(self._identify.of("compaction", message))
-        if self._prompts > prompts_before:
-            self._start_turn("user", message)
-        elif message.role == "error":
-            self._start_turn("error", message)
-        elif message.role == "assistant" and not is_nested:
-            self._continue_model(message)
-        if results:
-            self._model_has_floor = False
-        if calls or results:
-            self._calls.add(message)
-            self._asked += [(self._model_turn, self._capture.details.permissions_bypassed)] * calls
-
-    def _continue_model(self, message: Message) -> None:
-        """Where the store groups nothing, the model's turn runs on until someone answers it."""
-        key = message.response_id
-        if key in self._turn_of_response:
-            self._model_turn = self._turn_of_response[key]
-        elif key or not self._model_has_floor:
-            self._start_turn("assistant", message)
-            self._model_turn = len(self._turns)
-            if key:
-                self._turn_of_response[key] = self._model_turn
-        self._model_has_floor = True
-        self._model = message.model or self._model
+    def _add(self, step: Step) -> None:
+        part, message, move = step.part, step.message, step.move
+        if move and move.role in ("assistant", "error") and move.index not in self._turn_of_move:
+            self._start_turn("error" if move.role == "error" else "assistant", message)
+            self._turn_of_move[move.index] = len(self._turns)
+        if type(part) is Call:
+            self.identities["calls"].append(self._identify.of_call(part, message))
+            self._bypassed.append(self.capture.details.permissions_bypassed)
+        elif type(part) is Injected:
+            self._injected += 1
+        elif type(part) is Compaction:
+            self.identities["compactions"].append(self._identify.of("compaction", message))
+        elif type(part) is Words and step.starts_prompt:
+            self.identities["prompts"].append(self._identify.of("prompt", message))
+            if message is not self._prompted:
+                self._prompted = message
+                self._start_turn("user", message)
 
     def _start_turn(self, role: TurnRole, message: Message) -> None:
-        mode = self._capture.details.permission_mode
+        mode = self.capture.details.permission_mode
         self._turns.append((role, replace(message, parts=()), mode))
         self.identities["turns"].append(self._identify.of(role, message))
-        self._model_has_floor = False
 
     def _listed_turns(self) -> tuple[ActivityTurn, ...]:
         return tuple(
@@ -155,14 +127,12 @@ class ActivityLog:
                 first.at,
                 safe_id(first.response_id),
                 safe_name(mode),
-                first.index in self._capture.undone,
+                first.index in self.capture.undone,
             )
             for position, (role, first, mode) in enumerate(self._turns, 1)
         )
 
-    def _call(
-        self, call: Paired, turn: int | None, bypassed: bool | None, has_results: bool
-    ) -> ActivityCall:
+    def _call(self, call: PairedCall, bypassed: bool | None) -> ActivityCall:
         return ActivityCall(
             call.span,
             call.name,
@@ -170,8 +140,8 @@ class ActivityLog:
             call.tool_class,
             safe_name(call.mcp_server),
             safe_name(call.mcp_tool),
-            turn,
-            "unknown" if call.status == "pending" and not has_results else call.status,
+            self._turn_of_move.get(call.asked_in),
+            call.status,
             call.refused_by,
             call.exit_code,
             call.started_at,
@@ -179,7 +149,7 @@ class ActivityLog:
             call.result_bytes,
             call.truncated,
             call.nested,
-            call.is_undone(self._capture.undone),
+            call.is_undone(self.capture.undone),
             bypassed,
             cancelled=call.cancelled,
         )

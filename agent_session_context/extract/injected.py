@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from agent_session_context.model.messages import Injected, Message, byte_size
+from agent_session_context.model.messages import Injected, byte_size
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.snapshot import InjectedContext
 
@@ -17,19 +17,15 @@ class _Seen(NamedTuple):
 class InjectedLog:
     """Gathers each distinct injected text. Only its hash is kept, unless asked for more."""
 
-    def __init__(self, uid: str, *, keep_text: bool) -> None:
-        self._uid = uid
+    def __init__(self, *, keep_text: bool) -> None:
         self._keep_text = keep_text
         self._seen: dict[tuple[int, int], _Seen] = {}
 
-    def add(self, message: Message) -> None:
-        """Take the injected parts of one message."""
-        for position, part in enumerate(message.parts, 1):
-            if type(part) is Injected:
-                text = part.text
-                first = _Seen(part.kind, byte_size(text), text if self._keep_text else None, [])
-                seen = self._seen.setdefault((hash(text), first.size), first)
-                seen.refs.append(SourceRef(self._uid, message.index, position))
+    def add(self, part: Injected, ref: SourceRef) -> None:
+        """Take one injected text."""
+        text = part.text
+        first = _Seen(part.kind, byte_size(text), text if self._keep_text else None, [])
+        self._seen.setdefault((hash(text), first.size), first).refs.append(ref)
 
     def contexts(self) -> tuple[InjectedContext, ...]:
         """One value for each distinct text, in order of first appearance."""

@@ -1,20 +1,19 @@
 """The shape of a session: round trips, calls, and how it ends."""
 
+from collections import defaultdict
 from collections.abc import Container
-from datetime import datetime
 
-import msgspec
-
-from agent_session_context.extract.calls import CallLog, Paired
+from agent_session_context.capture import Capture
 from agent_session_context.extract.names import safe_name
-from agent_session_context.model.events import Response, Usage
+from agent_session_context.extract.steps import Steps
 from agent_session_context.model.loop import (
     HANDED_OVER,
     Ending,
     EndingName,
+    Loop,
     PartSize,
     RoundTrip,
-    Speaker,
+    SessionName,
     ToolCall,
 )
 from agent_session_context.model.messages import (
@@ -27,15 +26,14 @@ from agent_session_context.model.messages import (
     Plan,
     Reply,
     Result,
-    Role,
     Stop,
-    StopReason,
     Thinking,
     Words,
     byte_size,
     text_of,
 )
 from agent_session_context.model.references import SourceRef
+from agent_session_context.model.steps import Move, PairedCall, Step
 
 _ENDINGS: dict[EndingName, str] = {
     "answered": "The model replied, and asked for no tool.",
@@ -47,188 +45,104 @@ _ENDINGS: dict[EndingName, str] = {
 _BOOKKEEPING = (Injected, Compaction, Opaque)
 
 
-class _Trip(msgspec.Struct, gc=False):
-    index: int
-    speaker: Speaker
-    first_message: int
-    recorded: bool
-    at: datetime | None
-    model: str | None
-    roles: tuple[Role, ...]
-    parts: list[PartSize] = msgspec.field(default_factory=list)
-    refs: list[SourceRef] = msgspec.field(default_factory=list)
-    usage: Usage | None = None
-    final: bool | None = None
+def loop_of(capture: Capture) -> Loop:
+    """Read a capture for its round trips, which are its moves, with names and sizes only."""
+    steps = Steps(capture)
+    parts: defaultdict[int, list[PartSize]] = defaultdict(list)
+    refs: defaultdict[int, list[SourceRef]] = defaultdict(list)
+    last: Step | None = None
+    counted: Message | None = None
+    for step in steps:
+        if step.move is None:
+            continue
+        sizes, cited = parts[step.move.index], refs[step.move.index]
+        place = len(sizes)
+        if step.call and type(step.part) is Plan:
+            # The call or result has its bytes, and stays last: it says how a move ends.
+            place -= sum(ref.message_index == step.message.index for ref in cited)
+        sizes.insert(place, _size_in_call(step.part, step.call) if step.call else _size(step.part))
+        cited.insert(place, step.ref)
+        if step.message is not counted and type(step.part) not in _BOOKKEEPING:
+            counted = step.message
+            last = last if step.call and type(step.part) is Call and step.call.nested else step
+
+    session, undone = capture.session, capture.undone
+    trips = tuple(_round_trip(m, parts[m.index], refs[m.index], undone) for m in steps.moves)
+    calls = sorted(steps.calls, key=lambda call: call.asked_in)
+    return Loop(
+        SessionName(session.agent, session.id, session.uid),
+        trips,
+        tuple(_tool_call(call, undone) for call in calls),
+        _ending(last, trips, calls),
+        recorded=bool(trips) and all(trip.recorded for trip in trips),
+        warnings=capture.warnings,
+        partial=capture.partial,
+    )
 
 
-class LoopLog:
-    """Groups messages into round trips."""
-
-    def __init__(self, uid: str) -> None:
-        self._uid = uid
-        self._calls = CallLog(uid, keep_text=False)
-        self._plans: dict[str, SourceRef] = {}
-        """By span, the plan that a call put to the person."""
-        self._trips: list[_Trip] = []
-        self._trip_of_message: dict[int, int] = {}
-        self._by_response: dict[str, _Trip] = {}
-        self._counted: dict[str | None, _Trip] = {}
-        self._last_model: _Trip | None = None
-        self._last_move: _Trip | None = None
-        self._stop: StopReason | None = None
-
-    def add(self, message: Message) -> None:
-        """Take one message."""
-        pairs = {id(part): paired for part, paired in self._calls.add(message)}
-        sizes = self._sizes(message, pairs)
-        if not sizes:
-            return
-        trip = self._trip_for(message)
-        for size, ref in sizes:
-            trip.parts.append(size)
-            trip.refs.append(ref)
-        if pairs:
-            self._trip_of_message[message.index] = trip.index
-        for part in message.parts:
-            if type(part) not in _BOOKKEEPING:
-                if not (type(part) is Call and part.nested):
-                    self._last_move = trip
-                    final = part if type(part) is Stop else message.parts[-1]
-                    self._stop = final.reason if type(final) is Stop else None
-                break
-
-    def add_response(self, response: Response) -> None:
-        """Take a response's usage. One that names no round trip is for the model's latest."""
-        trip = self._by_response.get(response.id or "") or self._counted.get(response.id)
-        if trip is None and self._last_model and self._last_model.usage is None:
-            trip = self._last_model
-            if response.id:
-                self._counted[response.id] = trip
-        if trip is not None:
-            if response.usage:
-                trip.usage, trip.final = response.usage, response.final
-            trip.model = trip.model or response.model
-
-    def round_trips(self, undone: Container[int]) -> tuple[RoundTrip, ...]:
-        """All round trips, in order."""
-        return tuple(
-            RoundTrip(
-                trip.index,
-                trip.speaker,
-                trip.recorded,
-                trip.roles,
-                trip.at,
-                safe_name(trip.model),
-                trip.usage,
-                tuple(trip.parts),
-                trip.first_message in undone,
-                tuple(trip.refs),
-                trip.final,
-            )
-            for trip in self._trips
-        )
-
-    def tool_calls(self, undone: Container[int]) -> tuple[ToolCall, ...]:
-        """All calls, in the order in which they were asked for."""
-        calls = [self._tool_call(paired, undone) for paired in self._calls.calls]
-        return tuple(sorted(calls, key=lambda call: call.asked_in))
-
-    def ending(self) -> Ending:
-        """How the record stops, bookkeeping aside."""
-        last = self._last_move
-        name: EndingName
-        if last is None:
-            name = "empty"
-        elif last.speaker != "model":
-            name = "not_a_model_record"
-        elif last.parts[-1].type == "tool_use" or self._awaits_a_result(last):
-            name = "stopped_in_the_loop"
-        elif last.parts[-1].type in ("tool_result", "stop"):  # a whole turn may be one record
-            name = "not_a_model_record"
-        else:
-            name = "answered"
-        return Ending(name, _ENDINGS[name], recorded_reason=self._stop)
-
-    def _sizes(
-        self, message: Message, pairs: dict[int, Paired]
-    ) -> list[tuple[PartSize, SourceRef]]:
-        sizes: list[tuple[PartSize, SourceRef]] = []
-        for position, part in enumerate(message.parts, 1):
-            paired = pairs.get(id(part))
-            if paired is None:
-                ref = SourceRef(self._uid, message.index, position)
-                if type(part) is Plan and (call := self._calls.of_plan(part)):
-                    self._plans[call.span] = ref
-                    # The call or result has its bytes, and stays last: it says how a move ends.
-                    sizes.insert(0, (PartSize("plan", call.name, None), ref))
-                else:
-                    sizes.append((_size(part), ref))
-            elif type(part) is Call:
-                sizes.append((PartSize("tool_use", paired.name, paired.input_bytes), paired.ref))
-            elif (answer := paired.result_ref) and answer.message_index == message.index:
-                # A result that only revises an earlier one, or says "not yet", is nobody's move.
-                sizes.append((PartSize("tool_result", paired.name, paired.result_bytes), answer))
-        return sizes
-
-    def _awaits_a_result(self, trip: _Trip) -> bool:
-        return any(
-            call.status == "pending" and self._trip_of_message.get(call.asked_index) == trip.index
-            for call in self._calls.calls
-        )
-
-    def _trip_for(self, message: Message) -> _Trip:
-        key = message.response_id
-        if key is not None and key in self._by_response:
-            return self._by_response[key]
-        speaker = _speaker(message)
-        if key is None and speaker == "model" and self._is_model_still_speaking():
-            return self._trips[-1]
-        index, roles = len(self._trips) + 1, (message.role,)
-        trip = _Trip(index, speaker, message.index, bool(key), message.at, message.model, roles)
-        self._trips.append(trip)
-        if key is not None:
-            self._by_response[key] = trip
-        if speaker == "model":
-            self._last_model = trip
-        return trip
-
-    def _is_model_still_speaking(self) -> bool:
-        """Where the store groups nothing, the model's records run on until usage or an answer."""
-        last = self._trips[-1] if self._trips else None
-        if last is None or last is not self._last_model or last.recorded or last.usage:
-            return False
-        return last.parts[-1].type != "tool_result"
-
-    def _tool_call(self, paired: Paired, undone: Container[int]) -> ToolCall:
-        trips = self._trip_of_message
-        answer = paired.result_ref
-        return ToolCall(
-            paired.name,
-            paired.call_id,
-            paired.input_bytes,
-            paired.result_bytes,
-            trips.get(paired.asked_index) or trips[paired.ref.message_index],
-            trips[answer.message_index] if answer else None,
-            answer is not None,
-            paired.status,
-            paired.span,
-            paired.refs,
-            paired.nested,
-            paired.is_undone(undone),
-            paired.cancelled,
-            self._plans.get(paired.span),
-        )
+def _round_trip(
+    move: Move, parts: list[PartSize], refs: list[SourceRef], undone: Container[int]
+) -> RoundTrip:
+    response = next((response for response in move.responses if response.usage), None)
+    return RoundTrip(
+        move.index,
+        move.speaker,
+        move.recorded,
+        (move.role,),
+        move.at,
+        safe_name(move.model),
+        response.usage if response else None,
+        tuple(parts),
+        move.first_message in undone,
+        tuple(refs),
+        response.final if response else None,
+    )
 
 
-def _speaker(message: Message) -> Speaker:
-    if message.role == "assistant":
-        return "model"
-    kinds = set(map(type, message.parts))
-    if Words in kinds:
-        return "person"
-    if Stop in kinds or Compaction in kinds:
-        return "event"
-    return "unknown" if kinds == {Opaque} else "harness"
+def _tool_call(call: PairedCall, undone: Container[int]) -> ToolCall:
+    return ToolCall(
+        call.name,
+        call.call_id,
+        call.input_bytes,
+        call.result_bytes,
+        call.asked_in,
+        call.answered_in,
+        call.result_ref is not None,
+        call.status,
+        call.span,
+        call.refs,
+        call.nested,
+        call.is_undone(undone),
+        call.cancelled,
+        call.plan_ref,
+    )
+
+
+def _ending(last: Step | None, trips: tuple[RoundTrip, ...], calls: list[PairedCall]) -> Ending:
+    """How the record stops. `last` is the first step of its last message, bookkeeping aside."""
+    if last is None or last.move is None:
+        return Ending("empty", _ENDINGS["empty"])
+    trip = trips[last.move.index - 1]
+    name: EndingName = "answered"
+    if trip.speaker != "model":
+        name = "not_a_model_record"
+    elif trip.parts[-1].type == "tool_use" or any(
+        call.status == "pending" and call.asked_in == trip.index for call in calls
+    ):
+        name = "stopped_in_the_loop"
+    elif trip.parts[-1].type in ("tool_result", "stop"):  # a whole turn may be one record
+        name = "not_a_model_record"
+    final = last.part if type(last.part) is Stop else last.message.parts[-1]
+    reason = final.reason if type(final) is Stop else None
+    return Ending(name, _ENDINGS[name], recorded_reason=reason)
+
+
+def _size_in_call(part: Part, call: PairedCall) -> PartSize:
+    if type(part) is Call:
+        return PartSize("tool_use", call.name, call.input_bytes)
+    if type(part) is Result:
+        return PartSize("tool_result", call.name, call.result_bytes)
+    return PartSize("plan", call.name, None)
 
 
 def _size(part: Part) -> PartSize:

@@ -15,8 +15,9 @@ class PromptLog:
         self._uid = uid
         self._prompts: list[Prompt] = []
 
-    def add(self, message: Message) -> None:
-        """Take the words in one message."""
+    def add(self, message: Message) -> dict[int, Prompt]:
+        """Take the words in one message. Returns the prompt of each block, by the block's place."""
+        found: dict[int, Prompt] = {}
         groups: list[list[tuple[int, Words]]] = []
         for position, part in enumerate(message.parts, 1):
             if type(part) is not Words:
@@ -29,6 +30,8 @@ class PromptLog:
             refs = tuple(SourceRef(self._uid, message.index, position) for position, _ in group)
             index = len(self._prompts) + 1
             self._prompts.append(Prompt(index, message.at, text, refs, group[0][1].kind))
+            found |= {position: self._prompts[-1] for position, _ in group}
+        return found
 
     def prompts(self, undone: Container[int]) -> tuple[Prompt, ...]:
         """All prompts, with those in the `undone` messages marked."""

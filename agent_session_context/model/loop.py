@@ -7,8 +7,8 @@ from typing import Literal
 from agent_session_context.model.events import Usage
 from agent_session_context.model.messages import Role, Status, StopReason
 from agent_session_context.model.references import SourceRef
+from agent_session_context.model.steps import Speaker
 
-Speaker = Literal["person", "model", "harness", "event", "unknown"]
 EndingName = Literal["answered", "stopped_in_the_loop", "not_a_model_record", "empty"]
 
 HANDED_OVER = "handed_over"

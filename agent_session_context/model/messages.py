@@ -116,6 +116,10 @@ class Call(Value, frozen=True):
     """When it began, where that is not the time of its message."""
     repeat: int | None = None
     """How many earlier calls had this id, where the reader leaves some of them out."""
+    cwd: str | None = None
+    """The folder in which `command` starts."""
+    background: bool = False
+    """Whether `command` was left running, so that its first result only says that it started."""
 
 
 class Result(Value, frozen=True):
@@ -141,6 +145,8 @@ class Result(Value, frozen=True):
     plan: tuple[PlanItem, ...] | None = None
     cancelled: bool = False
     """With `interrupted`: the client dropped the call before it ran, as when a sibling failed."""
+    background: bool = False
+    """Whether the client stopped waiting for the command, and left it running."""
 
     @property
     def is_answer(self) -> bool:

@@ -76,6 +76,11 @@ class Item:
     attributes: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
 
+def action_of(file: Item) -> str:
+    """What was done to a file: `modified`, whether recorded or inferred, `read` or `referenced`."""
+    return str(file.attributes["action"]).removeprefix("shell_")
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Snapshot:
     """An account of one session. `partial` is true when recorded content could not be read."""

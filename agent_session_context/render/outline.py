@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from agent_session_context.model.snapshot import InjectedContext, Item, Prompt, Snapshot
+from agent_session_context.model.snapshot import InjectedContext, Item, Prompt, Snapshot, action_of
 from agent_session_context.render import wording
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ def injections(contexts: Iterable[InjectedContext]) -> list[Injection]:
 def files_by_action(files: Sequence[Item]) -> dict[str, list[Item]]:
     """Modified files, then those read, then those only referenced. Empty groups are left out."""
     groups = {
-        action: [file for file in files if file.attributes["action"] == action]
+        action: [file for file in files if action_of(file) == action]
         for action in ("modified", "read", "referenced")
     }
     return {action: group for action, group in groups.items() if group}
@@ -77,7 +77,11 @@ def files_by_action(files: Sequence[Item]) -> dict[str, list[Item]]:
 
 def file_marks(file: Item) -> list[str]:
     """What sets a file apart from the usual."""
-    marks = {"by a subagent": file.attributes.get("subagent"), "undone": file.attributes["undone"]}
+    marks = {
+        "inferred from a command": file.evidence == "inferred",
+        "by a subagent": file.attributes.get("subagent"),
+        "undone": file.attributes["undone"],
+    }
     return [mark for mark, holds in marks.items() if holds]
 
 

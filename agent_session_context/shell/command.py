@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 MAX_NESTING = 24
 MAX_BYTES = 1 << 20
+STANDARD_INPUT = "/dev/stdin"
 
 
 class Unparsable(Exception):

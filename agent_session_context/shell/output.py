@@ -3,11 +3,10 @@
 import re
 
 from agent_session_context.shell import paths
-from agent_session_context.shell.command import MAX_BYTES, Command, Unparsable
+from agent_session_context.shell.command import MAX_BYTES, STANDARD_INPUT, Command, Unparsable
 from agent_session_context.shell.find import read_find
 from agent_session_context.shell.options import all_options
 from agent_session_context.shell.quoting import unescape_c_style
-from agent_session_context.shell.tokens import STANDARD_INPUT
 
 _ECHO_OPTION = re.compile(r"-[neE]+")
 _PRINTF_SLOT = re.compile(r"%[sbqd]")

@@ -3,12 +3,17 @@
 from collections.abc import Iterator
 
 from agent_session_context.shell import heredocs, paths, quoting
-from agent_session_context.shell.command import MAX_NESTING, Command, Script, Unparsable
+from agent_session_context.shell.command import (
+    MAX_NESTING,
+    STANDARD_INPUT,
+    Command,
+    Script,
+    Unparsable,
+)
 from agent_session_context.shell.options import all_options
 from agent_session_context.shell.output import printed_by
 from agent_session_context.shell.syntax import parse
 from agent_session_context.shell.tokens import (
-    STANDARD_INPUT,
     Redirection,
     Token,
     Word,

@@ -12,12 +12,10 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from agent_session_context.shell import paths, quoting
-from agent_session_context.shell.command import MAX_NESTING, Unparsable
+from agent_session_context.shell.command import MAX_NESTING, STANDARD_INPUT, Unparsable
 from agent_session_context.shell.heredocs import Heredoc
 from agent_session_context.shell.syntax import Syntax
 from agent_session_context.system.deadline import Deadline
-
-STANDARD_INPUT = "/dev/stdin"
 
 _SEPARATORS = {
     *("|", "|&", "&&", "||", ";", "&", ";;", ";&", ";;&", "(", ")", "{", "}", "!", "``"),

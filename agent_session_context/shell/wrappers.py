@@ -7,6 +7,7 @@ from itertools import dropwhile
 from agent_session_context.shell import paths
 from agent_session_context.shell.command import (
     MAX_BYTES,
+    STANDARD_INPUT,
     Command,
     Script,
     Unparsable,
@@ -14,7 +15,6 @@ from agent_session_context.shell.command import (
 )
 from agent_session_context.shell.find import read_find
 from agent_session_context.shell.options import all_options, leading_options
-from agent_session_context.shell.tokens import STANDARD_INPUT
 from agent_session_context.shell.wrapper_table import GROUPS, OTHER_NAMES, WRAPPERS, Wrapper
 
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*(?:\[[^\]]*\])?\+?=")

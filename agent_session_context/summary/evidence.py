@@ -9,14 +9,14 @@ from agent_session_context.extract.names import safe_name
 from agent_session_context.model.messages import (
     Call,
     Injected,
-    Message,
     Reply,
     Words,
     only_proposes,
 )
 from agent_session_context.model.plan import SessionPlan
 from agent_session_context.model.references import SourceRef
-from agent_session_context.model.snapshot import Item
+from agent_session_context.model.snapshot import Item, action_of
+from agent_session_context.model.steps import Step
 from agent_session_context.text.escaping import escape_json
 from agent_session_context.text.masking import mask, mask_data
 
@@ -45,23 +45,21 @@ class Piece(NamedTuple):
 class EvidenceLog:
     """Gathers the evidence of one session."""
 
-    def __init__(self, uid: str) -> None:
+    def __init__(self) -> None:
         self.injected_parts = 0
-        self._uid = uid
         self._lines: list[tuple[int, Line]] = []
 
-    def add(self, message: Message) -> None:
-        """Take what may be sent from one message."""
-        for position, part in enumerate(message.parts, 1):
-            ref = SourceRef(self._uid, message.index, position)
-            if isinstance(part, Injected):
-                self.injected_parts += 1
-            elif isinstance(part, Call) and not only_proposes(part, message):
-                line = Line(ref, "tool_call", _call_text(part))
-                self._lines.append((part.script_index or message.index, line))
-            elif isinstance(part, Words | Reply) and part.text.strip():
-                speaker = PERSON if isinstance(part, Words) else "assistant"
-                self._lines.append((message.index, Line(ref, speaker, mask(part.text))))
+    def add(self, step: Step) -> None:
+        """Take what may be sent from one step."""
+        part, message = step.part, step.message
+        if isinstance(part, Injected):
+            self.injected_parts += 1
+        elif isinstance(part, Call) and not only_proposes(part, message):
+            line = Line(step.ref, "tool_call", _call_text(part))
+            self._lines.append((part.script_index or message.index, line))
+        elif isinstance(part, Words | Reply) and part.text.strip():
+            speaker = PERSON if isinstance(part, Words) else "assistant"
+            self._lines.append((message.index, Line(step.ref, speaker, mask(part.text))))
 
     def lines(
         self, undone: Container[int], files: Iterable[Item], plans: Sequence[SessionPlan]
@@ -77,7 +75,7 @@ class EvidenceLog:
                 )
                 insort(lines, line, key=lambda line: line.ref)
         for file in files:
-            action = file.attributes["action"]
+            action = action_of(file)
             if action != "referenced" and not file.attributes["undone"]:
                 lines.append(Line(file.source_refs[-1], "file", f"{action} {mask(file.label)}"))
         return lines

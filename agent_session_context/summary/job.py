@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from agent_session_context.capture import Capture
-from agent_session_context.extract.calls import CallLog
-from agent_session_context.extract.plans import PlanLog
+from agent_session_context.extract.steps import Steps
 from agent_session_context.model.events import Response
 from agent_session_context.model.progress import Progress, no_progress
 from agent_session_context.model.session import Session
@@ -26,20 +25,18 @@ class SummaryJob:
 
     def __init__(self, session: Session, env: Environment) -> None:
         self._session, self._env = session, env
-        capture = Capture(session)
-        plans = PlanLog(session.uid)
-        calls, evidence = CallLog(session.uid, keep_text=False), EvidenceLog(session.uid)
+        capture, evidence = Capture(session), EvidenceLog()
         self._request_log = RequestLog()
+        steps = Steps(capture)
         for event in capture.with_responses():
             if isinstance(event, Response):
                 self._request_log.add(capture.details, event)
             else:
                 self._request_log.add(capture.details)
-                calls.add(event)
-                plans.add(event)
-                evidence.add(event)
+                for step in steps.add(event):
+                    evidence.add(step)
         self._request_log.add(capture.details)
-        self.observed = observed(capture, calls, plans, env.now())
+        self.observed = observed(steps, env.now())
         self._lines = evidence.lines(capture.undone, self.observed.files, self.observed.plans)
         self._injected_parts = evidence.injected_parts
 

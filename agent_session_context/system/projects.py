@@ -6,6 +6,8 @@ import os
 
 from agent_session_context.system.repository_files import read_bytes, real_path
 
+TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", "/private/tmp", "/var/folders", "/private/var/folders")
+
 _LINK = "gitdir:"
 _BRANCH = "ref: refs/heads/"
 _REFTABLE_STAND_IN = ".invalid"

@@ -16,6 +16,11 @@ def printable(text: str) -> str:
     return _UNSAFE.sub(_as_escape, text.replace("\r\n", "\n"))
 
 
+def storable(text: str) -> str:
+    """The text without what SQLite cannot hold: NULs, and the bytes of a name that is not UTF-8."""
+    return text.encode(errors="replace").decode().replace("\0", " ")
+
+
 def one_line(text: str) -> str:
     """Printable text with each run of white space as one space."""
     return " ".join(printable(text).split())

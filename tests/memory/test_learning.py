@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from agent_session_context import open_memory, resolve
-from agent_session_context.features.memory.learning.signatures import error_signature
+from agent_session_context.extract.tool_output import error_signature
 from agent_session_context.features.memory.values import EVERY_STATE
 from agent_session_context.text import marker
 from tests.memory.remembering import GOTCHA, RULE, TOKEN, learned, session, stored_bytes

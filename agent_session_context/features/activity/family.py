@@ -15,6 +15,7 @@ from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.events import Response
 from agent_session_context.model.mcp import McpLog, McpLogState
 from agent_session_context.model.session import Failure, Session
+from agent_session_context.model.steps import Step
 from agent_session_context.readers.registry import reader_for
 from agent_session_context.sessions.selection import Selected, dependent_subagents
 from agent_session_context.system.environment import Environment, Home
@@ -39,6 +40,7 @@ class Family:
     responses: dict[str, list[Response]] = field(default_factory=dict)
     identities: dict[str, dict[str, list[int]]] = field(default_factory=dict)
     paths: dict[str, Path] = field(default_factory=dict)
+    titles: dict[str, str | None] = field(default_factory=dict)
     folders: dict[str, str | None] = field(default_factory=dict)
     recorded_spans: dict[str, str] = field(default_factory=dict)
     """By span. These and the project folders are not masked, so that their digests stay."""
@@ -58,14 +60,19 @@ def jobs_for(selected: Selected, env: Environment) -> list[Job]:
     return [Job(each, _home_of(each, env), doubt(each), pass_id) for each in selected.sessions]
 
 
-def read_family(job: Job, extras: Extras, capture_of: Callable[[Session], Capture]) -> Family:
+def read_family(
+    job: Job,
+    extras: Extras,
+    capture_of: Callable[[Session], Capture],
+    observe: Callable[[Step], None] | None = None,
+) -> Family:
     """Read the sessions. One that has gone is left out, and one that is unreadable is a failure."""
     family, members = Family(), {job.session.uid: job.session}
     waiting = [job.session]
     while waiting:
         session = waiting.pop(0)
         try:
-            children = _read_member(capture_of(session), extras, family)
+            children = _read_member(ActivityLog(capture_of(session), observe), extras, family)
         except SessionNotFound:
             continue
         except UnreadableStore as error:
@@ -79,9 +86,9 @@ def read_family(job: Job, extras: Extras, capture_of: Callable[[Session], Captur
     return family
 
 
-def _read_member(capture: Capture, extras: Extras, family: Family) -> list[Session]:
+def _read_member(log: ActivityLog, extras: Extras, family: Family) -> list[Session]:
     """Add one session to the family, and return its subagents."""
-    session, log = capture.session, ActivityLog(capture)
+    capture, session = log.capture, log.capture.session
     unreadable: list[Failure] = []
     children = list(dependent_subagents(capture, unreadable))
     for failure in unreadable:
@@ -93,9 +100,10 @@ def _read_member(capture: Capture, extras: Extras, family: Family) -> list[Sessi
     account = log.account(reader_for(session.agent).provides, subagents, extras)
     if account.turn_count or account.calls:
         family.accounts.append(account)
-        family.responses[session.uid] = list(log.responses.values())
+        family.responses[session.uid] = log.responses
         family.identities[session.uid] = log.identities
         family.paths[session.uid] = session.path
+        family.titles[session.uid] = session.title
         family.recorded_spans |= log.recorded_spans
         family.folders[session.uid] = session.project_path
     return children

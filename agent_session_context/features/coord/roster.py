@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from sqlite3 import Row
 
 from agent_session_context.capture import Capture
-from agent_session_context.extract.calls import CallLog
-from agent_session_context.extract.prompts import PromptLog
+from agent_session_context.extract.steps import Steps
 from agent_session_context.features.coord.board import QUIET_LIMIT, Board, is_live, last_sign
 from agent_session_context.features.coord.edits import RECENT
 from agent_session_context.features.coord.identity import agent_of, entries_of
@@ -91,20 +90,17 @@ def _recorded(peer: _Peer, catalog: Catalog) -> Session | None:
 
 
 def _read_transcript(peer: _Peer, session: Session, now: float, catalog: Catalog) -> None:
-    capture, prompts, calls = Capture(session), PromptLog(session.uid), CallLog(session.uid)
     try:
-        for message in capture:
-            prompts.add(message)
-            calls.add(message)
+        steps = Steps(Capture(session)).drain()
     except SessionNotFound:
         return
     except UnreadableStore as error:
         catalog.failures.append(Failure(session.agent, str(error)))
         return
-    said = [prompt.text for prompt in prompts.prompts(capture.undone) if not prompt.undone]
+    said = [prompt.text for prompt in steps.prompts() if not prompt.undone]
     peer.prompt = (peer_text(marker.strip(said[-1])) or None) if said else None
-    peer.recorded_branch = capture.details.branch
-    for call in calls.calls:
+    peer.recorded_branch = steps.branch
+    for call in steps.calls:
         at = call.started_at.timestamp() if call.started_at else 0.0
         if at > now - RECENT and call.status in ("ok", "pending"):
             peer.edits |= dict.fromkeys(filter(None, map(peer.place.relative, call.edits)), at)

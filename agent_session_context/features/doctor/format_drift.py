@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from agent_session_context.capture import Capture
-from agent_session_context.extract.calls import CallLog, Paired
+from agent_session_context.extract.steps import Steps
 from agent_session_context.features.doctor.redaction import Discretion
 from agent_session_context.features.doctor.values import HistoryCheck, Sign, SignKind
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Session
+from agent_session_context.model.steps import PairedCall
 from agent_session_context.readers.registry import reader_for
 from agent_session_context.render.wording import counted
 
@@ -24,11 +25,9 @@ class Sample:
     def __init__(self, session: Session, discretion: Discretion) -> None:
         self.session = session
         self._discretion = discretion
-        self._log = CallLog(session.uid)
         events = islice(reader_for(session.agent).read(session), MOST_EVENTS)
         self._capture = Capture(session, events)
-        for message in self._capture:
-            self._log.add(message)
+        self._calls = Steps(self._capture).drain().calls
 
     @property
     def agent_version(self) -> str | None:
@@ -46,7 +45,7 @@ class Sample:
         return [Sign(kind, uid, version, message) for kind, message in self._findings()]
 
     def _findings(self) -> Iterator[tuple[SignKind, str]]:
-        capture, calls = self._capture, self._log.calls
+        capture, calls = self._capture, self._calls
         if capture.unrecognised:
             yield "unknown_records", self._unknown_records()
         if capture.lacks_prompts:
@@ -85,5 +84,5 @@ def _listed(refs: Sequence[SourceRef]) -> str:
     return ", ".join(ref.short for ref in refs[:_MOST_REFS]) + more
 
 
-def _is_unsettled(call: Paired) -> bool:
+def _is_unsettled(call: PairedCall) -> bool:
     return not call.nested and call.status in ("unknown", "pending")

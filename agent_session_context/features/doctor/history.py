@@ -13,7 +13,7 @@ from functools import cached_property
 from itertools import islice
 
 from agent_session_context.capture import Capture
-from agent_session_context.extract.prompts import PromptLog
+from agent_session_context.extract.steps import Steps
 from agent_session_context.features.doctor.values import HistoryCheck
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.references import SourceRef
@@ -80,12 +80,11 @@ class _Comparison:
         self._history = history
         self._inputs = inputs
         self._times: list[tuple[datetime, int]] = []
-        capture, log = Capture(session), PromptLog(session.uid)
-        for message in capture:
-            log.add(message)
-            if message.at:
-                self._times.append((message.at, message.index))
-        self._prompts = [(prompt, _plain(prompt.text)) for prompt in log.prompts(capture.undone)]
+        steps = Steps(Capture(session))
+        for step in steps:
+            if step.position == 1 and step.message.at:
+                self._times.append((step.message.at, step.message.index))
+        self._prompts = [(prompt, _plain(prompt.text)) for prompt in steps.prompts()]
 
     def result(self) -> HistoryCheck:
         """Lines and prompts are not paired one to one, since a history leaves out repeats."""

@@ -6,10 +6,12 @@ from typing import Any
 
 import msgspec
 
-from agent_session_context.extract.activity import total_usage
+from agent_session_context.extract.activity import is_partial, total_usage
+from agent_session_context.extract.names import safe_name
 from agent_session_context.features.export import labels
-from agent_session_context.features.export.transcript import Entry, Move, ToolUse, Transcript
+from agent_session_context.features.export.transcript import Entry, ToolUse, Transcript
 from agent_session_context.model.events import Usage
+from agent_session_context.model.steps import Move
 from agent_session_context.render.json import encode
 
 Fields = dict[str, Any]
@@ -63,7 +65,7 @@ def _step(entries: list[Entry], moves: list[Move]) -> Fields:
         undone=any(entry.undone for entry in entries) or None,
     )
     if first.move is not None:
-        fields = _agent_step(entries, moves[first.move])
+        fields = _agent_step(entries, moves[first.move - 1])
         plans = [
             _stated(source_ref=str(e.ref), detail=e.detail) for e in entries if e.kind == "plan"
         ]
@@ -82,7 +84,7 @@ def _agent_step(entries: list[Entry], move: Move) -> Fields:
     said = [entry for entry in entries if entry.ref not in in_arguments]
     return _stated(
         source="agent",
-        model_name=move.model,
+        model_name=safe_name(move.model),
         message=_joined(said, "reply", "plan"),
         reasoning_content=_joined(entries, "thinking") or None,
         tool_calls=[_tool_call(use) for use in uses] or None,
@@ -136,7 +138,7 @@ def _metrics(move: Move) -> Fields | None:
     extra = _stated(
         cache_creation_tokens=usage.cache_creation,
         reasoning_tokens=usage.reasoning,
-        partial=move.is_partial or None,
+        partial=any(map(is_partial, move.responses)) or None,
     )
     return _stated(**_tokens(usage), extra=extra or None)
 

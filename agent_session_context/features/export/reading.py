@@ -7,12 +7,11 @@ from dataclasses import dataclass, replace
 from msgspec import structs
 
 from agent_session_context.capture import Capture
-from agent_session_context.extract.activity import is_partial
-from agent_session_context.extract.calls import CallLog, Paired
-from agent_session_context.extract.plans import PlanLog
+from agent_session_context.extract.activity import is_partial, total_usage
+from agent_session_context.extract.names import safe_name
+from agent_session_context.extract.steps import Steps
 from agent_session_context.features.export.diffs import diffs_of
 from agent_session_context.features.export.masker import Masker
-from agent_session_context.features.export.moves import MoveLog
 from agent_session_context.features.export.transcript import (
     Diff,
     Entry,
@@ -23,11 +22,11 @@ from agent_session_context.features.export.transcript import (
 from agent_session_context.features.inspect.parts import DIALOGUE, read_part
 from agent_session_context.features.inspect.plans import PlanRepeats, verdicts
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
-from agent_session_context.model.messages import Call, Message, Part, Plan, Result, Thinking
+from agent_session_context.model.messages import Call, Result, Thinking
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Session
+from agent_session_context.model.steps import PairedCall, Step
 from agent_session_context.readers.parsing.edits import edits_of
-from agent_session_context.readers.registry import reader_for
 from agent_session_context.render.wording import counted, short_path
 from agent_session_context.text.escaping import printable
 from agent_session_context.text.excerpts import shorten
@@ -61,6 +60,13 @@ def excerpt_line(text: str, most: int) -> str:
     return bounded(printable(start[: most + 1]), most)
 
 
+def _model_move(step: Step) -> int | None:
+    """A plan may come back in the result of its call, and is still the model's."""
+    if step.call:
+        return step.call.asked_in
+    return step.move.index if step.move and step.move.speaker == "model" else None
+
+
 class _Reading:
     """One pass over a session."""
 
@@ -68,8 +74,7 @@ class _Reading:
         self._session, self._scope = session, scope
         self._capture, self._masker = Capture(session), Masker(scope.redact)
         self._project = self._masked(session.project_path)
-        self._calls, self._moves = CallLog(session.uid), MoveLog()
-        self._repeats, self._plans = PlanRepeats(), PlanLog(session.uid)
+        self._steps, self._repeats = Steps(self._capture), PlanRepeats()
         self._entries: list[Entry] = []
         self._uses: dict[SourceRef, ToolUse] = {}
         self._plan_calls: set[SourceRef] = set()
@@ -79,17 +84,12 @@ class _Reading:
 
     def transcript(self) -> Transcript:
         session, capture = self._session, self._capture
-        for event in capture.with_responses():
-            if isinstance(event, Message):
-                self._add(event)
-            else:
-                self._moves.respond(event)
+        for step in self._steps:
+            self._add(step)
         self._settle()
-        details, (moves, usage) = capture.details, self._moves.finish()
-        models = [move.model for move in moves if move.model]
+        details, responses = capture.details, self._steps.responses
         title = self._masked(details.title) or session.title or "Untitled session"
         branch, version = self._masked(details.branch), self._masked(details.agent_version)
-        model = models[-1] if models else self._masked(details.model)
         return Transcript(
             uid=session.uid,
             agent=session.agent,
@@ -97,48 +97,43 @@ class _Reading:
             title=excerpt_line(title, _SUBJECT_CHARS),
             project=self._project,
             branch=branch,
-            model=model,
+            model=safe_name(self._steps.model),
             started_at=session.started_at,
             updated_at=session.updated_at,
-            usage=usage,
-            responses=len(self._moves.responses),
-            partial_responses=sum(map(is_partial, self._moves.responses)),
+            usage=total_usage(response.usage for response in responses),
+            responses=len(responses),
+            partial_responses=sum(map(is_partial, responses)),
             entries=self._entries,
-            moves=moves,
+            moves=self._steps.moves,
             masked_secrets=self._masker.count if self._scope.redact else None,
             notes=tuple(self._notes()),
             warnings=capture.warnings,
             partial=capture.partial,
         )
 
-    def _add(self, message: Message) -> None:
-        move = self._moves.add(message)
-        paired = {id(part): call for part, call in self._calls.add(message)}
-        self._repeats.add(message)
-        self._plans.add(message)
-        for position, part in enumerate(message.parts, 1):
-            ref, call = SourceRef(self._session.uid, message.index, position), paired.get(id(part))
-            if call and isinstance(part, Call):
-                self._uses[call.ref] = self._tool_use(part, call, move)
-                self._entries.append(self._uses[call.ref])
-            elif call and isinstance(part, Result):
-                self._add_output(self._uses[call.ref], self._repeats.without(part), ref)
-            elif isinstance(part, Plan):
-                self._add_plan(part, ref, message, move)
-            else:
-                self._add_text(part, ref, message, move)
+    def _add(self, step: Step) -> None:
+        part, call = step.part, step.call
+        self._repeats.add(step)
+        if call and isinstance(part, Call):
+            self._uses[call.ref] = self._tool_use(part, call)
+            self._entries.append(self._uses[call.ref])
+        elif call and isinstance(part, Result):
+            self._add_output(self._uses[call.ref], self._repeats.without(part), step.ref)
+        else:
+            if call and call.ref in self._plan_calls:
+                self._plan_calls.remove(call.ref)
+                self._uses[call.ref].plan_ref = step.ref
+            self._add_text(step)
 
-    def _add_plan(self, plan: Plan, ref: SourceRef, message: Message, move: int | None) -> None:
-        call = self._calls.of_plan(plan)
-        if call and call.ref in self._plan_calls:
-            self._plan_calls.remove(call.ref)
-            self._uses[call.ref].plan_ref = ref
-        self._add_text(plan, ref, message, None if plan.handed_over else move)
-
-    def _add_text(self, part: Part, ref: SourceRef, message: Message, move: int | None) -> None:
+    def _add_text(self, step: Step) -> None:
+        part = step.part
         _, kind, text, detail = read_part(part, whole=True, redact=False)
         if isinstance(part, Thinking):
             text, detail = part.text, None
+        elif step.prompt:
+            if not step.starts_prompt:
+                return
+            text = step.prompt.text
         if kind in ("reply", "thinking", "injected") and not text.strip():
             return
         if not {"thinking": self._scope.thinking, "injected": self._scope.injected}.get(kind, True):
@@ -147,11 +142,11 @@ class _Reading:
         text = self._masker.output(text) if kind == "result" else self._masker.text(text)
         entry = Entry(
             kind=kind,
-            ref=ref,
-            at=message.at,
+            ref=step.ref,
+            at=step.message.at,
             text=text if kind in DIALOGUE else self._cut(text),
             detail=self._masked(detail),
-            move=move if kind in _OF_THE_MODEL else None,
+            move=_model_move(step) if kind in _OF_THE_MODEL else None,
         )
         self._entries.append(entry)
 
@@ -161,7 +156,11 @@ class _Reading:
             text = self._cut(self._masker.output(reading.text))
             use.outputs.append(Output(ref, text, reading.detail))
 
-    def _tool_use(self, recorded: Call, outcome: Paired, move: int | None) -> ToolUse:
+    def _tool_use(
+        self,
+        recorded: Call,
+        outcome: PairedCall,
+    ) -> ToolUse:
         call = self._masker.call(bare := self._repeats.without(recorded))
         arguments = call.input
         if bare.input != recorded.input:
@@ -181,7 +180,7 @@ class _Reading:
             ref=outcome.ref,
             at=outcome.started_at,
             text=self._cut(text),
-            move=move,
+            move=outcome.asked_in,
             name=call.name,
             subject=excerpt_line(subject, _SUBJECT_CHARS),
             arguments=arguments,
@@ -191,18 +190,13 @@ class _Reading:
 
     def _settle(self) -> None:
         """What is known only at the end."""
-        session, undone = self._session, self._capture.undone
-        provides = reader_for(session.agent).provides
-        has_results = "results" in provides and session.fidelity == "full"
-        said = verdicts(self._capture, self._plans)
+        undone, said = self._capture.undone, verdicts(self._steps)
         for entry in self._entries:
             entry.undone = entry.ref.message_index in undone
             if entry.kind == "plan":
                 entry.detail = self._masked(said[entry.ref])
             if isinstance(entry, ToolUse):
                 entry.undone = entry.outcome.is_undone(undone)
-                if entry.outcome.status == "pending" and not has_results:
-                    entry.outcome.status = "unknown"
 
     def _notes(self) -> Iterator[str]:
         for kind, count in sorted(self._left_out.items()):

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from agent_session_context.extract.calls import Paired
 from agent_session_context.features.inspect.values import MessageKind
 from agent_session_context.model.events import Usage
 from agent_session_context.model.references import SourceRef
+from agent_session_context.model.steps import Move, PairedCall
 from agent_session_context.render import wording
 
 
@@ -40,7 +40,7 @@ class Entry:
     text: str
     detail: str | None = None
     move: int | None = None
-    """Shared by all that the model said and asked for in one go."""
+    """The index of the model's move in which it said or asked for this."""
     undone: bool = False
 
 
@@ -53,7 +53,7 @@ class ToolUse(Entry):
     """One short line: its command, path or URL."""
     arguments: Any
     diffs: list[Diff]
-    outcome: Paired
+    outcome: PairedCall
     """For its status, timing and span. The text in it is not masked."""
     outputs: list[Output] = field(default_factory=list)
     plan_ref: SourceRef | None = None
@@ -63,16 +63,6 @@ class ToolUse(Entry):
     def status(self) -> str:
         """The word for how it ended."""
         return wording.outcome(self.outcome.status, self.outcome.cancelled)
-
-
-@dataclass(slots=True)
-class Move:
-    """The model behind one move, and the tokens of each response that it took."""
-
-    model: str | None = None
-    usages: list[Usage] = field(default_factory=list)
-    is_partial: bool = False
-    """Whether any of them was recorded before its response had ended."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

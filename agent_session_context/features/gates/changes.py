@@ -5,7 +5,6 @@ import re
 from typing import NamedTuple
 
 from agent_session_context.features.gates.arguments import git_subcommand
-from agent_session_context.features.gates.throwaway import TEMPORARY_FOLDERS
 from agent_session_context.features.gates.writers import (
     COPIES,
     DELETES,
@@ -16,7 +15,7 @@ from agent_session_context.features.gates.writers import (
 from agent_session_context.shell import paths
 from agent_session_context.shell.command import Command
 from agent_session_context.shell.options import Options, all_options
-from agent_session_context.system.projects import is_within
+from agent_session_context.system.projects import TEMPORARY_FOLDERS, is_within
 
 _TARGET_OPTIONS = ("-t", "--target-directory")
 _BRACES = re.compile(r"(?<!\$)\{([^{},]*+,[^{}]*+)\}")

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import os
 
-from agent_session_context.system.projects import is_within, project_of
+from agent_session_context.system.projects import TEMPORARY_FOLDERS, is_within, project_of
 from agent_session_context.system.repository_files import real_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
-
-TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", "/private/tmp", "/var/folders", "/private/var/folders")
 
 
 def is_throwaway(folder: str, kept: Iterable[str | None], variables: Mapping[str, str]) -> bool:

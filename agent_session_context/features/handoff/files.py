@@ -6,7 +6,7 @@ from typing import NamedTuple
 from agent_session_context.extract.files import file_items
 from agent_session_context.features.handoff.record import Record
 from agent_session_context.model.references import SourceRef
-from agent_session_context.model.snapshot import Item
+from agent_session_context.model.snapshot import Item, action_of
 
 
 class Touch(NamedTuple):
@@ -27,7 +27,7 @@ def touched_files(record: Record, delegated: Iterable[Item]) -> tuple[list[Touch
     found: dict[str, dict[str, Touch]] = {"modified": {}, "read": {}, "referenced": {}}
     touches = [(_touch(record, item), item) for item in items if not item.attributes["undone"]]
     for touch, item in sorted(touches, key=lambda pair: pair[0], reverse=True):
-        found[item.attributes["action"]].setdefault(touch.path, touch)
+        found[action_of(item)].setdefault(touch.path, touch)
     changed = found["modified"]
     return list(changed.values()), [t for t in found["read"].values() if t.path not in changed]
 
@@ -36,6 +36,6 @@ def _touch(record: Record, item: Item) -> Touch:
     ref = item.source_refs[-1]
     if "subagent" not in item.attributes:
         return Touch((ref.message_index, ref.part_index), item.label, ref)
-    last = record.moves[-1].ref.message_index if record.moves else 1
+    last = record.acts[-1].ref.message_index if record.acts else 1
     started = record.capture.spawned.get(ref.session_uid.partition(":")[2], last)
     return Touch((started, 0), item.label, ref)

@@ -6,13 +6,9 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from agent_session_context.capture import Capture
-from agent_session_context.extract.calls import CallLog, Paired
-from agent_session_context.extract.plans import PlanLog
-from agent_session_context.extract.prompts import PromptLog
-from agent_session_context.features.handoff.checks import hidden_outcome
+from agent_session_context.extract.steps import Steps
 from agent_session_context.model.messages import (
     Call,
-    Message,
     Plan,
     Reply,
     Result,
@@ -24,6 +20,7 @@ from agent_session_context.model.plan import SessionPlan
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Session
 from agent_session_context.model.snapshot import Prompt
+from agent_session_context.model.steps import Outcome, PairedCall
 from agent_session_context.sessions.chains import with_sequels
 from agent_session_context.text.excerpts import shorten
 from agent_session_context.text.masking import mask
@@ -35,28 +32,28 @@ _JUST_NOW = timedelta(minutes=1)
 _ASKS_FOR_A_BRIEF = re.compile(r"agent[-_]session[-_]context\b[^\n;|&]{0,500}?handoff")
 
 
-class Move(NamedTuple):
+class Act(NamedTuple):
     """Something that a person, the model, a tool or the client did."""
 
     ref: SourceRef
-    what: Words | Reply | Plan | Stop | Paired
+    what: Words | Reply | Plan | Stop | PairedCall
 
 
 @dataclass(slots=True)
 class Record:
-    """A session's prompts, moves and calls, without those that a rewind took back."""
+    """A session's prompts, acts and calls, without those that a rewind took back."""
 
     capture: Capture
     prompts: list[Prompt] = field(default_factory=list)
     plans: tuple[SessionPlan, ...] = ()
-    moves: list[Move] = field(default_factory=list)
-    calls: list[Paired] = field(default_factory=list)
+    acts: list[Act] = field(default_factory=list)
+    calls: list[PairedCall] = field(default_factory=list)
     failure_outputs: dict[str, str] = field(default_factory=dict)
     """By span; still to be masked."""
     arguments: dict[str, str] = field(default_factory=dict)
     """By span, for calls that have no command or path to be known by; still to be masked."""
-    in_background: set[str] = field(default_factory=set)
     model: str | None = None
+    branch: str | None = None
     is_asking: bool = False
     """Whether the session is waiting for this very brief."""
     has_undone_edits: bool = False
@@ -67,77 +64,60 @@ def read_record(session: Session, inside_at: datetime | None = None) -> Record:
 
     Raises SessionNotFound or UnreadableStore.
     """
-    record, prompts = Record(Capture(session)), PromptLog(session.uid)
-    calls, plans = CallLog(session.uid), PlanLog(session.uid)
-    own_spans: set[str] = set()
-    for message in record.capture:
-        prompts.add(message)
-        plans.add(message)
-        record.model = message.model or record.model
-        record.moves += _speech(message, session.uid)
-        for part, call in calls.add(message):
-            if isinstance(part, Result):
-                _add_result(record, part, call)
-            else:
-                _add_call(record, part, call)
-                if _asks_for_a_brief(part):
-                    own_spans.add(call.span)
+    record = Record(Capture(session))
+    steps, own_spans = Steps(record.capture, judged=True), set[str]()
+    for step in steps:
+        part, call = step.part, step.call
+        if call and isinstance(part, Result):
+            _keep_failure_output(record, part, call)
+        elif call and isinstance(part, Call):
+            _add_call(record, part, call)
+            if _asks_for_a_brief(part):
+                own_spans.add(call.span)
+        elif (
+            isinstance(part, Words | Stop)
+            or (isinstance(part, Reply) and part.text.strip())
+            or (isinstance(part, Plan) and part.call_id is None)
+        ):
+            record.acts.append(Act(step.ref, part))
 
     undone = record.capture.undone
-    record.plans = with_sequels(session, plans.plans(undone))
-    surviving = [call for call in calls.calls if not call.is_undone(undone)]
+    record.model, record.branch = steps.model, steps.branch
+    record.plans = with_sequels(session, steps.plans())
+    surviving = [call for call in steps.calls if not call.is_undone(undone)]
     _settle_proposals(surviving, record.plans)
     if inside_at and surviving and _has_just_started(surviving[-1], inside_at):
         own_spans.add(surviving[-1].span)
     record.calls = [c for c in surviving if c.status != "pending" or c.span not in own_spans]
     record.is_asking = len(record.calls) < len(surviving)
-    record.prompts = [prompt for prompt in prompts.prompts(undone) if not prompt.undone]
-    record.moves = [move for move in record.moves if move.ref.message_index not in undone]
-    record.has_undone_edits = any(
-        call.edits and call.status == "ok" and call.is_undone(undone) for call in calls.calls
-    )
+    record.prompts = [prompt for prompt in steps.prompts() if not prompt.undone]
+    record.acts = [act for act in record.acts if act.ref.message_index not in undone]
+    record.has_undone_edits = any(call.changed and call.is_undone(undone) for call in steps.calls)
     return record
 
 
-def _speech(message: Message, uid: str) -> list[Move]:
-    return [
-        Move(SourceRef(uid, message.index, position), part)
-        for position, part in enumerate(message.parts, 1)
-        if isinstance(part, Words | Stop)
-        or (isinstance(part, Reply) and part.text.strip())
-        or (isinstance(part, Plan) and part.call_id is None)
-    ]
-
-
-def _settle_proposals(calls: list[Paired], plans: tuple[SessionPlan, ...]) -> None:
+def _settle_proposals(calls: list[PairedCall], plans: tuple[SessionPlan, ...]) -> None:
     """A call that put a plan to the person worked if they approved, whatever its result says."""
     approved = {plan.source_refs[0].message_index for plan in plans if plan.approved}
     for call in calls:
         if call.ref.message_index in approved and call.tool_class == "other":
-            call.status, call.refused_by = "ok", None
+            call.outcome = Outcome("ok")
 
 
-def _add_call(record: Record, asked: Call, call: Paired) -> None:
-    record.moves.append(Move(call.ref, call))
-    if asked.command and isinstance(asked.input, dict):
-        if any("background" in key and value is True for key, value in asked.input.items()):
-            record.in_background.add(call.span)
-    elif not (asked.paths or asked.edits) and call.input_bytes <= _HELD_CHARS:
+def _add_call(record: Record, asked: Call, call: PairedCall) -> None:
+    record.acts.append(Act(call.ref, call))
+    if not (asked.command or asked.paths or asked.edits) and call.input_bytes <= _HELD_CHARS:
         record.arguments[call.span] = asked.url or text_of(asked)
 
 
-def _add_result(record: Record, result: Result, call: Paired) -> None:
-    if call.span in record.in_background and result.status == "ok" and result.exit_code is None:
-        call.status = "unknown"  # it started well, which says nothing of how it ended
-    elif call.command and (outcome := hidden_outcome(call.command, result)):
-        call.status, call.exit_code = outcome, None
-    if call.status == "error" and (output := result.text):
+def _keep_failure_output(record: Record, result: Result, call: PairedCall) -> None:
+    if call.outcome.status == "error" and (output := result.text):
         if len(output) > _HELD_CHARS:
             output, _ = shorten(mask(output), EXCERPT_CHARS)
         record.failure_outputs[call.span] = output
 
 
-def _has_just_started(call: Paired, now: datetime) -> bool:
+def _has_just_started(call: PairedCall, now: datetime) -> bool:
     """A script or an alias hides our name, so the time has to show that the call is ours."""
     if call.tool_class not in ("shell", "script") or call.started_at is None:
         return False

@@ -37,7 +37,7 @@ _LONGEST_PROMPT = 1_000_000
 def whole_brief(session: Session, env: EnvLike) -> Brief:
     """All that a brief could say. Raises SessionNotFound or UnreadableStore."""
     record = read_record(session, _time_if_inside(session, Environment.load(env)))
-    work, details = Work(record), record.capture.details
+    work = Work(record)
     delegated = Delegated.by(record.capture)
     changed, read = touched_files(record, delegated.edits)
     goal, refused = _inherited(record, env, {session.uid}, None)
@@ -47,8 +47,8 @@ def whole_brief(session: Session, env: EnvLike) -> Brief:
         session_uid=session.uid,
         title=session.title,
         project_path=session.project_path and mask(session.project_path),
-        branch=details.branch and mask(details.branch),
-        model=safe_name(record.model or details.model),
+        branch=record.branch and mask(record.branch),
+        model=safe_name(record.model),
         updated_at=session.updated_at,
         prompt_count=len(record.prompts),
         call_count=len(record.calls),
@@ -100,7 +100,7 @@ def _inherited(
 
 def _words(record: Record, lost: set[str], until: datetime | None) -> Iterator[Quote]:
     """A brief in a prompt is quoted only if the session that it came from cannot be read."""
-    pasted = {ref for ref, what in record.moves if isinstance(what, Words) and what.pasted}
+    pasted = {ref for ref, what in record.acts if isinstance(what, Words) and what.pasted}
     for prompt in record.prompts:
         if until and prompt.at and prompt.at > until:
             continue
@@ -137,7 +137,7 @@ def _files(touches: list[Touch], session: Session) -> tuple[BriefFile, ...]:
 def _caveats(record: Record) -> Iterator[str]:
     if record.capture.session.fidelity != "full":
         yield "this record is partial: it keeps no tool results, so no call is known to have worked"
-    elif unknown := sum(call.status == "unknown" for call in record.calls):
+    elif unknown := sum(call.outcome.status == "unknown" for call in record.calls):
         yield f"the outcome of {counted(unknown, 'call')} is not recorded"
     if parent := record.capture.session.parent_uid:
         yield f"this is a subagent; its task and the person's words are in its parent: {parent}"

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from types import UnionType
 
-from agent_session_context.extract.calls import Paired
 from agent_session_context.extract.files import is_document
-from agent_session_context.features.handoff.failures import is_check, standing_failures
+from agent_session_context.features.handoff.failures import is_failed_check, standing_failures
 from agent_session_context.features.handoff.files import Touch
-from agent_session_context.features.handoff.record import EXCERPT_CHARS, Move, Record
+from agent_session_context.features.handoff.record import EXCERPT_CHARS, Act, Record
 from agent_session_context.features.handoff.values import (
     Blocker,
     BriefCall,
@@ -19,8 +18,8 @@ from agent_session_context.features.handoff.values import (
     WorkState,
 )
 from agent_session_context.model.messages import Plan, Reply, Stop, Words
+from agent_session_context.model.steps import PairedCall
 from agent_session_context.render.wording import first_few, short_path
-from agent_session_context.shell.commands import command_kind
 from agent_session_context.text.excerpts import shorten
 from agent_session_context.text.masking import mask
 
@@ -55,7 +54,7 @@ class Work:
             quote = Quote(mask(reply.what.text.strip()), (reply.ref,), "reply", typed=False)
         return WorkState(
             self._ending,
-            tuple(move.ref for move in self._record.moves[-1:]),
+            tuple(act.ref for act in self._record.acts[-1:]),
             quote,
             tuple(map(self._described, commands[-_LAST_COMMANDS:])),
             tuple(self._open_plan()),
@@ -64,7 +63,7 @@ class Work:
     def refused(self) -> tuple[BriefCall, ...]:
         """Each refused call once, oldest first. A declined plan is meant to be tried again."""
         plans = {plan.source_refs[0].message_index for plan in self._record.plans}
-        refused = (call for call in self._record.calls if call.status == "rejected")
+        refused = (call for call in self._record.calls if call.outcome.status == "rejected")
         calls = (self._described(c) for c in refused if c.ref.message_index not in plans)
         return tuple({call.text: call for call in calls}.values())
 
@@ -73,7 +72,7 @@ class Work:
         failure = self._failure(self._failures[0]) if self._failures else None
         if (stop := self._early_stop()) is None:
             return failure
-        if failure and is_check(self._failures[0]):
+        if failure and is_failed_check(self._failures[0]):
             check = FailedCheck(failure.text, failure.excerpt, failure.source_refs)
             return replace(stop, failed_check=check)
         return stop
@@ -90,7 +89,7 @@ class Work:
         yield from (*calls[_MOST_OF_A_KIND:], *fixes[_MOST_OF_A_KIND:])
 
     def _early_stop(self) -> Blocker | None:
-        last = self._record.moves[-1] if self._record.moves else None
+        last = self._record.acts[-1] if self._record.acts else None
         if last and isinstance(last.what, Stop) and self._ending in _CLIENT_ERRORS:
             excerpt = _excerpt(last.what.text)
             return Blocker("client_error", _CLIENT_ERRORS[self._ending], excerpt, (last.ref,))
@@ -100,34 +99,36 @@ class Work:
             return Blocker("stop", "The last turn was stopped before its end.", None, (last.ref,))
         return None
 
-    def _failure(self, call: Paired) -> Blocker:
-        code = "" if call.exit_code is None else f" with exit code {call.exit_code}"
+    def _failure(self, call: PairedCall) -> Blocker:
+        code = "" if call.outcome.exit_code is None else f" with exit code {call.outcome.exit_code}"
         excerpt = _excerpt(self._record.failure_outputs.get(call.span, ""))
         return Blocker("failure", f"Failed{code}: {self._line(call)}", excerpt, call.refs)
 
-    def _check_step(self, call: Paired) -> Step:
-        how = "has no recorded result" if call.status == "pending" else "was interrupted"
+    def _check_step(self, call: PairedCall) -> Step:
+        how = "has no recorded result" if call.outcome.status == "pending" else "was interrupted"
         text = f"Check what became of a call that {how}: {self._line(call)}"
         return Step("check_call", text, (call.ref,))
 
-    def _fix_step(self, call: Paired, edits: list[Touch]) -> Step:
+    def _fix_step(self, call: PairedCall, edits: list[Touch]) -> Step:
         is_stale = call.command and edits and edits[0].place > _place(call)
         lead = "Run again what failed before later edits" if is_stale else "Look into what failed"
         return Step("fix", f"{lead}: {self._line(call)}", call.refs[-1:])
 
     def _find_ending(self) -> WorkEnding:
-        if not self._record.moves:
+        if not self._record.acts:
             return "empty"
-        last, call = self._record.moves[-1].what, self._final_call()
+        last, call = self._record.acts[-1].what, self._final_call()
         if isinstance(last, Stop) and last.reason != "interrupted":
             return last.reason
         if self._was_handed_over():
             return "handed_over"
         if isinstance(last, Reply) or (isinstance(last, Plan) and not last.handed_over):
             return "answered"
-        if call and call.status == "rejected":
+        if call and call.outcome.status == "rejected":
             return "refused"
-        if isinstance(last, Stop) or (call and call.status == "interrupted" and not call.cancelled):
+        if isinstance(last, Stop) or (
+            call and call.outcome.status == "interrupted" and not call.cancelled
+        ):
             return "interrupted"
         if self._record.is_asking:
             return "running"
@@ -140,16 +141,16 @@ class Work:
             return False
         return plan.source_refs[0].message_index > self._last_prompt
 
-    def _final_call(self) -> Paired | None:
-        """The last move if it is a call, looking past the stop or feedback that a refusal adds."""
-        for _, what in reversed(self._record.moves):
+    def _final_call(self) -> PairedCall | None:
+        """The last act if it is a call, looking past the stop or feedback that a refusal adds."""
+        for _, what in reversed(self._record.acts):
             is_feedback = isinstance(what, Words) and what.kind == "feedback"
             if not (is_feedback or isinstance(what, Stop)):
-                return what if isinstance(what, Paired) else None
+                return what if isinstance(what, PairedCall) else None
         return None
 
-    def _latest(self, kind: type | UnionType) -> Move | None:
-        return next((m for m in reversed(self._record.moves) if isinstance(m.what, kind)), None)
+    def _latest(self, kind: type | UnionType) -> Act | None:
+        return next((m for m in reversed(self._record.acts) if isinstance(m.what, kind)), None)
 
     def _unanswered(self) -> Iterator[Step]:
         request = self._last_words or self._latest(Plan)
@@ -159,12 +160,12 @@ class Work:
         if self._ending in ("interrupted", "refused"):
             text = "The latest request was stopped unfinished; ask before going on with it."
             yield Step("continue", text, refs)
-        elif self._latest(Reply | Paired | Words) is request:
+        elif self._latest(Reply | PairedCall | Words) is request:
             yield Step("answer", "Answer the person's latest words, which got no reply.", refs)
         else:
             yield Step("continue", "Finish the latest request; work on it broke off.", refs)
 
-    def _unsettled(self) -> list[Paired]:
+    def _unsettled(self) -> list[PairedCall]:
         """Calls left hanging and not run again. One stopped in an earlier turn was given up."""
         if self._record.capture.session.fidelity != "full":
             return []
@@ -172,23 +173,23 @@ class Work:
         return [
             call
             for call in latest.values()
-            if call.status == "pending"
-            or (call.status == "interrupted" and call.asked_index > self._last_prompt)
+            if call.outcome.status == "pending"
+            or (call.outcome.status == "interrupted" and call.asked_index > self._last_prompt)
         ]
 
     def _open_plan(self) -> list[Step]:
         for call in reversed(self._record.calls):
-            if call.plan is not None and call.status in ("ok", "unknown"):
+            if call.todos is not None and call.outcome.status in ("ok", "unknown"):
                 return [
                     Step("plan_item", _one_line(f"{status}: {item.text}"), (call.ref,))
-                    for item in call.plan
+                    for item in call.todos
                     if (status := item.status.replace("_", " ")) in ("pending", "in progress")
                 ]
         return []
 
     def _untested(self, edits: list[Touch]) -> Iterator[Step]:
-        ran = (call for call in reversed(self._record.calls) if call.status in _RAN)
-        test = next((call for call in ran if command_kind(call.command or "") == "test"), None)
+        ran = (call for call in reversed(self._record.calls) if call.outcome.status in _RAN)
+        test = next((call for call in ran if _tests(call)), None)
         since = _place(test) if test else (0, 0)
         untested = [edit for edit in edits if edit.place > since and not is_document(edit.path)]
         if not untested:
@@ -199,17 +200,19 @@ class Work:
         refs = (untested[0].ref, test.ref) if test else (untested[0].ref,)
         yield Step("test", f"Test what was edited {when}: {_one_line(', '.join(names))}", refs)
 
-    def _described(self, call: Paired) -> BriefCall:
+    def _described(self, call: PairedCall) -> BriefCall:
         refs = (call.ref,)
-        return BriefCall(self._line(call), call.status, call.exit_code, call.refused_by, refs)
+        return BriefCall(
+            self._line(call), call.outcome.status, call.outcome.exit_code, call.refused_by, refs
+        )
 
-    def _line(self, call: Paired) -> str:
+    def _line(self, call: PairedCall) -> str:
         paths = (short_path(path, self._project) for path in call.edits or call.paths)
         subject = " ".join(paths) or self._record.arguments.get(call.span, "")
         return _one_line(call.command or f"{call.name} {subject}")
 
 
-def _without_bookkeeping(calls: list[Paired]) -> list[Paired]:
+def _without_bookkeeping(calls: list[PairedCall]) -> list[PairedCall]:
     """A script or a poll only repeats the outcome of its command, and a plan is not the work."""
     scripts = {call.asked_index for call in calls if call.nested}
     return [
@@ -217,12 +220,16 @@ def _without_bookkeeping(calls: list[Paired]) -> list[Paired]:
         for call in calls
         if call.tool_class != "shell_control"
         and not call.cancelled
-        and call.plan is None
+        and call.todos is None
         and not (call.tool_class == "script" and call.ref.message_index in scripts)
     ]
 
 
-def _place(call: Paired) -> tuple[int, int]:
+def _tests(call: PairedCall) -> bool:
+    return any(run.kind in ("test", "check") for run in call.outcome.runs)
+
+
+def _place(call: PairedCall) -> tuple[int, int]:
     return call.ref.message_index, call.ref.part_index
 
 

@@ -229,7 +229,7 @@ def _parts(session: Session, spots: dict[int, Spot]) -> Iterator[tuple[int, Mess
     wanted = {(spot.message, spot.part): place for place, spot in spots.items()}
     plans = PlanRepeats()
     for message in Capture(session):
-        plans.add(message)
+        plans.add_message(message)
         for position, part in enumerate(message.parts, 1):
             if (place := wanted.pop((message.index, position), None)) is not None:
                 yield place, message, part if spots[place].is_target else plans.without(part)

@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from agent_session_context.capture import Capture
-from agent_session_context.extract.plans import PlanLog
+from agent_session_context.extract.steps import Steps
 from agent_session_context.model.messages import Call, Message, Part, Plan, Result
 from agent_session_context.model.references import SourceRef
+from agent_session_context.model.steps import Step
 from agent_session_context.render.plans import verdict
 from agent_session_context.sessions.chains import with_sequels
 
@@ -25,7 +25,12 @@ class PlanRepeats:
         self._plans: dict[str | None, dict[str, str]] = {}
         """By the id of a call, the text of each of its plans and what stands for that."""
 
-    def add(self, message: Message) -> None:
+    def add(self, step: Step) -> None:
+        """Take a step, before its part is given to `without`."""
+        if step.position == 1:  # a plan comes after the call that repeats it
+            self.add_message(step.message)
+
+    def add_message(self, message: Message) -> None:
         """Take a message, before any of its parts is given to `without`."""
         for position, part in enumerate(message.parts, 1):
             if type(part) is Plan and part.call_id and (text := part.text.strip()):
@@ -50,9 +55,9 @@ class PlanRepeats:
         return value
 
 
-def verdicts(capture: Capture, log: PlanLog) -> defaultdict[SourceRef, str]:
-    """By a plan's reference, what became of it, once `log` has been fed the whole capture."""
-    session, said = capture.session, defaultdict[SourceRef, str](lambda: _EDITED)
-    for plan in with_sequels(session, log.plans(capture.undone)):
+def verdicts(steps: Steps) -> defaultdict[SourceRef, str]:
+    """By a plan's reference, what became of it, once all the steps have been read."""
+    session, said = steps.capture.session, defaultdict[SourceRef, str](lambda: _EDITED)
+    for plan in with_sequels(session, steps.plans()):
         said[plan.source_refs[0]] = verdict(dataclasses.replace(plan, undone=False), session.uid)
     return said

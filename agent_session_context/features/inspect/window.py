@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from agent_session_context.capture import Capture
-from agent_session_context.extract.calls import CallLog, Paired
-from agent_session_context.extract.plans import PlanLog
+from agent_session_context.extract.steps import Steps
 from agent_session_context.features.inspect.plans import verdicts
 from agent_session_context.features.inspect.targets import Target
 from agent_session_context.model.messages import Injected, Part, Plan, Thinking, Words, opens_turn
 from agent_session_context.model.references import SourceRef
+from agent_session_context.model.steps import PairedCall
 
 Side = Literal["before", "after"]
 
@@ -22,7 +22,7 @@ class Spot(NamedTuple):
     message: int
     part: int
     turn: int
-    call: Paired | None
+    call: PairedCall | None
     """For a plan, the call that put it to the person."""
     is_target: bool
     is_request: bool
@@ -33,23 +33,20 @@ class Spot(NamedTuple):
 
 def survey(capture: Capture, target: Target | None, include_injected: bool) -> list[Spot]:
     """Every part that can be shown."""
-    uid = capture.session.uid
-    calls, turn = CallLog(uid, keep_text=False), 0
+    uid, steps = capture.session.uid, Steps(capture)
     spots: list[Spot] = []
-    log, plans = PlanLog(uid), []
-    for message in capture:
-        paired = {id(part): call for part, call in calls.add(message)}
-        log.add(message)
-        turn += (opens := opens_turn(message))
-        for position, part in enumerate(message.parts, 1):
-            call, is_request = paired.get(id(part)), opens and type(part) is Words
-            is_target = target is not None and _is_at(target, uid, message.index, position, call)
-            if type(part) is Plan:
-                call, is_request = calls.of_plan(part), part.handed_over
-                plans.append(len(spots))
-            if is_target or _is_shown(part, include_injected):
-                spots.append(Spot(message.index, position, turn, call, is_target, is_request))
-    said = verdicts(capture, log)
+    plans: list[int] = []
+    for step in steps:
+        part, index, position, call = step.part, step.message.index, step.position, step.call
+        is_plan = type(part) is Plan
+        is_target = bool(target and _is_at(target, uid, index, position, None if is_plan else call))
+        is_request = type(part) is Words and opens_turn(step.message)
+        if type(part) is Plan:
+            is_request = part.handed_over
+            plans.append(len(spots))
+        if is_target or _is_shown(part, include_injected):
+            spots.append(Spot(index, position, step.turn, call, is_target, is_request))
+    said = verdicts(steps)
     for place in plans:
         spot = spots[place]
         spots[place] = spot._replace(verdict=said[SourceRef(uid, spot.message, spot.part)])
@@ -104,7 +101,7 @@ def _is_shown(part: Part, include_injected: bool) -> bool:
     return include_injected if isinstance(part, Injected) else not isinstance(part, Thinking)
 
 
-def _is_at(target: Target, uid: str, index: int, position: int, call: Paired | None) -> bool:
+def _is_at(target: Target, uid: str, index: int, position: int, call: PairedCall | None) -> bool:
     if target.call is not None:
         return call is not None and f"{uid}/call:{target.call}" in (call.span, call.recorded_span)
     return index == target.message and target.part in (None, position)

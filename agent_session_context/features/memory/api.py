@@ -13,7 +13,7 @@ from agent_session_context.features.memory.storage.database import Database
 from agent_session_context.features.memory.storage.given import Given
 from agent_session_context.features.memory.storage.project_names import stored_name
 from agent_session_context.features.memory.storage.records import Records, Sources
-from agent_session_context.features.memory.storage.schema import GLOBAL, storable
+from agent_session_context.features.memory.storage.schema import GLOBAL
 from agent_session_context.features.memory.values import (
     CURRENT,
     PERSON,
@@ -36,6 +36,7 @@ from agent_session_context.system.database import LOCK_WAIT
 from agent_session_context.system.environment import Environment, EnvLike
 from agent_session_context.system.errors import DataBusy, DataUnwritable
 from agent_session_context.system.projects import project_of
+from agent_session_context.text.escaping import storable
 from agent_session_context.text.masking import mask_path, unmask_path
 
 if TYPE_CHECKING:

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from agent_session_context.capture import Capture
+from agent_session_context.extract.steps import Steps
 from agent_session_context.features.search.values import SearchRole
 from agent_session_context.model.messages import (
     Call,
@@ -16,9 +18,9 @@ from agent_session_context.model.messages import (
     Result,
     Words,
     only_proposes,
-    opens_turn,
 )
 from agent_session_context.readers.storage.documents import read_spilled
+from agent_session_context.shell.splitter import split
 from agent_session_context.text.masking import mask, mask_data
 from agent_session_context.text.masking.heuristics import LONGEST_NAME, classify
 
@@ -61,32 +63,32 @@ class Passage(NamedTuple):
 class Splitter:
     """Takes a session's messages in order, and numbers their passages."""
 
-    def __init__(self, turn: int = 0, position: int = 0) -> None:
-        self.turn = turn
-        self.position = position
-        self._calls: dict[str | None, tuple[str, bool]] = {}
+    def __init__(self, capture: Capture) -> None:
+        self.steps = Steps(capture)
+        self.position = 0
+        self._own_searches: set[str] = set()
+        """The spans of the calls that do nothing but use this search."""
 
     def split(self, message: Message) -> Iterator[Passage]:
         """The message's passages. Thinking and injected text have none."""
         at = message.at.timestamp() if message.at else None
-        turn_before = self.turn
-        for number, part in enumerate(message.parts, 1):
+        for step in self.steps.add(message):
+            part, call = step.part, step.call
             if (role := _ROLES.get(type(part))) is None:
                 continue
-            if isinstance(part, Words):
-                self.turn = turn_before + opens_turn(message)
             tool, echo, position = None, False, None
-            if isinstance(part, Call):
-                tool, echo = mask(part.name), _is_search(part)
-                self._calls[part.id] = self._calls[None] = (tool, echo and _is_alone(part))
+            if call and isinstance(part, Call):
+                tool, echo = call.name, _is_search(part)
+                if echo and _is_alone(part):
+                    self._own_searches.add(call.span)
                 if only_proposes(part, message):
                     continue
             elif isinstance(part, Result):
-                tool, echo = self._calls.get(part.call_id, (None, False))
+                tool, echo = (call.name, call.span in self._own_searches) if call else (None, False)
             else:
                 position = self.position = self.position + 1
             place = Place(
-                message.index, number, message.offset, role, tool, at, self.turn, position
+                message.index, step.position, message.offset, role, tool, at, step.turn, position
             )
             yield Passage(place, part, echo)
 
@@ -153,6 +155,5 @@ def _is_search(call: Call) -> bool:
 
 def _is_alone(call: Call) -> bool:
     """Whether the search is all that the call does, apart from changing folder."""
-    commands = re.split(r"&&|[;\n]", call.command or "")
-    others = (text.strip() for text in commands if not _SEARCH_COMMAND.search(text))
-    return all(not text or text.startswith("cd ") for text in others)
+    commands = (segment.command for segment in split(call.command or "") if not segment.is_filter)
+    return all(_SEARCH_COMMAND.search(" ".join((c.program, *c.args, ""))) for c in commands)

@@ -74,7 +74,8 @@ class Reading:
         mark = self.resumed
         prefix = self._prefix()  # before parsing, so that an edit meanwhile fails the next proof
         capture = self._from(mark) if mark else Capture(self.session)
-        splitter = Splitter()
+        splitter = Splitter(capture)
+        steps = splitter.steps
         recent: deque[_Step] = deque(maxlen=_WARM_UP + _UNSETTLED)
         warming = mark is not None
         for message in capture:
@@ -82,12 +83,10 @@ class Reading:
             if not warming:
                 yield from passages
             elif mark and message.index == mark.settled:
-                warming, splitter.turn, splitter.position = False, mark.turn, mark.position
-            recent.append(_Step(message.index, message.offset, splitter.turn, splitter.position))
+                warming, steps.turn, splitter.position = False, mark.turn, mark.position
+            recent.append(_Step(message.index, message.offset, steps.turn, splitter.position))
         bookmark = prefix and self._mark(recent, prefix.extended(self.session.path))
-        self.notes = Notes(
-            capture.undone, capture.spawned, capture.partial, splitter.turn, bookmark
-        )
+        self.notes = Notes(capture.undone, capture.spawned, capture.partial, steps.turn, bookmark)
         if mark:
             self._add_earlier_notes()
 

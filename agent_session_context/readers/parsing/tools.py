@@ -20,6 +20,8 @@ _PLAN_STATUSES: dict[str, Literal["in_progress", "completed", "cancelled"]] = {
     "done": "completed",
     "cancelled": "cancelled",
 }
+_FOLDER_KEYS = ("workdir", "cwd", "Cwd", "dir_path", "directory", "workingDirectory")
+_BACKGROUND_KEYS = ("run_in_background", "is_background", "background")
 _SHELL_FLAGS = ("-c", "-lc", "-Command")
 
 
@@ -46,7 +48,7 @@ def make_call(
     kind = tool.tool_class
     subject = _first_of(arguments, tool.keys)
     if kind == "shell":
-        return Call(call_id, name, arguments, kind, command=command_line(subject))
+        return _shell_call(call_id, name, arguments, command_line(subject), cwd)
     if tool.plan_key:
         plan = plan_items(_first_of(arguments, (tool.plan_key,)))
         return Call(call_id, name, arguments, kind, plan=plan)
@@ -105,6 +107,17 @@ def plan_items(steps: object) -> tuple[PlanItem, ...] | None:
         for step in steps
         if isinstance(step, dict) and isinstance(text := _first_of(step, _PLAN_TEXT_KEYS), str)
     )
+
+
+def _shell_call(
+    call_id: str | None, name: str, arguments: Any, command: str | None, cwd: str | None
+) -> Call:
+    background = False
+    if isinstance(arguments, dict):
+        if isinstance(folder := _first_of(arguments, _FOLDER_KEYS), str):
+            cwd = absolute(folder, cwd)
+        background = _first_of(arguments, _BACKGROUND_KEYS) is True
+    return Call(call_id, name, arguments, "shell", command, cwd=cwd, background=background)
 
 
 def _first_of(arguments: object, keys: tuple[str, ...]) -> object:

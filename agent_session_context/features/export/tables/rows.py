@@ -49,12 +49,12 @@ class Rows:
 def rows_of(machine: str, include_text: bool, job: Job) -> Rows:
     """The rows of one family of sessions."""
     texts = Texts() if include_text else None
-    family = read_family(job, Extras(local=True), texts.capture if texts else Capture)
+    family = read_family(job, Extras(local=True), Capture, texts.add if texts else None)
     rows = Rows(failures=family.failures)
     for account in family.accounts:
         project = _project(family.folders[account.uid], job)
         shared = (SCHEMA_VERSION, machine, account.uid, account.agent, project)
-        rows.sessions.append(_line(_session(shared, account, texts)))
+        rows.sessions.append(_line(_session(shared, account, family.titles[account.uid], texts)))
         for call in account.calls:
             key = _call_key(account, call, family.recorded_spans.get(call.span, call.span))
             rows.calls.append(_line(_call(shared, key, call, texts)))
@@ -76,7 +76,9 @@ def _project(path: str | None, job: Job) -> str | None:
     return digest(_SEPARATOR.split(project_of(path, job.home.path))[-1], _PROJECT_DIGITS)
 
 
-def _session(shared: Shared, account: SessionActivity, texts: Texts | None) -> SessionRow:
+def _session(
+    shared: Shared, account: SessionActivity, title: str | None, texts: Texts | None
+) -> SessionRow:
     row = SessionRow(
         *shared,
         subagent=account.subagent,
@@ -94,7 +96,7 @@ def _session(shared: Shared, account: SessionActivity, texts: Texts | None) -> S
         partial=account.partial,
     )
     if texts:
-        row.title = texts.titles[account.uid]
+        row.title = title
         row.project_path, row.branch = account.project_path, account.branch
         row.prompts = "\n\n".join(texts.prompts[account.uid])
         row.plans = "\n\n".join(texts.plans[account.uid]) or None

@@ -17,11 +17,11 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from agent_session_context.features.memory.learning.findings import Happening, Spot
-from agent_session_context.features.memory.learning.work import Step
-from agent_session_context.features.memory.storage.schema import storable
+from agent_session_context.features.memory.learning.work import Action
 from agent_session_context.render.wording import short_path
-from agent_session_context.shell.commands import steps
+from agent_session_context.shell.splitter import split
 from agent_session_context.system.projects import checkout_of
+from agent_session_context.text.escaping import storable
 from agent_session_context.text.masking import mask
 
 _LONGEST_NAME = 200
@@ -67,22 +67,21 @@ class Paths:
         return tuple(n for n in names if n in edited or os.path.isfile(os.path.join(self._root, n)))
 
 
-def of_step(step: Step, paths: Paths) -> Iterator[Happening]:
+def of_action(action: Action, paths: Paths) -> Iterator[Happening]:
     """What one edit or command touched."""
-    if step.status == "ok":
-        for path in step.call.edits:
-            yield happening(step.asked, "file", paths.name(path), "modified")
-    if not step.command:
+    for path in action.call.changed:
+        yield happening(action.asked, "file", paths.name(path), "modified")
+    if not action.command:
         return
-    yield happening(step.asked, "command", step.command, step.status)
-    if step.signature and step.status == "error":
-        yield happening(step.asked, "error", step.signature, "seen")
-    if step.status in ("ok", "error"):
-        for name, change in _packages(step.command):
+    yield happening(action.asked, "command", action.command, action.status)
+    if action.call.outcome.signature and action.status == "error":
+        yield happening(action.asked, "error", action.call.outcome.signature, "seen")
+    if action.status in ("ok", "error"):
+        for name, change in _packages(action.command):
             yield happening(
-                step.asked, "package", name, change if step.status == "ok" else "failed"
+                action.asked, "package", name, change if action.status == "ok" else "failed"
             )
-    yield from mentions(step.asked, step.command)
+    yield from mentions(action.asked, action.command)
 
 
 def mentions(spot: Spot, text: str) -> Iterator[Happening]:
@@ -106,7 +105,7 @@ def changes_packages(command: str) -> bool:
     """Whether all that a command does is to install or remove packages."""
     if not (_PACKAGE_VERBS.search(command) and command.isprintable()):
         return False
-    return all(map(_PACKAGE_COMMAND.match, steps(command)))
+    return all(map(_PACKAGE_COMMAND.match, _commands(command)))
 
 
 @lru_cache(maxsize=2048)
@@ -116,10 +115,14 @@ def _entity_name(text: str) -> str:
     return line[:_LONGEST_NAME] + ("…" if more or len(line) > _LONGEST_NAME else "")
 
 
+def _commands(line: str) -> list[str]:
+    return [" ".join((part.command.program, *part.command.args)) for part in split(line)]
+
+
 def _packages(command: str) -> Iterator[tuple[str, str]]:
     if not _PACKAGE_VERBS.search(command):
         return
-    for found in filter(None, map(_PACKAGE_COMMAND.match, steps(mask(command)))):
+    for found in filter(None, map(_PACKAGE_COMMAND.match, _commands(mask(command)))):
         words = [word.strip("'\"") for word in (found[2] or "").split()]
         for before, word in zip(["", *words], words, strict=False):
             if before not in _FLAGS_WITH_VALUE and (package := _PACKAGE.fullmatch(word)):

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from agent_session_context.extract.calls import Paired
+from agent_session_context.extract.steps import Steps
 from agent_session_context.features.memory.learning import entities, observed
 from agent_session_context.features.memory.learning.findings import (
     Finding,
@@ -28,6 +28,7 @@ from agent_session_context.model.messages import (
     Words,
 )
 from agent_session_context.model.session import Failure, Session
+from agent_session_context.model.steps import PairedCall
 from agent_session_context.sessions.selection import dependent_subagents
 
 _OUR_PROGRAM = re.compile(r"agent[-_]session[-_]context\b")
@@ -105,7 +106,7 @@ class _Reaper:
         self._session = session
         folder = job.session.project_path or job.project
         self._paths = entities.Paths(folder, job.project)
-        self._work = Work(session.uid, session.project_path or folder)
+        self._work = Work(session.project_path or folder)
         self._dialogue = Dialogue(job.given)
         self._happenings: list[Happening] = []
         self._typed: dict[int, Typed] = {}
@@ -114,12 +115,15 @@ class _Reaper:
         self._branch: str | None = None
 
     def read(self, stretch: Stretch) -> Harvest:
+        steps = Steps(stretch.capture, judged=True)
         for message in stretch:
             self._at = message.at.timestamp() if message.at else self._at
             self._note_branch(message, stretch)
-            for part, call in self._work.add(message, self._at):
-                if type(part) is Result:
-                    self._dialogue.shown(part.text or "", is_ours=_is_ours(call))
+            for step in steps.add(message):
+                if step.call:
+                    self._work.add(step, step.call, self._at)
+                    if type(step.part) is Result:
+                        self._dialogue.shown(step.part.text or "", is_ours=_is_ours(step.call))
             if not self._session.subagent:  # what it says goes to an agent, not to a person
                 self._listen(message)
         if not stretch.is_usable:
@@ -165,10 +169,10 @@ class _Reaper:
 
     def _harvest(self, stretch: Stretch) -> Harvest:
         undone = stretch.capture.undone
-        steps = self._work.steps(undone)
+        actions = self._work.actions(undone)
         happenings = [found for found in self._happenings if found.message not in undone]
-        for step in steps:
-            happenings += entities.of_step(step, self._paths)
+        for action in actions:
+            happenings += entities.of_action(action, self._paths)
         edited = {found.name for found in happenings if found.kind == "file"}
         said = [
             found._replace(files=self._paths.mentioned(found.text, edited))
@@ -179,7 +183,7 @@ class _Reaper:
         ]
         return Harvest(
             self._session,
-            [*said, *observed.fixes(steps, self._paths), *observed.working_commands(steps)],
+            [*said, *observed.fixes(actions, self._paths), *observed.working_commands(actions)],
             happenings,
             undone,
             self._dialogue.narration,
@@ -191,5 +195,5 @@ class _Reaper:
         )
 
 
-def _is_ours(call: Paired) -> bool:
+def _is_ours(call: PairedCall) -> bool:
     return bool(_OUR_PROGRAM.search(call.command or call.mcp_server or ""))

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agent_session_context.features.memory.storage.database import Database
-from agent_session_context.features.memory.storage.schema import READING, key_of, storable
+from agent_session_context.features.memory.storage.schema import READING, key_of
 from agent_session_context.features.memory.values import LearnReport
 from agent_session_context.model.progress import Progress
 from agent_session_context.model.session import Failure, Session
@@ -23,6 +23,7 @@ from agent_session_context.sessions.selection import Selection, open_entries
 from agent_session_context.system.configuration.exclusions import Exclusions
 from agent_session_context.system.projects import is_within, project_of
 from agent_session_context.system.workers import Workers
+from agent_session_context.text.escaping import storable
 
 if TYPE_CHECKING:  # a hook mostly finds nothing new, and should not wait for the grammar to load
     from agent_session_context.features.memory.learning.harvest import Crop, Job

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 
 from agent_session_context.features.memory import language
 from agent_session_context.features.memory.learning.findings import Finding, Quoted, Spot
-from agent_session_context.features.memory.storage.schema import storable
 from agent_session_context.features.memory.values import Origin
 from agent_session_context.model.messages import Words
 from agent_session_context.text import marker
+from agent_session_context.text.escaping import storable
 from agent_session_context.text.masking import find_secrets, has_secret, mask_end, mask_start
 from agent_session_context.text.masking.secret import MARKER_START
 

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from agent_session_context.features.memory.storage.ledger import Citation, Ledger, fact_key
 from agent_session_context.features.memory.storage.records import Records, verdict_of
-from agent_session_context.features.memory.storage.schema import GLOBAL, key_of, storable
+from agent_session_context.features.memory.storage.schema import GLOBAL, key_of
 from agent_session_context.features.memory.values import (
     Actor,
     InvalidFact,
@@ -18,6 +18,7 @@ from agent_session_context.features.memory.values import (
 )
 from agent_session_context.model.references import SourceRef
 from agent_session_context.text import marker
+from agent_session_context.text.escaping import storable
 from agent_session_context.text.masking import find_secrets, mask
 
 LONGEST_TEXT = 1000

@@ -98,11 +98,6 @@ def key_of(*parts: object) -> str:
     return hashlib.blake2b(joined, digest_size=_KEY_BYTES).hexdigest()
 
 
-def storable(text: str) -> str:
-    """The text without what SQLite cannot hold: NULs, and the bytes of a name that is not UTF-8."""
-    return text.encode(errors="replace").decode().replace("\0", " ")
-
-
 def moment(seconds: float | None) -> datetime | None:
     """A stored time as a datetime."""
     return None if seconds is None else datetime.fromtimestamp(seconds, UTC)

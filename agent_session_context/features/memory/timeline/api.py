@@ -6,7 +6,6 @@ from pathlib import Path
 
 from agent_session_context.features.memory.refresh import open_caught_up
 from agent_session_context.features.memory.storage.records import Records
-from agent_session_context.features.memory.storage.schema import storable
 from agent_session_context.features.memory.timeline.events import (
     events_of,
     mentions_of,
@@ -24,6 +23,7 @@ from agent_session_context.model.errors import ConfigurationError
 from agent_session_context.model.session import Failure
 from agent_session_context.sessions.selection import Selection, Since
 from agent_session_context.system.environment import Environment, EnvLike
+from agent_session_context.text.escaping import storable
 from agent_session_context.text.masking import mask
 
 DEFAULT_LIMIT = 50

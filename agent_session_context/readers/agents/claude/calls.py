@@ -87,6 +87,7 @@ _BROKEN_OFF = (
     "[Tool call did not complete:",
     "[Tool call not completed:",
 )
+_LEFT_RUNNING = ("Command running in background", "Command was manually backgrounded")
 _INTERRUPTED = "[Request interrupted by user for tool use]"
 _EXIT_CODE = re.compile(r"Exit code (-?\d{1,9})\b")
 _PLAN_FILE = re.compile(r"[\\/]\.claude[\\/]plans[\\/][^\\/]+$")
@@ -178,6 +179,7 @@ class CallTracker:
             spill_path=self._spill_path(outcome.persisted_output_path),
             plan=self.tasks.change(change, outcome) if change and status == "ok" else None,
             cancelled=status == "interrupted" and text.startswith(_CANCELLED),
+            background=status == "ok" and text.startswith(_LEFT_RUNNING),
         )
 
     def _plan(self, call_id: str | None, text: object, path: object) -> list[Plan]:

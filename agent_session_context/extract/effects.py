@@ -1,0 +1,185 @@
+"""What a shell line did to the repository: commits, pushes, pull requests, branches and edits.
+
+Agents record none of this. It is read from the commands, and confirmed by their output if possible.
+"""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from agent_session_context.model.messages import Call, Result
+from agent_session_context.model.steps import Effect
+from agent_session_context.readers.parsing.tools import absolute
+from agent_session_context.shell.command import Command
+from agent_session_context.shell.options import Options, all_options, leading_options
+from agent_session_context.shell.purposes import only_looks
+from agent_session_context.shell.splitter import Segment, split
+from agent_session_context.system.projects import TEMPORARY_FOLDERS, is_within
+
+_COMMITS = ("commit", "cherry-pick", "revert", "merge", "rebase", "am")
+_COMMITTED = re.compile(
+    r"^\[(detached HEAD|[^\s\]]+)(?: \(root-commit\))? ([0-9a-f]{7,40})\] (.*?)\r?$", re.MULTILINE
+)
+_PUSHED = re.compile(
+    r"^ ? ?[ +*]? ?(?:[0-9a-f]{7,40}\.\.\.?[0-9a-f]{7,40}|\[new (?:branch|tag)\]) +\S+ +-> (\S+)",
+    re.MULTILINE,
+)
+_REMOTE = re.compile(r"^To (\S+)", re.MULTILINE)
+_PULL_REQUEST = re.compile(r"^(https?://\S+/(?:pull|merge_requests)/\d+)\s*$", re.MULTILINE)
+_SWITCHED = re.compile(
+    r"^(?:Switched to (?:a new |and reset )?branch|Already on|Reset branch) '([^'\s]+)'",
+    re.MULTILINE,
+)
+_NEW_BRANCH = ("-b", "-B", "-c", "-C", "--create", "--orphan")
+_NOT_LITERAL = re.compile(r"[$`*?{\n]|^~|^$")
+_PRINTS = ("cat", "echo", "printf", "sed", "awk", "jq", "yq", "head", "tail", "sort", "")
+
+
+class _Git(NamedTuple):
+    subcommand: str
+    args: list[str]
+    cwd: str
+
+
+def folder_of(command: Command, call: Call) -> str:
+    """Where a command of this call ran. It holds a `$` if that is not known."""
+    return command.cwd if "$" in command.cwd else absolute(command.cwd, call.cwd)
+
+
+def git_effects(call: Call, segments: Sequence[Segment], result: Result) -> Iterator[Effect]:
+    """The commits, pushes, new pull requests and changes of branch that a line made."""
+    output, found = result.text or "", set[str]()
+    for segment in segments:
+        command = segment.command
+        if command.program not in ("git", "gh", "glab") or "--dry-run" in command.args:
+            continue
+        git = _git(command, call)
+        kind = _kind(command.program, git)
+        if kind and kind not in found:
+            confirmed = list(_confirmed(kind, git, output))
+            worked = result.status == "ok" and segment.is_reported and not segment.is_conditional
+            yield from confirmed or (_inferred(git) if worked and command.program == "git" else ())
+            found |= {kind} if confirmed else set()
+
+
+def shell_edits(call: Call, result: Result) -> tuple[str, ...]:
+    """The files that the line evidently changed. Scratch files and computed names are left out."""
+    segments, output = split(call.command or ""), result.text or ""
+    paths: dict[str, None] = {}
+    doubted: set[int] = set()  # the chains in which an earlier command may have failed
+    for segment in segments:
+        command = segment.command
+        cwd, names = ("", []) if segment.is_filter else _edited(command, call)
+        may_have_failed = f"{command.program}: " in output or (
+            result.status == "error" and (segment is segments[-1] or "fatal: " in output)
+        )
+        if names and not (segment.is_conditional or may_have_failed or command.chain in doubted):
+            literal = (name for name in names if not _NOT_LITERAL.search(name) and "$" not in cwd)
+            paths |= dict.fromkeys(absolute(name, cwd) for name in literal)
+        elif result.status == "error" and not only_looks(command) and command.program != "mkdir":
+            doubted.add(command.chain)
+    return tuple(path for path in paths if _is_lasting(path, call.cwd))
+
+
+def _git(command: Command, call: Call) -> _Git:
+    options = leading_options(command.args, ("-C", "-c", "-R", "--repo"))
+    subcommand, *args = options.operands or [""]
+    cwd, moved = folder_of(command, call), options.first_of("-C") or "."
+    return _Git(subcommand, args, moved if "$" in moved else absolute(moved, cwd))
+
+
+def _kind(program: str, git: _Git) -> str | None:
+    if program != "git":
+        action = "".join(git.args[:1]) if git.subcommand in ("pr", "mr") else ""
+        return {"create": "pull_request", "checkout": "branch"}.get(action)
+    if git.subcommand in _COMMITS:
+        return "commit"
+    return {"push": "push", "checkout": "branch", "switch": "branch"}.get(git.subcommand)
+
+
+def _confirmed(kind: str, git: _Git, output: str) -> Iterator[Effect]:
+    if kind == "commit":
+        for branch, commit, title in _COMMITTED.findall(output):
+            on = None if branch == "detached HEAD" else branch
+            yield Effect("commit", commit, git.cwd, inferred=False, branch=on, title=title)
+    elif kind == "push" and (remote := _REMOTE.search(output)):
+        for branch in _PUSHED.findall(output, remote.end()):
+            yield Effect("push", remote[1], git.cwd, inferred=False, branch=branch)
+    elif kind == "pull_request" and "already exists" not in output:
+        title = all_options(git.args, ("-t", "--title")).first_of("-t", "--title")
+        for address in _PULL_REQUEST.findall(output)[-1:]:
+            yield Effect("pull_request", address, git.cwd, inferred=False, title=title)
+    elif kind == "branch":
+        for branch in _SWITCHED.findall(output):
+            yield Effect("branch", branch, git.cwd, inferred=False, branch=branch)
+
+
+def _inferred(git: _Git) -> Iterator[Effect]:
+    """For a command that was quiet, or whose messages the agent did not keep."""
+    if git.subcommand == "commit":
+        message = all_options(git.args, ("-m", "--message")).first_of("-m", "--message") or ""
+        title = None if "$(" in message else message.partition("\n")[0] or None
+        yield Effect("commit", None, git.cwd, inferred=True, title=title)
+    elif git.subcommand == "push":
+        options = all_options(git.args, ("-o",))
+        if options.first_of("-d", "--delete", "-n") is None:
+            yield Effect("push", _literal(options.operands[:1]), git.cwd, inferred=True)
+    elif git.subcommand in ("checkout", "switch"):
+        options = all_options(git.args, _NEW_BRANCH)
+        # A bare `git checkout NAME` may name a file.
+        is_plain_switch = git.subcommand == "switch" and not options.values
+        named = options.first_of(*_NEW_BRANCH)
+        if branch := _literal([named] if named else options.operands if is_plain_switch else []):
+            yield Effect("branch", branch, git.cwd, inferred=True, branch=branch)
+
+
+def _literal(words: list[str]) -> str | None:
+    return words[0] if words and words[0] != "-" and not _NOT_LITERAL.search(words[0]) else None
+
+
+def _edited(command: Command, call: Call) -> tuple[str, list[str]]:
+    """The folder and the names of the files that a command sets out to change."""
+    program, args, cwd = command.program, list(command.args), folder_of(command, call)
+    if program == "git":
+        program, args, cwd = _git(command, call)
+        if program not in ("mv", "rm") or not {"--cached", "-n", "--dry-run"}.isdisjoint(args):
+            return cwd, []
+    if program in ("sed", "gsed", "perl") and (files := _edited_in_place(program, args)):
+        return cwd, files
+    options = all_options(args, ())
+    is_recursive = options.first_of("-r", "-R", "-a", "-t", "--recursive") is not None
+    if program == "tee" and command.stdin:  # after a pipe, it keeps a log
+        return cwd, options.operands
+    if program == "rm" and not is_recursive:
+        return cwd, options.operands
+    if program in ("mv", "cp") and not is_recursive and len(options.operands) > 1:
+        return cwd, [*(options.operands[:-1] if program == "mv" else ()), *_copies(options)]
+    return cwd, list(command.outputs) if program in _PRINTS else []
+
+
+def _edited_in_place(program: str, args: list[str]) -> list[str]:
+    scripts = ("-e", "--expression", "-f", "--file") + (("-E", "-M") if program == "perl" else ())
+    # BSD's sed takes the backup's suffix as a word of its own.
+    words = [
+        arg for before, arg in zip(["", *args], args, strict=False) if (before, arg) != ("-i", "")
+    ]
+    options = all_options(words, scripts)
+    if options.first_of("-i", "--in-place") is None:
+        return []
+    return options.operands[1 if options.first_of(*scripts) is None else 0 :]
+
+
+def _copies(options: Options) -> list[str]:
+    *sources, target = options.operands
+    has_suffix = "." in posixpath.basename(sources[0]) and "." not in posixpath.basename(target)
+    if len(sources) > 1 or has_suffix or target.endswith("/") or target in (".", ".."):
+        return [posixpath.join(target, posixpath.basename(source)) for source in sources]
+    return [target]
+
+
+def _is_lasting(path: str, cwd: str | None) -> bool:
+    if path.startswith("/dev/") or "/.git/" in path:
+        return False
+    is_in_project = cwd is not None and cwd not in TEMPORARY_FOLDERS and is_within(path, cwd)
+    return is_in_project or not any(is_within(path, folder) for folder in TEMPORARY_FOLDERS)
