@@ -6,6 +6,7 @@ import re
 import shlex
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
+from urllib.parse import unquote
 
 from agent_session_context.model.messages import Call, PlanItem, ToolClass
 
@@ -34,10 +35,34 @@ class Tool(NamedTuple):
     """The input key that holds the whole to-do list."""
 
 
+class MergedTodos:
+    """Tracks a to-do list whose calls may name only the items that change.
+
+    The calls have the form `{todos: [{id, content, status}], merge}`.
+    """
+
+    def __init__(self, *, merges_by_default: bool) -> None:
+        self._merges_by_default = merges_by_default
+        self._items: dict[str, dict[str, Any]] = {}
+
+    def after(self, arguments: object) -> tuple[PlanItem, ...] | None:
+        """The whole list once this call has been applied."""
+        if not isinstance(arguments, dict) or not isinstance(arguments.get("todos"), list):
+            return None
+        changes = [item for item in arguments["todos"] if isinstance(item, dict)]
+        merges = arguments.get("merge", self._merges_by_default)
+        if not (merges and all("id" in item for item in changes)):
+            self._items = {}
+        for position, item in enumerate(changes):
+            stated = {key: value for key, value in item.items() if value}
+            self._items.setdefault(str(item.get("id", f"#{position}")), {}).update(stated)
+        return plan_items(list(self._items.values()))
+
+
 def make_call(
     tools: Mapping[str, Tool], call_id: str | None, name: str, arguments: Any, cwd: str | None
 ) -> Call:
-    """Describe one tool use. Relative paths are resolved against `cwd`."""
+    """Build the `Call` for one tool use. Relative paths are resolved against `cwd`."""
     tool = tools.get(name)
     if tool is None:
         if name.startswith("mcp__"):
@@ -77,8 +102,6 @@ def path_from_uri(value: str) -> str:
     """The path in a `file://` URI; any other text is returned as it is."""
     if not value.startswith("file://"):
         return value
-    from urllib.parse import unquote
-
     path = unquote(value.removeprefix("file://"))
     return path[1:] if _WINDOWS_ROOT.match(path, 1) else path
 

@@ -6,8 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from agent_session_context.model.messages import Call, Part, Plan
-from agent_session_context.readers.parsing.todos import MergedTodos
-from agent_session_context.readers.parsing.tools import Tool, make_call, patched_paths
+from agent_session_context.readers.parsing.tools import MergedTodos, Tool, make_call, patched_paths
 
 _PATH = ("path", "file_path", "target_file", "targetFile", "relativeWorkspacePath")
 _FOLDER = (*_PATH, "target_directory", "targetDirectory")

@@ -9,8 +9,7 @@ from msgspec.structs import replace
 from agent_session_context.model.messages import Call, Plan, Refuser, Result, Status, Words
 from agent_session_context.readers.agents.grok.records import Output, Update
 from agent_session_context.readers.parsing.edits import text_after
-from agent_session_context.readers.parsing.todos import MergedTodos
-from agent_session_context.readers.parsing.tools import Tool, absolute, make_call
+from agent_session_context.readers.parsing.tools import MergedTodos, Tool, absolute, make_call
 
 _PROPOSAL = "exit_plan_mode"
 TOOLS = {
