@@ -71,7 +71,8 @@ def shell_edits(call: Call, result: Result) -> tuple[str, ...]:
     for segment in segments:
         command = segment.command
         cwd, names = ("", []) if segment.is_filter else _edited(command, call)
-        may_have_failed = f"{command.program}: " in output or (
+        complainers = (command.program + ": ", "cd:")
+        may_have_failed = any(name in output for name in complainers) or (
             result.status == "error" and (segment is segments[-1] or "fatal: " in output)
         )
         if names and not (segment.is_conditional or may_have_failed or command.chain in doubted):

@@ -5,6 +5,7 @@ judge splits the line, believes the exit status for the commands that decide it,
 output for the others. Where neither tells, the answer is `unknown`.
 """
 
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -206,18 +207,18 @@ def covers(later: Run, earlier: Run) -> bool:
 
     It errs toward yes: telling an agent of a failure that is over is worse than missing one.
     """
-    if not _may_be_one_folder(later.cwd, earlier.cwd):
-        return False
     if later.words == earlier.words:
-        return True
-    if not (later.is_check and earlier.is_check):
+        return _may_be_one_folder(later.cwd, earlier.cwd)
+    if not (later.is_check and earlier.is_check and _may_be_one_folder(later.cwd, earlier.cwd)):
         return False
     if not earlier.was_found:
         return later.kind == earlier.kind
     wide, narrow = purpose_of(later.words), purpose_of(earlier.words)
     if wide.ecosystem and narrow.ecosystem and wide.ecosystem != narrow.ecosystem:
         return False
-    return _checks_the_same(later, wide, earlier, narrow) and _takes_in(wide, narrow, earlier)
+    return _checks_the_same(later, wide, earlier, narrow) and _takes_in(
+        later, wide, earlier, narrow
+    )
 
 
 def _may_be_one_folder(first: str, second: str) -> bool:
@@ -231,7 +232,7 @@ def _checks_the_same(later: Run, wide: Purpose, earlier: Run, narrow: Purpose) -
         if later.kind == "check":
             skips_tests = later.words[0] == "pre-commit" and earlier.kind == "test"
             return wide.kind == "check" and wide.is_runner and not skips_tests
-        compiles = later.kind in ("test", "build") and narrow.ecosystem in _COMPILED
+        compiles = later.kind != "format" and narrow.ecosystem in _COMPILED
         return compiles and earlier.kind in ("build", "typecheck")
     if is_same_program and wide.task != narrow.task and wide.is_runner:
         # `test` need not include `test:integration`, whereas `test:all` does.
@@ -242,15 +243,22 @@ def _checks_the_same(later: Run, wide: Purpose, earlier: Run, narrow: Purpose) -
     return is_same_program or wide.is_runner or narrow.is_runner
 
 
-def _takes_in(wide: Purpose, narrow: Purpose, earlier: Run) -> bool:
-    if not all(any(name in word for word in earlier.words) for name in wide.filters):
+def _takes_in(later: Run, wide: Purpose, earlier: Run, narrow: Purpose) -> bool:
+    """A filter may name a package, which the earlier run chose by changing to its folder."""
+    said = (*earlier.words, posixpath.basename(earlier.cwd))
+    if not all(any(name.rpartition("/")[2] in word for word in said) for name in wide.filters):
         return False
     if not wide.targets:
         return True
-    return bool(narrow.targets) and all(
-        any(is_within(target.replace("::", "/"), w.replace("::", "/")) for w in wide.targets)
-        for target in narrow.targets
+    return all(
+        any(is_within(path, scope) for scope in _paths(later, wide))
+        for path in _paths(earlier, narrow)
     )
+
+
+def _paths(run: Run, purpose: Purpose) -> list[str]:
+    targets = purpose.targets or {""}
+    return [posixpath.join(run.cwd, target.replace("::", "/")) for target in targets]
 
 
 def uncleared_failures(calls: Sequence[PairedCall]) -> Iterator[tuple[int, PairedCall]]:

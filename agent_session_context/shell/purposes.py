@@ -84,7 +84,7 @@ _GIT_LOOKS = _set(
 _NO_CHECKS = _set(
     "git gh glab curl wget mkdir rmdir rm cp mv ln touch chmod chown tar zip unzip rsync scp open "
     "code vim kill pkill pip pip3 brew apt apt-get tmux screen kubectl journalctl psql mysql "
-    "sqlite3 createdb dropdb python python3 man"
+    "sqlite3 createdb dropdb python python3 man exit sleep"
 )
 _VIEWS = _set(
     "log logs show view status list ls get cat read capture output tail info help version search "
@@ -218,7 +218,7 @@ def _kind_of_task(program: str, task: str) -> tuple[CommandKind | None, frozense
         return "build", frozenset()
     if program == "cargo" and task == "check":
         return "typecheck", frozenset()
-    if "/" in task.lstrip("/") or _SCRIPT.fullmatch(task):
+    if "/" in task.lstrip("/") or "$" in task or _SCRIPT.fullmatch(task):
         return None, frozenset()
     return _kind_of_name(task)
 

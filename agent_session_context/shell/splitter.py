@@ -7,7 +7,7 @@ substitutions unread and stops at text that it does not understand, so no gate m
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import count
 from typing import NamedTuple
@@ -158,6 +158,8 @@ class _Shell:
     chains: Iterator[int]
     errexit: bool = False
     pipefail: bool = False
+    is_remote: bool = False
+    """On another machine or in a container, even an absolute folder is not ours."""
 
     def run(self, nodes: list[_Node], outer: Segment, depth: int) -> Iterator[Segment]:
         nodes = [node for node in nodes if node.words or node.nodes or node.outputs]
@@ -196,21 +198,22 @@ class _Shell:
     def _run_group(self, group: _Node, context: Segment, depth: int) -> Iterator[Segment]:
         if group.opener not in ("(", "{"):
             context = context._replace(is_reported=False, is_conditional=True)
-        shell = _Shell(self.cwd, self.chains, self.errexit, self.pipefail)
-        yield from (shell if group.opener == "(" else self).run(group.nodes, context, depth)
+        shell = replace(self) if group.opener == "(" else self
+        yield from shell.run(group.nodes, context, depth)
 
     def _run_command(
         self, command: Command, outputs: tuple[str, ...], context: Segment, depth: int
     ) -> Iterator[Segment]:
         program, args = command.program, command.args
         if program in ("cd", "pushd", "popd"):
-            is_known = args and not args[-1].startswith(("-", "~"))
+            is_known = args and not (args[-1].startswith(("-", "~")) or self.is_remote)
             self.cwd = paths.resolve(args[-1] if is_known else paths.UNKNOWN, self.cwd, _NOWHERE)
         elif program == "set":
             self.errexit |= any(re.fullmatch(r"-[a-z]*e[a-z]*|errexit", arg) for arg in args)
             self.pipefail |= "pipefail" in args
         elif isinstance(inner := _wrapped(command) if depth < MAX_NESTING else None, Script):
             shell = _Shell(inner.cwd, self.chains, "-e" in args, "pipefail" in args)
+            shell.is_remote = inner.cwd == paths.UNKNOWN
             yield from shell.run(_parse(inner.text), context, depth + 1)
         elif inner:
             if program == "!":

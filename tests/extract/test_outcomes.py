@@ -89,6 +89,7 @@ def test_a_task_is_a_check_once_it_is_retried_after_an_edit(session):
         ("go test -tags=integration ./cart", "mise run test:integration", True),
         ("go build ./...", "go test ./...", True),
         ("pytest tests/test_cart.py::test_total", "uv run pytest -q tests", True),
+        ("cd web && vitest cart.test.ts", "pnpm --filter @shop/web test web/cart.test.ts", True),
         ("pytest", "./ci.sh", True),
         ("eslint src", "npm run lint", True),
         ("just test:integration", "just test:all", True),
@@ -166,7 +167,7 @@ def test_the_branch_follows_the_commands_in_this_project(session):
         ("sed -i s/a/b/ *.py $FILE", 0, []),
         ("sed s/a/b/ a.py > /tmp/scratch", 0, []),
         ("pytest 2>&1 | tee out.txt > run.txt", 0, []),
-        ("ssh host 'echo x > /etc/motd'", 0, []),
+        ("ssh host 'cd /etc && echo x > motd'", 0, []),
         ("git rm --cached a.py", 0, []),
     ],
 )

@@ -92,6 +92,7 @@ def test_any_text_is_split_without_an_error(text):
         ("./ci.sh", "check"),
         ("pnpm dev", "run"),
         ("npm ci", None),
+        ("exit $BUILD_STATUS", None),
         ("pip install pytest", None),
         ("mkdir build", None),
         ("golangci-lint version", None),
