@@ -9,7 +9,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from agent_session_context.text import wildcards
+from agent_session_context.text import globs
 
 # The shell reader writes these for the values that it knows, and for all that it does not.
 HOME = "${HOME}"
@@ -117,11 +117,13 @@ def _positions_reached(wanted: list[str], segments: list[str], *, inside_counts:
 
 
 def _fits(wanted: str, segment: str, *, is_fixed: bool) -> bool:
-    if wildcards.matches(wanted, segment):
+    if globs.matches_stars(wanted, segment):
         return True
     # The path may be a shell glob itself. Those skip hidden names unless they start with a dot.
     is_skipped = wanted.startswith(".") and not segment.startswith(".")
     glob = segment.replace("[!.]", "").replace("[^.]", "").replace("??*", "*")
     # A name that may stand at any depth is seldom in the folder that `*` or `.*` is used on.
     is_too_vague = not is_fixed and glob.startswith(("*", ".*"))
-    return bool(wanted) and not is_skipped and not is_too_vague and wildcards.matches(glob, wanted)
+    return (
+        bool(wanted) and not is_skipped and not is_too_vague and globs.matches_stars(glob, wanted)
+    )

@@ -6,7 +6,6 @@ from sqlite3 import Row
 
 from agent_session_context.features.coord.board import Board
 from agent_session_context.features.coord.inputs import checked_note, claim_name
-from agent_session_context.features.coord.patterns import overlap
 from agent_session_context.features.coord.phrases import quoted, span
 from agent_session_context.features.coord.values import (
     AlreadyHeld,
@@ -15,6 +14,7 @@ from agent_session_context.features.coord.values import (
     CoordinationError,
     moment,
 )
+from agent_session_context.text.globs import overlap
 
 LIFETIME = 4 * 3600
 

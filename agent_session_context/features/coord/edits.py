@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from agent_session_context.features.coord.patterns import covers
 from agent_session_context.features.coord.phrases import LONGEST_LINE, ago, quoted, span
+from agent_session_context.text.globs import covers
 from agent_session_context.text.lengths import (
     bounded,
 )

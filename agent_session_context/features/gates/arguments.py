@@ -12,7 +12,7 @@ from agent_session_context.shell.options import (
     is_option,
     leading_options,
 )
-from agent_session_context.text import wildcards
+from agent_session_context.text import globs
 
 _GIT_VALUED = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
 # A value must not be read as flags: `git clean -f -enode_modules` is no dry run.
@@ -61,7 +61,7 @@ class Arguments:
         for index, (previous, word) in enumerate(pairwise(("", *self._words))):
             if is_option(word) or previous in self._valued:
                 continue
-            advanced = {seen + 1 for seen in progress if wildcards.matches(wanted[seen], word)}
+            advanced = {seen + 1 for seen in progress if globs.matches_stars(wanted[seen], word)}
             if len(wanted) in advanced:
                 return all_options(self._words[index + 1 :], self._valued).operands
             may_be_value = is_option(previous) and "=" not in previous

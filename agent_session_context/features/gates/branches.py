@@ -8,7 +8,7 @@ from pathlib import Path
 from agent_session_context.features.memory.injection.git import git_output
 from agent_session_context.features.memory.injection.programs import ProgramFailed
 from agent_session_context.system.deadline import Deadline
-from agent_session_context.text import wildcards
+from agent_session_context.text import globs
 
 _MOST_BYTES = 8 << 20
 _LOCAL = "refs/heads/"
@@ -49,7 +49,7 @@ class Branches:
                 ref
                 for ref in refs
                 if (ref == current or ref.rpartition("/")[2] in _TRUNKS)
-                and not any(wildcards.matches(pattern, ref) for pattern in self._doomed)
+                and not any(globs.matches_stars(pattern, ref) for pattern in self._doomed)
             ]
             return all(
                 self._is_reachable(ref) or any(self._was_copied(ref, trunk) for trunk in trunks)

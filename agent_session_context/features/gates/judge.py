@@ -15,7 +15,7 @@ from agent_session_context.features.gates.rules import (
 from agent_session_context.shell import paths
 from agent_session_context.system.deadline import Deadline, OutOfTime
 from agent_session_context.system.repository_files import real_path
-from agent_session_context.text import wildcards
+from agent_session_context.text import globs
 
 StrPath = str | os.PathLike[str]
 
@@ -81,7 +81,7 @@ def judge_tool(name: str, rules: RuleSet) -> Verdict:
     # Codex writes the hyphens in a server's name as underscores, and Claude Code keeps them.
     name = name.replace("-", "_")
     for rule, match in _matches(rules):
-        if any(wildcards.matches(pattern.replace("-", "_"), name) for pattern in match.tools):
+        if any(globs.matches_stars(pattern.replace("-", "_"), name) for pattern in match.tools):
             return Verdict(rule.action, rule)
     return ALLOW
 

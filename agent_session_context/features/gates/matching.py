@@ -11,7 +11,7 @@ from agent_session_context.features.gates.writers import DELETES
 from agent_session_context.shell import paths
 from agent_session_context.shell.command import Command
 from agent_session_context.system.deadline import Deadline
-from agent_session_context.text import wildcards
+from agent_session_context.text import globs
 
 
 class _Candidate:
@@ -71,7 +71,7 @@ class ParsedCommand(_Candidate):
         if match.paths:
             return self._changes_any(match.paths)
         return (
-            self._any_pair(wildcards.matches, match.program, [self.command.program])
+            self._any_pair(globs.matches_stars, match.program, [self.command.program])
             and self._meets_flags(match)
             and self._meets_operands(match)
             and self._meets_sql(match)
@@ -100,9 +100,9 @@ class ParsedCommand(_Candidate):
             self._deadline.check()
             arguments = self._arguments
             operands = arguments.operands_after(subcommand) if subcommand else arguments.operands
-            if operands is None or self._any_pair(wildcards.matches, match.unless_args, operands):
+            if operands is None or self._any_pair(globs.matches_stars, match.unless_args, operands):
                 continue
-            if not match.args or self._any_pair(wildcards.matches, match.args, operands):
+            if not match.args or self._any_pair(globs.matches_stars, match.args, operands):
                 return True
         return False
 
@@ -157,7 +157,7 @@ class UnparsedText(_Candidate):
     def _holds(self, phrases: tuple[str, ...], words: set[str]) -> bool:
         def is_there(word: str) -> bool:
             return word in words or (
-                "*" in word and self._any_pair(wildcards.matches, (word,), words)
+                "*" in word and self._any_pair(globs.matches_stars, (word,), words)
             )
 
         return not phrases or any(all(map(is_there, phrase.split())) for phrase in phrases)

@@ -10,7 +10,7 @@ from agent_session_context.features.gates.writers import DELETES, EDITS_IN_PLACE
 from agent_session_context.shell.paths import Places
 from agent_session_context.system.agents import MOVABLE_FOLDERS
 from agent_session_context.system.deadline import Deadline
-from agent_session_context.text.wildcards import longest_literal
+from agent_session_context.text.globs import longest_literal
 
 _QUOTING = str.maketrans("", "", "'\"\\")
 _OPERATORS = str.maketrans(dict.fromkeys(";&|()<>`", " "))

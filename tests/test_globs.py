@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_session_context.features.coord.patterns import covers, overlap
+from agent_session_context.text.globs import covers, overlap
 
 
 @pytest.mark.parametrize(
