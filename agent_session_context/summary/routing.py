@@ -20,6 +20,7 @@ from agent_session_context.system import repository_files
 from agent_session_context.system.agents import CLAUDE, CODEX
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.projects import checkout_of, project_of
+from agent_session_context.text import jsonc
 from agent_session_summarizers import BACKENDS, Claude, Codex, claude_config, codex_config
 from agent_session_summarizers.claude_config import ROUTE_VARIABLES, SERVICES, Route, route_of
 from agent_session_summarizers.codex_config import CodexConfig
@@ -199,8 +200,23 @@ def _claude_files(folder: str | None) -> list[Path]:
 
 
 def _claude_variables(paths: list[Path], own_file: Path) -> Iterator[tuple[Path, dict[str, str]]]:
-    for path, settings in _parsed(paths, own_file, json.loads, "|".join(ROUTE_VARIABLES)):
+    for path, settings in _parsed(
+        paths, own_file, _parse_claude_settings, "|".join(ROUTE_VARIABLES)
+    ):
         yield path, claude_config.variables_in(settings)
+
+
+def _parse_claude_settings(text: str) -> Any:
+    """Claude Code ignores a file with comments or trailing commas, but may have used it before.
+
+    So one that chooses a provider must be plain JSON, or we cannot tell where the session went.
+    """
+    settings = jsonc.loads(text)
+    return (
+        json.loads(text)
+        if claude_config.variables_in(settings).keys() & ROUTE_VARIABLES
+        else settings
+    )
 
 
 def _recorded_names(route: Route) -> set[str]:

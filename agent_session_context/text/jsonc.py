@@ -1,4 +1,4 @@
-"""Edits JSON, with or without comments and trailing commas, and keeps every other byte.
+"""Reads JSON that may have comments and trailing commas, and edits it keeping every other byte.
 
 Comments and trailing commas are overwritten with spaces in a copy of the text. The standard
 parser then checks that copy and finds each value's place, which is its place in the original.
@@ -19,6 +19,16 @@ _FIRST_INDENT = re.compile(r'^([ \t]+)"', re.MULTILINE)
 _DECODER = json.JSONDecoder()
 
 
+def loads(content: str | bytes) -> Any:
+    """The value in a settings file, with any byte order mark. None if there is no value.
+
+    Raises ValueError or RecursionError.
+    """
+    text = content.decode(json.detect_encoding(content)) if isinstance(content, bytes) else content
+    strict = _without_trailing_commas(_without_comments(text.removeprefix("\ufeff")))
+    return json.loads(strict) if strict.strip() else None
+
+
 class _Item(NamedTuple):
     """Where an object's member or an array's element is, and the comma after it."""
 
@@ -34,7 +44,7 @@ class JsonDocument:
 
     def __init__(self, text: str, newline: str = "\n") -> None:
         self._newline = newline
-        if _COMMENT.sub(_blanked, text).strip() == "":
+        if _without_comments(text).strip() == "":
             text += (newline if text and not text.endswith("\n") else "") + "{}" + newline
         self._load(text)
         indented = _FIRST_INDENT.search(self._bare)
@@ -81,8 +91,8 @@ class JsonDocument:
 
     def _load(self, text: str) -> None:
         self.text = text
-        self._bare = _COMMENT.sub(_blanked, text)
-        self._strict = _TRAILING_COMMA.sub(_blanked, self._bare)
+        self._bare = _without_comments(text)
+        self._strict = _without_trailing_commas(self._bare)
         self.data = json.loads(self._strict)
         if not isinstance(self.data, dict):
             raise ValueError("it should hold one JSON object")
@@ -165,10 +175,18 @@ class JsonDocument:
         return found.end() if found else place
 
 
+def _without_comments(text: str) -> str:
+    return _COMMENT.sub(_blanked, text)
+
+
+def _without_trailing_commas(text: str) -> str:
+    return _TRAILING_COMMA.sub(_blanked, text)
+
+
 def _blanked(found: re.Match[str]) -> str:
     """Line breaks stay, so that an error names the right line."""
     return re.sub(r"[^\n]", " ", found[1]) if found[1] else found[0]
 
 
 def _ends_in_comment(text: str) -> bool:
-    return _COMMENT.sub(_blanked, text + "}").endswith(" ")
+    return _without_comments(text + "}").endswith(" ")

@@ -38,12 +38,27 @@ def test_claude_sessions_expire_after_30_days_or_as_configured(session, codex_se
     assert "not a length of time" in cli("archive", "expiring", "--within", "soon", code=2).err
 
 
-@pytest.mark.parametrize("text", ['{"cleanupPeriodDays": 3,}', '{"cleanupPeriodDays": "soon"}'])
+@pytest.mark.parametrize("text", ['{"cleanupPeriodDays": 3', '{"cleanupPeriodDays": "soon"}'])
 def test_settings_that_make_no_sense_are_reported(text, session, cli, home):
     (home / ".claude/settings.json").write_text(text)
     outcome = cli("archive", "expiring", code=3)
     assert "settings.json" in outcome.err
     assert "No session expires" not in outcome.out
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"cleanupPeriodDays": 90,}',
+        '\ufeff// a quarter\r\n{"cleanupPeriodDays": 90, /* "x": 1 */ "url": "a//b", }',
+    ],
+)
+def test_settings_that_install_accepts_are_understood(text, session, cli, home):
+    age(session.path, 25)
+    (home / ".claude/settings.json").write_bytes(text.encode())
+    cli("install", "claude")
+    assert expiring(cli) == []
+    assert expiring(cli, "--within", "70d") == [(session.uid, False)]
 
 
 def test_gemini_sessions_expire_unless_that_is_turned_off(recording, cli, home):

@@ -116,12 +116,17 @@ def test_an_error_is_a_stop(read):
     assert read(event("session.error", message="No", statusCode=401)).ending[1] == "auth_error"
 
 
-@pytest.mark.parametrize(
-    "name", ["Fix: it's", "'Fix: it''s'", '"Fix: it\'s"', "|-\r\n  Fix:\r\n  it's"]
-)
+@pytest.mark.parametrize("name", ["'Fix: it''s'", '"Fix: it\'s"', "|-\r\n  Fix:\r\n  it's"])
 def test_the_title_in_each_form_of_yaml(read, folder, name):
     write_lines(folder / "workspace.yaml", f"\ufeffid: s1\r\nname: {name}\r\nuser_named: true")
     assert read().session.title == "Fix: it's"
+
+
+@pytest.mark.parametrize("name", ["null", "Fix: it", "'Fix", "[" * 2000, "[a, b]"])
+def test_a_title_that_is_no_text_is_passed_over(read, folder, name):
+    untitled = read().session.title
+    write_lines(folder / "workspace.yaml", f"name: {name}")
+    assert read().session.title == untitled
 
 
 def test_a_new_title_changes_the_entry(read, folder, home):

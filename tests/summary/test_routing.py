@@ -247,6 +247,17 @@ def test_settings_that_may_hide_a_provider_stop_the_call(summarize, claude, writ
     assert "cannot be read" in summarize.refused(session)
 
 
+def test_a_provider_in_a_comment_is_no_provider(summarize, claude, write):
+    write("shop/.claude/settings.json", f'// "env": {json.dumps(GATEWAY)}\n{{"model": "opus",}}')
+    summarize.sent(claude())
+
+
+def test_a_file_that_claude_may_have_ignored_cannot_undo_a_provider(summarize, claude, write):
+    write("shop/.claude/settings.json", {"env": GATEWAY})
+    write("shop/.claude/settings.local.json", '{"env": {"ANTHROPIC_BASE_URL": ""},}')
+    assert "settings.local.json names a provider" in summarize.refused(claude())
+
+
 def test_another_homes_settings_are_not_the_users(summarize, claude, codex, tmp_path, write):
     write(tmp_path / ".claude/settings.json", {"env": GATEWAY})
     write(tmp_path / ".codex/config.toml", 'openai_base_url = "https://PRIVATE.example"')

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 
@@ -56,12 +55,9 @@ def _settings_with_gates(path: str) -> Any:
     if not os.path.isfile(path):
         return {}
     with open(path, "rb") as file:
-        text = file.read().decode(errors="replace").removeprefix("\ufeff")
+        text = file.read().decode(errors="replace")
     if "--gates" not in text:
         return {}
-    try:
-        return json.loads(text)
-    except ValueError:  # comments or trailing commas, which `install` keeps
-        from agent_session_context.text.jsonc import JsonDocument
+    from agent_session_context.text import jsonc  # its patterns take a millisecond to compile
 
-        return JsonDocument(text).data
+    return jsonc.loads(text)

@@ -1,15 +1,13 @@
 """The few values that are taken from an agent's own settings."""
 
-import json
-import re
 from datetime import timedelta
 from pathlib import Path
 
 from agent_session_context.model.errors import UnreadableStore
 from agent_session_context.readers.storage.documents import read_bytes
+from agent_session_context.text import jsonc
 
 _AS_GOOD_AS_FOREVER = 1_000_000  # days; a date much further off cannot be represented
-_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
 
 def setting(path: Path, *keys: str) -> object:
@@ -17,10 +15,8 @@ def setting(path: Path, *keys: str) -> object:
 
     Raises UnreadableStore if the file is there and is not JSON.
     """
-    content = read_bytes(path) or b""
     try:
-        text = _STRING_OR_COMMENT.sub(r"\1", content.decode(json.detect_encoding(content)))
-        value: object = json.loads(text.strip() or "null")
+        value: object = jsonc.loads(read_bytes(path) or b"")
     except (ValueError, RecursionError) as error:
         raise UnreadableStore(f"{path} is not valid JSON ({error})") from None
     for key in keys:

@@ -1,23 +1,40 @@
 """The files beside a Copilot CLI session's events: its title, and its to-do list."""
 
-import json
-import re
 from pathlib import Path
-from textwrap import dedent
+
+import yaml
 
 from agent_session_context.model.messages import PlanItem
 from agent_session_context.readers.parsing.tools import plan_items
 from agent_session_context.readers.storage.documents import read_bytes
 from agent_session_context.readers.storage.sqlite import Database, TableRows, read_database
 
-_FIELD = re.compile(r"^(\w+):[ \t]*(.*)((?:\n(?:[ \t].*)?$)*)", re.MULTILINE)
+_LARGEST_WORKSPACE = 64 << 10
+_YAML_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _TODOS = "SELECT title, status FROM todos ORDER BY rowid"
 
 
 def workspace_fields(path: Path) -> dict[str, str]:
-    """The flat `key: value` lines of `workspace.yaml`. A YAML library would slow every listing."""
-    text = (read_bytes(path) or b"").decode("utf-8-sig", "replace").replace("\r\n", "\n")
-    return {key: _scalar(value.strip(), more) for key, value, more in _FIELD.findall(text)}
+    """The top-level texts of `workspace.yaml`; none if it is damaged."""
+    content = (read_bytes(path, _LARGEST_WORKSPACE) or b"").decode("utf-8-sig", "replace")
+    # Loading would recurse in C, without a limit, on a deeply nested file. Events do not.
+    items: list[str] = []
+    depth = 0
+    try:
+        for event in yaml.parse(content, _YAML_LOADER):
+            if depth == 1 and isinstance(event, yaml.NodeEvent):
+                items.append(_text_of(event))
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+    except yaml.YAMLError:
+        return {}
+    return dict(zip(items[::2], items[1::2], strict=False))
+
+
+def _text_of(event: yaml.NodeEvent) -> str:
+    if not isinstance(event, yaml.ScalarEvent):
+        return ""
+    return "" if not event.style and event.value in ("null", "~") else event.value
 
 
 def todo_list(path: Path) -> tuple[PlanItem, ...] | None:
@@ -35,17 +52,3 @@ def todo_list(path: Path) -> tuple[PlanItem, ...] | None:
 def todo_rows(path: Path) -> list["TableRows"]:
     """The rows behind `todo_list`. Raises SessionNotFound or UnreadableStore."""
     return read_database(path, lambda database: list(database.table_rows("todos", "1")))
-
-
-def _scalar(value: str, further_lines: str) -> str:
-    if value.startswith(("|", ">")):
-        return dedent(further_lines).strip()
-    value = " ".join([value, *further_lines.split()])
-    if value.startswith("'"):
-        return value[1:].removesuffix("'").replace("''", "'")
-    if value.startswith('"'):
-        try:
-            return str(json.loads(value)).encode(errors="replace").decode()
-        except ValueError:
-            return value.strip('"')
-    return "" if value in ("null", "~") else value
