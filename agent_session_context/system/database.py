@@ -94,6 +94,17 @@ def open_read_only(
             raise
 
 
+def in_memory(steps: Steps) -> sqlite3.Connection:
+    """An empty database with this schema, which stands in for one that is not on disk."""
+    connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+    connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute("PRAGMA temp_store = MEMORY")
+    for step in steps:
+        for statement in step:
+            connection.execute(statement)
+    return connection
+
+
 @contextmanager
 def transaction(connection: sqlite3.Connection) -> Iterator[sqlite3.Connection]:
     """Write all of a block or none. It takes the write lock first, so what it reads stays true."""

@@ -12,7 +12,7 @@ from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
-from agent_session_context.system.database import damaged, explained, open_read_only
+from agent_session_context.system.database import damaged, explained, in_memory, open_read_only
 
 Time = Annotated[float, msgspec.Meta(ge=-62_135_596_800, lt=253_402_300_800)]
 """Epoch seconds that a datetime can hold."""
@@ -74,9 +74,7 @@ def _structure_faults(
     connection: sqlite3.Connection, steps: Sequence[Sequence[str]]
 ) -> Iterator[str]:
     (version,) = connection.execute("PRAGMA user_version").fetchone()
-    with closing(sqlite3.connect(":memory:")) as sound:
-        for statement in chain.from_iterable(steps[:version]):
-            sound.execute(statement)
+    with closing(in_memory(steps[:version])) as sound:
         found = _definitions(connection)
         for name, definition in _definitions(sound).items():
             if found.get(name) != definition:

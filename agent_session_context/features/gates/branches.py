@@ -5,9 +5,8 @@ import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from agent_session_context.features.memory.injection.git import git_output
-from agent_session_context.features.memory.injection.programs import ProgramFailed
 from agent_session_context.system.deadline import Deadline
+from agent_session_context.system.run_program import ProgramFailed, git_output
 from agent_session_context.text import globs
 
 _MOST_BYTES = 8 << 20

@@ -11,6 +11,7 @@ from agent_session_context.system.agents import AGENTS
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.projects import checkout_of, is_within, project_of
 from agent_session_context.system.repository_files import Budget, real_path
+from agent_session_context.text.sentences import split_sentences
 
 PROJECT_FILES = tuple(name for agent in AGENTS for name in agent.instruction_files)
 LARGEST_FILE = 1 << 20
@@ -19,7 +20,6 @@ IMPORT = re.compile(r"(?<!\S)@([~\w./-]+\.md)\b")
 
 _FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
 _LIST_MARK = re.compile(r"^\s*(?:>\s*)*(?:(?:[-*+]|\d+[.)])\s+(?:\[[ xX]\]\s+)?)?")
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+")
 # The hook reads the loaded files at every prompt.
 _MOST_LOADED = 1 << 18
 _SECONDS = 0.5
@@ -34,7 +34,7 @@ class Line(NamedTuple):
     @property
     def sentences(self) -> list[str]:
         """What the line states, which is nothing for a heading."""
-        return [] if self.text.startswith("#") else _SENTENCE_END.split(self.text)
+        return [] if self.text.startswith("#") else split_sentences(self.text)
 
 
 def working_tree(env: Environment, project: str) -> Path:

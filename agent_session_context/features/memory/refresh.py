@@ -8,11 +8,11 @@ from pathlib import Path
 
 from agent_session_context.features.memory.api import Memory, open_memory
 from agent_session_context.features.memory.storage.database import Database
-from agent_session_context.features.memory.storage.schema import STEPS, empty_store
+from agent_session_context.features.memory.storage.schema import STEPS
 from agent_session_context.features.memory.values import LearnReport
 from agent_session_context.model.session import Failure
 from agent_session_context.render.wording import counted
-from agent_session_context.system.database import LOCK_WAIT, open_read_only
+from agent_session_context.system.database import LOCK_WAIT, in_memory, open_read_only
 from agent_session_context.system.environment import EnvLike
 from agent_session_context.system.errors import DataBusy, DataUnwritable
 
@@ -27,7 +27,7 @@ class _PrivateCopy(Database):
     """Writes go to a copy in memory, and end with it."""
 
     def _open_for_writing(self) -> sqlite3.Connection:
-        copy = empty_store()
+        copy = in_memory(STEPS)
         if stored := open_read_only(self.path, STEPS):
             with closing(stored):
                 stored.backup(copy)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from agent_session_context.retrieval.query import STOP_WORDS
 from agent_session_context.text import marker
+from agent_session_context.text.sentences import split_sentences
 
 _FILLER_TEXT = """
     add again ahead always anything bug can't change check code continue doesn't don't done file fix
@@ -18,7 +19,6 @@ _FILLER = STOP_WORDS | frozenset(_FILLER_TEXT.split())
 _TRUNKS = ("main", "master", "trunk", "develop", "dev")
 _BRANCH_PREFIX = re.compile(r"^(?:feat(?:ure)?|(?:bug|hot)?fix|chore|wip)/")
 _FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
-_SENTENCE_END = re.compile(r"[.!?;]\s+|\n+")
 _TOKEN = re.compile(r"[\w@./-]+")
 _IDENTIFIER = re.compile(r"\w\.[A-Za-z]\w|\w\w\.[ch]$|\w/.*[/.]\w|[^\W_]_[^\W_]|[a-z]{2}[A-Z]")
 _CODE = re.compile(r"[A-Z]+-?\d{3,}[\d-]*|E[A-Z]{5,}|[A-Z]{2,}-\d+")
@@ -44,7 +44,8 @@ def topic_of_task(task: str) -> Topic:
     if len(text) > 2 * _END_LENGTH:
         text = f"{text[:_END_LENGTH]}\n{text[-_END_LENGTH:]}"
     prose = _FENCED.sub("\n", text)
-    sentences = [words for s in _SENTENCE_END.split(prose) if len(words := _telling(s)) > 1]
+    clauses = split_sentences(prose.replace("; ", "\n"))
+    sentences = [words for s in clauses if len(words := _telling(s)) > 1]
     parts = [*sentences[: _MOST_SENTENCES - 1], *sentences[-1:]] or [_telling(prose)]
     queries = dict.fromkeys(" ".join(words[:_MOST_WORDS]) for words in parts if words)
     tokens = (token.strip("./-") for token in _TOKEN.findall(f"{prose}\n{text}"))

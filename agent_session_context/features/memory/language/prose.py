@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from agent_session_context.features.memory.language.tables import any_of, phrases
+from agent_session_context.text.sentences import sentence_starts
 
 GAP = "\0"
 """Stands where markup was taken out of the middle of a sentence."""
@@ -52,7 +53,6 @@ _NAMES_OUTPUT = re.compile(_OUTPUT)
 _NAMES_SOURCE = re.compile(f"{_OUTPUT}|{_DOCUMENT}")
 _STARTS_AS_RULE = phrases("always, never, from now on, going forward, when(?:ever)?, for, in")
 _INTRODUCTION_END = re.compile(r"[:：](?=\s|$)")
-_SENTENCE_END = re.compile(r"[.!?]\s+")
 _BARE_INTRODUCTION = re.compile(
     rf"(?:here['’]?s|here is|below is) .{{0,40}}{_DOCUMENT}\W*$|.*\bpast(?:ed|ing) .*below\W*$"
 )
@@ -143,8 +143,7 @@ def _paste_introduction(line: str) -> tuple[int, int] | None:
     previous = 0
     for colon in _INTRODUCTION_END.finditer(line):
         start = max(previous, colon.start() - _MAX_INTRODUCTION)
-        for boundary in _SENTENCE_END.finditer(line, start, colon.start()):
-            start = boundary.end()
+        start = max(sentence_starts(line, start, colon.start()), default=start)
         previous = colon.end()
         if _introduces_paste(
             line[start : colon.start()].lower(), ends_line=colon.end() + 2 >= len(line)

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from agent_session_context.features.memory.storage.ledger import Ledger
-from agent_session_context.features.memory.storage.schema import FILE_NAME, STEPS, empty_store
+from agent_session_context.features.memory.storage.schema import FILE_NAME, STEPS
 from agent_session_context.readers.folder_guard import check_data_path
 from agent_session_context.system import database
+from agent_session_context.system.database import in_memory
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.errors import DataUnwritable
 
@@ -32,7 +33,7 @@ class Database:
             if connection := self._writer or self._reader:
                 yield _with_named_rows(connection)
             else:
-                with closing(empty_store()) as empty:
+                with closing(in_memory(STEPS)) as empty:
                     yield _with_named_rows(empty)
 
     @contextmanager
@@ -65,7 +66,7 @@ class Database:
             return database.open_database(self.path, STEPS, wait=self._wait)
         except DataUnwritable:
             if self.env.demo:
-                return empty_store()
+                return in_memory(STEPS)
             raise
 
 

@@ -1,7 +1,6 @@
 """The fact store's format. It is users' data: change it only by adding a step."""
 
 import hashlib
-import sqlite3
 from datetime import UTC, datetime
 
 FILE_NAME = "memory.db"
@@ -101,13 +100,3 @@ def key_of(*parts: object) -> str:
 def moment(seconds: float | None) -> datetime | None:
     """A stored time as a datetime."""
     return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
-
-
-def empty_store() -> sqlite3.Connection:
-    """A store in memory, which stands in for one that has not been made."""
-    connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
-    connection.execute("PRAGMA foreign_keys = ON")
-    for step in STEPS:
-        for statement in step:
-            connection.execute(statement)
-    return connection

@@ -1,4 +1,4 @@
-"""Runs a program for its output, for no longer than it is given."""
+"""Runs a program for its output, with a timeout and an output limit; and git, safely."""
 
 import os
 import signal
@@ -9,6 +9,11 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+# A repository can hold a bare one among its files, with a configuration of its own making.
+_GIT_SETTINGS = ("core.fsmonitor=", f"core.hooksPath={os.devnull}", "safe.bareRepository=explicit")
+# With no protocol allowed, a partial clone cannot fetch, and so cannot start its ssh command.
+_GIT_VARIABLES = {"GIT_OPTIONAL_LOCKS": "0", "GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1"}
+
 
 class ProgramFailed(Exception):
     """A program could not start, ran out of time, or failed. The message says which."""
@@ -17,7 +22,10 @@ class ProgramFailed(Exception):
 def output_of(
     command: Sequence[str], folder: Path, variables: Mapping[str, str], seconds: float, most: int
 ) -> bytes:
-    """Up to `most` bytes of a program's output. It ends with all that it started."""
+    """Up to `most` bytes of a program's output. Its process group is killed afterwards.
+
+    Raises ProgramFailed.
+    """
     deadline = time.monotonic() + seconds
     # A relative entry would find a program in the repository.
     path = os.pathsep.join(filter(os.path.isabs, os.get_exec_path(variables)))
@@ -41,6 +49,20 @@ def output_of(
         with suppress(OSError):
             os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
         process.wait()
+
+
+def git_output(
+    arguments: Sequence[str], folder: Path, variables: Mapping[str, str], seconds: float, most: int
+) -> bytes:
+    """Like `output_of`, for git without hooks, a file monitor or the network."""
+    kept = {name: value for name, value in variables.items() if not name.startswith("GIT_")}
+    command = ["git", *git_options(_GIT_SETTINGS), *arguments]
+    return output_of(command, folder, kept | _GIT_VARIABLES, seconds, most)
+
+
+def git_options(settings: Sequence[str]) -> list[str]:
+    """The arguments that give git these `key=value` settings for one run."""
+    return [word for setting in settings for word in ("-c", setting)]
 
 
 def _collect(process: "subprocess.Popen[bytes]", deadline: float, most: int) -> bytes:
