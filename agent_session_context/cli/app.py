@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
@@ -126,15 +126,15 @@ def root(
     elif demo and home:
         raise typer.BadParameter("give either --demo or --home, not both")
     # Made on demand, so that a bad home is reported in the format that the command asks for.
-    ctx.obj = cache(lambda: _environment(home or [], demo))
+    ctx.obj = cache(partial(_environment, home or [], demo))
 
 
-def _environment(homes: list[Path], demo: bool) -> Environment:
+def _environment(homes: list[Path], demo: bool, command: str = "") -> Environment:
     if not demo:
         return Environment.load(homes=homes)
     from agent_session_context.demo import demo_environment
 
-    return demo_environment(os.environ)
+    return demo_environment(os.environ, command)
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -75,8 +75,14 @@ Redact = Annotated[bool, typer.Option("--redact", help="Mask secrets in the text
 
 def environment(ctx: typer.Context) -> Environment:
     """The environment that `--home` and `--demo` chose."""
-    env: Environment = ctx.obj()
+    command = ctx.command_path.removeprefix(ctx.find_root().command_path).strip()
+    env: Environment = ctx.obj(command)
     return env
+
+
+def is_demo(ctx: typer.Context) -> bool:
+    """Whether `--demo` was given."""
+    return bool(ctx.find_root().params["demo"])
 
 
 def chosen_session(

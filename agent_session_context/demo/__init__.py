@@ -1,4 +1,4 @@
-"""A small bundled home, so that a machine with no agent on it can show the real pipeline."""
+"""A small bundled home and project, so that a machine with no agent can show the real pipeline."""
 
 import atexit
 import os
@@ -8,24 +8,53 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from agent_session_context.system.agents import SESSION_VARIABLES
+from agent_session_context.system.configuration.modes import MODE_VARIABLE
 from agent_session_context.system.environment import Environment, Home
 from agent_session_context.system.folders import DATA_VARIABLE
 
 HOME = Path(__file__).parent / "home"
 PROJECT = Path("/home/dev/shop")
+"""The folder that the sessions record. Its files are in `FILES`."""
 FILES = Path(__file__).parent / "project"
-"""Stands in for the project's folder, which does not exist."""
 CLOCK = datetime(2026, 12, 3, 17, 0, tzinfo=UTC)
 
+_READ_STORED_DATA = (
+    "archive list",
+    "coord",
+    "gate suggest",
+    "handoff",
+    "inject",
+    "mcp",
+    "memory",
+    "timeline",
+)
 
-def demo_environment(variables: Mapping[str, str]) -> Environment:
-    """The demo's home, project and clock. Variables that name a session are left out."""
-    kept = {name: value for name, value in variables.items() if name not in SESSION_VARIABLES}
-    kept[DATA_VARIABLE] = _throw_away_folder(variables)
-    return Environment((Home(HOME),), kept, PROJECT, CLOCK, demo=True)
+
+def demo_environment(variables: Mapping[str, str], command: str = "") -> Environment:
+    """The demo's home, project and clock, and a data folder that is deleted at exit.
+
+    The folder holds what `command` reads, such as the facts for `memory list`.
+    """
+    dropped = {*SESSION_VARIABLES, MODE_VARIABLE}
+    kept = {name: value for name, value in variables.items() if name not in dropped}
+    kept[DATA_VARIABLE] = _temporary_folder(variables)
+    env = Environment(
+        (Home(HOME, has_file_times=False),),
+        kept,
+        PROJECT,
+        CLOCK,
+        isolated=True,
+        checkouts={str(PROJECT): FILES},
+        cli_options=("--demo",),
+    )
+    if command.startswith(_READ_STORED_DATA):
+        from agent_session_context.demo.seed import seed  # loads most of the features
+
+        seed(env, command)
+    return env
 
 
-def _throw_away_folder(variables: Mapping[str, str]) -> str:
+def _temporary_folder(variables: Mapping[str, str]) -> str:
     """Only a name, so that the demo runs where nothing can be written."""
     temporary = variables.get("TMPDIR") or variables.get("TEMP") or "/tmp"
     folder = os.path.join(temporary, f"agent-context-demo-{os.urandom(8).hex()}")

@@ -9,6 +9,7 @@ from agent_session_context.features.coord.schema import FILE_NAME
 from agent_session_context.features.memory.injection.api import answer
 from agent_session_context.features.memory.injection.values import Injection, Request
 from agent_session_context.model.errors import AgentContextError
+from agent_session_context.system.database import database_exists
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.errors import DataBusy, DataUnwritable
 
@@ -17,7 +18,7 @@ _MOST_LINES = 8
 
 def answer_with_news(request: Request, project: str | Path | None, env: Environment) -> Injection:
     """An injection with the news that the session has not had, and will not get again."""
-    if not (env.demo or os.path.exists(env.data_dir / FILE_NAME)):
+    if not database_exists(env.data_dir / FILE_NAME):
         return answer(request, project, env)
     from agent_session_context.features.coord import access, news
     from agent_session_context.features.coord.board import HOOK_WAIT

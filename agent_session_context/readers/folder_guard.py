@@ -28,8 +28,11 @@ def check_data_path(path: str | os.PathLike[str], env: Environment | Mapping[str
     from pathlib import Path
 
     from agent_session_context.readers.store_map import StoreMap
+    from agent_session_context.system.database import is_in_memory
     from agent_session_context.system.environment import Environment
 
+    if is_in_memory(path):
+        return
     loaded = env if isinstance(env, Environment) else Environment((), variables, Path(os.sep))
     if agent := StoreMap(loaded).store_holding(Path(path).absolute()):
         raise DataUnwritable(

@@ -24,7 +24,7 @@ class StoreMap:
     def __init__(self, env: Environment) -> None:
         own = Home(env.user_home, env.variables)
         self._homes = tuple(dict.fromkeys((*env.homes, own)))
-        self._listed_homes = env.homes if env.demo else self._homes
+        self._listed_homes = env.homes if env.isolated else self._homes
 
     def store_holding(self, path: Path) -> Agent | None:
         """The agent among whose sessions a write to this absolute path would land, if any."""

@@ -35,8 +35,8 @@ class Suggestion:
 
     def _stores(self) -> list[str]:
         env = self.env
-        if env is not None and env.demo:
-            return ["--demo"]
+        if env is not None and env.cli_options:
+            return list(env.cli_options)
         if env is None or [home.path for home in env.homes] == [env.user_home]:
             return []
         return [word for home in env.homes for word in ("--home", str(home.path))]

@@ -31,7 +31,7 @@ class OutputGuard:
         Raises ConfigurationError if it is an agent's, one of `files`, or our own stored data.
         """
         named = expand_home(os.fspath(target), self._env.variables)
-        path = Path(named).absolute()  # `env.cwd` is made up under --demo
+        path = Path(named).absolute()  # from the process's folder, which `env.cwd` need not be
         real = Path(os.path.realpath(path))
         if any(is_same(real, file) for file in files):
             reason = "is the session's own record"

@@ -131,7 +131,7 @@ def choose_destination(
             raise ConfigurationError("--profile needs --using codex, and no --default-provider")
         codex_config.read_config(env.variables, profile)  # to find a mistake before any call
         return Destination(backend, profile)
-    if backend != session.agent or default_provider or env.demo:
+    if backend != session.agent or default_provider:
         return Destination(backend)
     try:
         return _FOLLOWERS[backend](session, list(requests), env)

@@ -38,6 +38,9 @@ _BUSY = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_PROTOCOL")
 _DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 _UNWRITABLE = ("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_PERM")
 
+_in_memory: dict[str, sqlite3.Connection] = {}
+"""By path, the connections that keep databases in memory alive."""
+
 
 def open_database(path: StrPath, steps: Steps, *, wait: float = LOCK_WAIT) -> sqlite3.Connection:
     """Open a database for writing, making it or bringing it up to date first.
@@ -46,6 +49,8 @@ def open_database(path: StrPath, steps: Steps, *, wait: float = LOCK_WAIT) -> sq
     gaining a step. The connection commits each statement by itself, unless in a `transaction`.
     Raises DataUnwritable, DataBusy, DataDamaged or DataTooNew.
     """
+    if is_in_memory(path):
+        return _connect_in_memory(path, wait)
     ensure_file(path)
     with explained(path):
         connection = sqlite3.connect(path, timeout=wait, isolation_level=None)
@@ -67,6 +72,8 @@ def open_read_only(
     It is not upgraded, so it may have been through fewer than all the steps.
     Raises DataBusy, DataDamaged, DataTooNew, or UnreadableStore if it may not be read.
     """
+    if is_in_memory(path):
+        return _connect_in_memory(path, wait)
     if os.fspath(path).startswith(folders.NO_HOME):
         raise no_home()
     if not folders.exists(path):
@@ -103,6 +110,22 @@ def in_memory(steps: Steps) -> sqlite3.Connection:
         for statement in step:
             connection.execute(statement)
     return connection
+
+
+def keep_in_memory(path: StrPath, steps: Steps) -> None:
+    """Give this process an empty database in memory, which it then opens in place of `path`."""
+    connection = _in_memory[os.fspath(path)] = _connect_in_memory(path, LOCK_WAIT)
+    _upgrade(connection, path, steps)
+
+
+def is_in_memory(path: StrPath) -> bool:
+    """Whether `keep_in_memory` was given this path."""
+    return os.fspath(path) in _in_memory
+
+
+def database_exists(path: StrPath) -> bool:
+    """Whether there is anything to open at `path`."""
+    return is_in_memory(path) or os.path.exists(path)
 
 
 @contextmanager
@@ -187,6 +210,15 @@ def delete_database(path: StrPath) -> None:
             continue
         except OSError as error:
             raise unwritable(os.fspath(path), error) from error
+
+
+def _connect_in_memory(path: StrPath, wait: float) -> sqlite3.Connection:
+    uri = f"file:{os.fsencode(path).hex()}?mode=memory&cache=shared"
+    connection = sqlite3.connect(uri, timeout=wait, isolation_level=None, uri=True)
+    connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute("PRAGMA temp_store = MEMORY")
+    connection.execute("PRAGMA read_uncommitted = ON")  # or a reader would lock writers out
+    return connection
 
 
 def _reader(uri: str, path: StrPath, steps: Steps, wait: float) -> sqlite3.Connection | None:

@@ -3,7 +3,7 @@
 import errno
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -31,6 +31,8 @@ class Home:
 
     path: Path
     variables: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
+    has_file_times: bool = True
+    """False for a copy whose files bear the time of copying, not of their last change."""
 
     def moved(self, variable: str) -> Path | None:
         """The path in `variable`, or None if it is unset or blank."""
@@ -46,7 +48,7 @@ class Home:
     def with_only(self, names: Iterable[str]) -> "Home":
         """The same home with only these variables, blank if unset. One with none stays so."""
         kept = {name: self.variables.get(name, "") for name in names} if self.variables else {}
-        return Home(self.path, kept)
+        return replace(self, variables=kept)
 
     def folders_like(self, pattern: str) -> list[Path]:
         """The folders under this home that a relative path ending in `*` matches, sorted."""
@@ -72,7 +74,12 @@ class Environment:
     cwd: Path
     clock: datetime | None = None
     """A fixed time, in place of the real one."""
-    demo: bool = False
+    isolated: bool = False
+    """Whether to leave the user's own configuration files and stores unread."""
+    checkouts: Mapping[str, Path] = field(default_factory=dict)
+    """Where a repository's files are, by its root, if not at the root that sessions record."""
+    cli_options: tuple[str, ...] = ()
+    """The options that select these homes in a suggested command, in place of `--home`."""
 
     @classmethod
     def load(cls, env: "EnvLike" = None, homes: Sequence[Path] = ()) -> "Environment":

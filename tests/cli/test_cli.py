@@ -103,11 +103,6 @@ def test_a_piped_command_loads_nothing_heavy(command):
     }
 
 
-def test_the_demo_ignores_the_callers_session(cli, monkeypatch):
-    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "mine")
-    assert "coupon" in cli("--demo", "show", "--current").out
-
-
 def test_every_public_name_loads_and_none_is_a_module():
     script = (
         "import sys, agent_session_context as asc; assert 'msgspec' not in sys.modules;"

@@ -1,4 +1,4 @@
-"""A new user's slips get advice, and the demo has something for every reading command."""
+"""A new user's slips get advice."""
 
 import shlex
 
@@ -53,14 +53,6 @@ def test_a_query_may_look_like_an_option(cli, claude_session, query):
 def test_our_own_options_are_words_after_two_dashes(cli, claude_session):
     claude_session.prompt("try --exact -n here")
     assert "try --exact -n" in cli("search", "--exact", "--", "--exact", "-n").out
-
-
-@pytest.mark.parametrize(
-    ("line", "key"),
-    [("gate replay", "hits"), ("gate log", "entries"), ("archive expiring", "sessions")],
-)
-def test_the_demo_has_something_to_show(cli, line, key):
-    assert cli.json("--demo", *line.split())[key]
 
 
 def test_an_extra_is_installed_from_the_clone_and_never_by_name():

@@ -122,10 +122,9 @@ def restore(
     output_format: options.DataFormat = "text",
 ) -> None:
     """Put a session back for its agent to resume; never overwrites."""
-    env = options.environment(ctx)
-    if env.demo:
+    if options.is_demo(ctx):
         raise typer.BadParameter("the sample sessions cannot be restored; leave out --demo")
-    done = restore_session(session, copy=copy, env=env)
+    done = restore_session(session, copy=copy, env=options.environment(ctx))
     output.show(done, view.restored(done, output.page()), output_format)
 
 

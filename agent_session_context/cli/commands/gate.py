@@ -159,10 +159,10 @@ def log(
     from agent_session_context.features.gates.log import read_log
 
     env = options.environment(ctx)
-    if env.demo:
-        from agent_session_context.features.gates.demo import demo_log
+    if options.is_demo(ctx):
+        from agent_session_context.demo.seed import gate_log
 
-        logged = demo_log(env, limit)
+        logged = gate_log(env, limit)
     else:
         logged = read_log(env, limit)
     if output_format == "json":

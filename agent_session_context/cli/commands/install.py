@@ -7,6 +7,8 @@ from agent_session_context.cli import options, output
 from agent_session_context.integrations.install import view
 from agent_session_context.integrations.install.plan import Setup
 from agent_session_context.integrations.install.targets import TARGETS
+from agent_session_context.model.errors import ConfigurationError
+from agent_session_context.system.environment import Environment
 
 AgentName = Annotated[
     str,
@@ -48,8 +50,15 @@ def command(
     """
     given = {"gates": gates, "archive": archive}
     switches = {flag: is_on for flag, is_on in given.items() if is_on is not None}
-    setup = Setup("install", agent, options.environment(ctx), switches)
+    setup = Setup("install", agent, real_environment(ctx), switches)
     carry_out(setup, output_format, dry_run=dry_run, yes=yes)
+
+
+def real_environment(ctx: typer.Context) -> Environment:
+    """The environment whose settings are to change. Raises ConfigurationError for the demo."""
+    if options.is_demo(ctx):
+        raise ConfigurationError(f"{ctx.info_name} changes real settings; run it without --demo")
+    return options.environment(ctx)
 
 
 def carry_out(setup: Setup, output_format: str, *, dry_run: bool, yes: bool) -> None:

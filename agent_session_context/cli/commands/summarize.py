@@ -67,6 +67,8 @@ def command(
     from agent_session_context.summary.job import SummaryJob
 
     chosen = options.chosen_session(ctx, session, current, agent, project)
+    if options.is_demo(ctx) and profile is None:
+        default_provider = True  # the sample sessions went to no provider
     job = SummaryJob(chosen, options.environment(ctx))
     choose = partial(job.destination, using, profile=profile, default_provider=default_provider)
     if not dry_run:

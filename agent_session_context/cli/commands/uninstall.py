@@ -1,7 +1,13 @@
 import typer
 
 from agent_session_context.cli import options
-from agent_session_context.cli.commands.install import AgentName, DryRun, Yes, carry_out
+from agent_session_context.cli.commands.install import (
+    AgentName,
+    DryRun,
+    Yes,
+    carry_out,
+    real_environment,
+)
 from agent_session_context.integrations.install.plan import Setup
 
 
@@ -13,5 +19,5 @@ def command(
     output_format: options.DataFormat = "text",
 ) -> None:
     """Take out of an agent's settings what `install` put there, and nothing else."""
-    setup = Setup("uninstall", agent, options.environment(ctx))
+    setup = Setup("uninstall", agent, real_environment(ctx))
     carry_out(setup, output_format, dry_run=dry_run, yes=yes)

@@ -73,15 +73,14 @@ def _due(
     if retention is None:
         return
     for entry in catalog.entries():
-        expiry = _last_change(catalog, entry) + retention.total_seconds()
+        expiry = _last_change(catalog, home, entry) + retention.total_seconds()
         is_due = expiry <= until.timestamp() and not is_archived(entry)
         if is_due and (original := original_of(home, entry, catalog.failures)):
             yield original, datetime.fromtimestamp(int(expiry), UTC)
 
 
-def _last_change(catalog: Catalog, entry: Entry) -> float:
-    """The demo's files are as old as the installation, so there the records' time counts."""
-    if catalog.env.demo and (session := catalog.describe(entry)) and session.updated_at:
+def _last_change(catalog: Catalog, home: Home, entry: Entry) -> float:
+    if not home.has_file_times and (session := catalog.describe(entry)) and session.updated_at:
         return session.updated_at.timestamp()
     return entry.modified
 

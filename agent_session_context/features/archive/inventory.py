@@ -3,12 +3,10 @@
 import os
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_session_context.features.archive.api import archive_sessions
 from agent_session_context.features.archive.folder import (
     SET_ASIDE,
     checked_archive,
@@ -33,7 +31,7 @@ from agent_session_context.sessions.resolve import LATEST, SHORTEST_PREFIX, reso
 from agent_session_context.sessions.selection import Selection, Since
 from agent_session_context.system.agents import agents_named, is_agent
 from agent_session_context.system.environment import Environment, EnvLike, Home
-from agent_session_context.system.errors import DataUnwritable, unwritable
+from agent_session_context.system.errors import unwritable
 
 _MOST_NAMED = 5
 
@@ -59,9 +57,6 @@ def list_archive(
     """The archived sessions, newest first. Raises UnreadableStore for a later format."""
     loaded = Environment.load(env)
     selection = Selection.of(loaded, agents, project, since)
-    if loaded.demo:  # its data folder starts empty
-        with suppress(DataUnwritable):
-            archive_sessions(env=loaded)
     failures: list[Failure] = []
     chosen = [
         held

@@ -29,7 +29,7 @@ def writing(
 
     Raises DataBusy, DataDamaged, DataTooNew, or DataUnwritable, which names the MCP `tool`.
     """
-    with _pointing_to(tool), _demo(env) if env.demo else connected(env.variables, wait) as db:
+    with _pointing_to(tool), connected(env.variables, wait) as db:
         board = _board(db, env, caller)
         if caller:
             with transaction(db):  # by itself, so that it stands though the request is refused
@@ -42,10 +42,6 @@ def writing(
 @contextmanager
 def reading(env: Environment, caller: Caller | None) -> Iterator[Board]:
     """The board, from a read-only or locked database too. Raises DataDamaged or DataTooNew."""
-    if env.demo:
-        with _demo(env) as db:
-            yield _board(db, env, caller)
-        return
     if caller:
         with (
             suppress(DataUnwritable, DataBusy),
@@ -78,15 +74,6 @@ def _pointing_to(tool: str | None) -> Iterator[None]:
         raise DataUnwritable(
             f"{error}. In a sandbox, such as Codex's, call the MCP tool {tool} instead"
         ) from error
-
-
-@contextmanager
-def _demo(env: Environment) -> Iterator[sqlite3.Connection]:
-    from agent_session_context.features.coord.demo import fill
-
-    with blank(env, None) as board:
-        fill(board)
-        yield board.db
 
 
 def _board(db: sqlite3.Connection, env: Environment, caller: Caller | None) -> Board:

@@ -47,12 +47,19 @@ class Guard:
         self.variables = variables
 
     @classmethod
-    def load(cls, variables: Mapping[str, str], cwd: str, root: str | None = None) -> Guard:
+    def load(
+        cls,
+        variables: Mapping[str, str],
+        cwd: str,
+        root: str | None = None,
+        *,
+        isolated: bool = False,
+    ) -> Guard:
         """The rules in force in `cwd`. `root` stands in if that is in no lasting repository."""
         home, here = folders.user_home(variables), checkout_of(cwd)
         if here and here != root:
             root = root if root and is_throwaway(here, (home, root), variables) else here
-        rules = load_rules(folders.config_folder(variables), root)
+        rules = load_rules(folders.config_folder(variables), root, isolated=isolated)
         for variable, folder in MOVABLE_FOLDERS.items():
             if moved := variables.get(variable, "").strip():
                 rules = _also_in(rules, f"~/{folder}/", os.path.join(os.path.abspath(moved), ""))

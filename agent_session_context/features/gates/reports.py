@@ -56,7 +56,8 @@ def guard_for(env: Environment, mode: str | None = None, folder: Path | None = N
     Raises ConfigurationError for a bad `mode`. One named only by the environment is a warning.
     """
     cwd = os.path.abspath(env.cwd / os.path.expanduser(folder or ""))
-    guard = Guard.load(env.variables, cwd, cwd if env.demo else None)
+    root = cwd if cwd in env.checkouts else None
+    guard = Guard.load(env.variables, cwd, root, isolated=env.isolated)
     try:
         return guard.in_mode(env, mode)
     except ConfigurationError as error:

@@ -32,11 +32,16 @@ _ERROR_PLACE = r" \(at (?:line (\d+), column \d+|end of document)\)"
 def load_rules(
     config_dir: str | os.PathLike[str] | None,
     project_root: str | os.PathLike[str] | None,
+    *,
+    isolated: bool = False,
 ) -> RuleSet:
-    """Return all rules. Missing files are fine, and faults become the set's `warnings`."""
+    """Return all rules. Missing files are fine, and faults become the set's `warnings`.
+
+    With `isolated`, the user's file is not read.
+    """
     config = None if config_dir is None else os.path.abspath(config_dir)
     files = []
-    if config is not None:
+    if config is not None and not isolated:
         files.append(_RuleFile(os.path.join(config, USER_FILE)))
     if project_root is not None:
         files.append(_RuleFile(os.path.join(project_root, PROJECT_FILE), os.fspath(project_root)))

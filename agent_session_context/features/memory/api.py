@@ -59,10 +59,7 @@ def open_memory(
     Use it in a `with` block. Changes are logged as `actor`'s, and wait `wait` seconds for a lock.
     """
     environment = Environment.load(env)
-    memory = Memory(Database(environment, wait), project_named(environment, project), actor)
-    if environment.demo:
-        memory.learn()
-    return memory
+    return Memory(Database(environment, wait), project_named(environment, project), actor)
 
 
 def project_named(env: Environment, folder: str | Path | None) -> str:

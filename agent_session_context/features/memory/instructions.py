@@ -39,11 +39,8 @@ class Line(NamedTuple):
 
 def working_tree(env: Environment, project: str) -> Path:
     """Where a project's files are: in a linked worktree, that one's."""
-    if env.demo:
-        from agent_session_context import demo
-
-        if project == str(demo.PROJECT):
-            return demo.FILES
+    if project in env.checkouts:
+        return env.checkouts[project]
     is_current = project_of(env.cwd, env.user_home) == project
     checkout = checkout_of(os.path.realpath(env.cwd)) if is_current else None
     return Path(checkout if checkout and os.path.exists(f"{project}/.git") else project)

@@ -200,8 +200,6 @@ def edited(path: Path, text: str | None, edit: Callable[[str], str]) -> str | No
 
 
 def _only_home(env: Environment, operation: Operation) -> Home:
-    if env.demo:
-        raise ConfigurationError(f"{operation} changes real settings; run it without --demo")
     if len(env.homes) > 1:
         raise ConfigurationError(f"{operation} works on one home; name it with a single --home")
     return env.homes[0]

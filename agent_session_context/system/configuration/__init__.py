@@ -19,7 +19,7 @@ def user_settings(env: Environment) -> "UserSettings | None":
     """The user's settings, or None if there is no file. Raises ConfigurationError."""
     path = env.config_dir / USER_FILE
     try:
-        if not folders.exists(path):
+        if env.isolated or not folders.exists(path):
             return None
     except UnreadableStore as error:
         raise ConfigurationError(str(error)) from error

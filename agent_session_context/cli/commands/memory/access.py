@@ -9,9 +9,8 @@ from typing import Annotated, TypeVar
 import typer
 
 from agent_session_context.cli import options
-from agent_session_context.features.memory.api import Memory, project_named
+from agent_session_context.features.memory.api import Memory, open_memory
 from agent_session_context.features.memory.review.callers import actor_in_shell
-from agent_session_context.features.memory.storage.database import Database
 from agent_session_context.system.errors import DataUnwritable
 
 T = TypeVar("T", bound=str)
@@ -32,17 +31,13 @@ Kinds = Annotated[
 
 
 @contextmanager
-def opened(
-    ctx: typer.Context, project: Path | None = None, *, fill_demo: bool = True
-) -> Iterator[Memory]:
+def opened(ctx: typer.Context, project: Path | None = None) -> Iterator[Memory]:
     """A project's memory, in the name of whoever runs this command."""
     env = options.environment(ctx)
     has_terminal = any(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
     actor = actor_in_shell(env, has_terminal=has_terminal)
     try:
-        with Memory(Database(env), project_named(env, project), actor) as memory:
-            if env.demo and fill_demo:
-                memory.learn()
+        with open_memory(project, actor=actor, env=env) as memory:
             yield memory
     except DataUnwritable as error:
         if not error.may_be_sandbox:

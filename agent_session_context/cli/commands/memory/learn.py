@@ -34,7 +34,7 @@ def learn(
     selection = options.selection(ctx, agent, None, since)
     if from_summary and (session or current):
         raise typer.BadParameter("give either a session or --from-summary, not both")
-    with access.opened(ctx, fill_demo=False) as memory:
+    with access.opened(ctx) as memory:
         if from_summary:
             from agent_session_context.features.memory.learning.summaries import learn_summary
 

@@ -44,7 +44,7 @@ class Surroundings:
         self._env = memory.env
         self._request = request
         self.tree = working_tree(memory.env, memory.folder)
-        self._branch = None if self._env.demo else branch_of(self.tree)
+        self._branch = None if memory.folder in self._env.checkouts else branch_of(self.tree)
 
     @cached_property
     def _changed(self) -> list[str]:
@@ -109,7 +109,7 @@ class Surroundings:
                 yield Offer((item,))
 
     def _probes(self) -> Iterator[Offer]:
-        if self._request.is_follow_up or self._env.demo:
+        if self._request.is_follow_up:
             return
         if (settings := user_settings(self._env)) and settings.probes:
             from agent_session_context.features.memory.injection.probes import probe_outputs

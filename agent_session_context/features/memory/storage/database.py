@@ -11,7 +11,6 @@ from agent_session_context.readers.folder_guard import check_data_path
 from agent_session_context.system import database
 from agent_session_context.system.database import in_memory
 from agent_session_context.system.environment import Environment
-from agent_session_context.system.errors import DataUnwritable
 
 
 class Database:
@@ -61,13 +60,8 @@ class Database:
         self._reader = self._writer = None
 
     def _open_for_writing(self) -> sqlite3.Connection:
-        try:
-            check_data_path(self.path, self.env)
-            return database.open_database(self.path, STEPS, wait=self._wait)
-        except DataUnwritable:
-            if self.env.demo:
-                return in_memory(STEPS)
-            raise
+        check_data_path(self.path, self.env)
+        return database.open_database(self.path, STEPS, wait=self._wait)
 
 
 def _verify(path: str | os.PathLike[str]) -> None:

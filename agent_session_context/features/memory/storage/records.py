@@ -149,7 +149,7 @@ class Records:
         """The files that a fact cites and that have gone from a project which is still here."""
         project = unmask_path(row["project"])
         files: list[str] = json.loads(row["files"])
-        if not files or self.env.demo or not os.path.isdir(project):
+        if not files or project in self.env.checkouts or not os.path.isdir(project):
             return []
         missing = _missing_from(project, files)
         if missing and project_of(self.env.cwd) == project:

@@ -1,0 +1,73 @@
+"""The demo has something for every reading command, and keeps away from the user's own files."""
+
+import os
+
+import pytest
+
+from agent_session_context.readers.agents.claude.store import ClaudeReader
+from agent_session_context.system.environment import Environment
+from tests.support.recordings import fingerprint
+
+NEED_NO_FOLDER = {
+    "archive expiring": "sessions",
+    "coord status": "claims",
+    "coord task list": "tasks",
+    "gate log": "entries",
+    "gate replay": "hits",
+    "gate suggest": "suggestions",
+    "inject": "items",
+    "memory health": "findings",
+    "memory learn": "facts_added",
+    "memory list": "facts",
+    "timeline src/checkout.ts": "events",
+}
+READING = {**NEED_NO_FOLDER, "archive list": "sessions", "search coupon": "hits"}
+
+
+@pytest.mark.parametrize(("line", "key"), READING.items())
+def test_there_is_something_to_show_and_the_home_is_left_alone(cli, home, line, key):
+    before = fingerprint(home)
+    assert cli.json("--demo", *line.split())[key]
+    assert fingerprint(home) == before
+
+
+@pytest.mark.parametrize(("line", "key"), NEED_NO_FOLDER.items())
+def test_the_answer_is_the_same_where_nothing_can_be_written(cli, monkeypatch, line, key):
+    expected = cli.json("--demo", *line.split())[key]
+    monkeypatch.setenv("TMPDIR", os.path.join(os.devnull, "tmp"))
+    assert cli.json("--demo", *line.split())[key] == expected
+
+
+def test_the_callers_session_and_mode_are_ignored(cli, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "mine")
+    monkeypatch.setenv("AGENT_CONTEXT_MODE", "mine")
+    assert "coupon" in cli("--demo", "show", "--current").out
+    assert cli.json("--demo", "inject")["items"]
+
+
+def test_the_users_configuration_is_not_read(cli):
+    folder = Environment.load().config_dir
+    folder.mkdir(parents=True)
+    for name in ("config.yml", "gates.toml"):
+        (folder / name).write_text("[broken")
+    assert cli.json("gate", "list")["warnings"]
+    assert not cli.json("--demo", "gate", "list")["warnings"]
+    cli("inject", code=1)
+    cli("--demo", "inject")
+
+
+@pytest.mark.parametrize("is_writable", [True, False])
+def test_the_users_stores_are_not_listed(cli, claude_session, home, monkeypatch, is_writable):
+    claude_session.prompt("a private question")
+    listed, discover = set(), ClaudeReader.discover
+
+    def recording(self, looked_in, *rest, **named):
+        listed.add(looked_in.path)
+        return discover(self, looked_in, *rest, **named)
+
+    monkeypatch.setattr(ClaudeReader, "discover", recording)
+    if not is_writable:
+        monkeypatch.setenv("TMPDIR", os.path.join(os.devnull, "tmp"))
+    cli("--demo", "inject")
+    assert listed
+    assert home not in listed
