@@ -12,7 +12,7 @@ from agent_session_context.features.gates.rule_files import load_rules
 from agent_session_context.features.inspect import targets
 from agent_session_context.features.memory import language
 from agent_session_context.features.memory.injection import front_matter
-from agent_session_context.features.memory.language import comparison, normalisation, positions
+from agent_session_context.features.memory.language import comparison, wording
 from agent_session_context.model.references import SourceRef
 from agent_session_context.retrieval import query
 from agent_session_context.retrieval.tokens import TOKENIZER
@@ -104,9 +104,9 @@ def _check_language(case):
     text = case.text
     language.statements_of_person(text)
     language.statements_of_agent(text)
-    normalisation.normalise(text)
+    wording.normalise(text)
     other = "Always use pnpm, not npm, because the lockfile is pnpm's."
-    assert positions.conflicts(text, other) == positions.conflicts(other, text)
+    assert comparison.conflicts(text, other) == comparison.conflicts(other, text)
     assert comparison.similar(text, other) == comparison.similar(other, text)
     comparison.repeats(text, text[: len(text) // 2])
 

@@ -16,7 +16,7 @@ from agent_session_context.features.gates.rule_format import (
 from agent_session_context.features.gates.rules import Action, Match, Rule, RuleSet
 from agent_session_context.features.memory.api import open_memory
 from agent_session_context.features.memory.language import MAX_SENTENCE_LENGTH
-from agent_session_context.features.memory.language.rivals import RIVALS
+from agent_session_context.features.memory.language.vocabulary import RIVALS
 from agent_session_context.features.memory.values import HOLDING, Fact
 from agent_session_context.model.references import SourceRef
 from agent_session_context.system.environment import Environment

@@ -4,11 +4,18 @@ Everything here is a pure function of text, with no model. Where wording is ambi
 is no: a missing fact costs less than a wrong one. Secrets are the caller's concern.
 """
 
-from agent_session_context.features.memory.language.comparison import repeats, similar
-from agent_session_context.features.memory.language.normalisation import normalise
-from agent_session_context.features.memory.language.positions import conflicts, subject_keys
-from agent_session_context.features.memory.language.sentences import MAX_SENTENCE_LENGTH, sentences
-from agent_session_context.features.memory.language.statement import Statement
+from agent_session_context.features.memory.language.comparison import (
+    conflicts,
+    repeats,
+    similar,
+    subject_keys,
+)
+from agent_session_context.features.memory.language.sentences import (
+    MAX_SENTENCE_LENGTH,
+    Statement,
+    sentences,
+)
+from agent_session_context.features.memory.language.wording import normalise
 
 __all__ = [
     "MAX_SENTENCE_LENGTH",
@@ -27,13 +34,13 @@ __all__ = [
 def statements_of_person(text: str) -> list[Statement]:
     """Return the rules and decisions in what a person typed, in order and without repeats."""
     # The grammar is slow to compile, and a hook that only compares facts should not wait for it.
-    from agent_session_context.features.memory.language.extraction import of_person
+    from agent_session_context.features.memory.language.statements import of_person
 
     return list(dict.fromkeys(of_person(text)))
 
 
 def statements_of_agent(text: str) -> list[Statement]:
     """Return the decisions and gotchas in an agent's last message of a turn, likewise."""
-    from agent_session_context.features.memory.language.extraction import of_agent
+    from agent_session_context.features.memory.language.statements import of_agent
 
     return list(dict.fromkeys(of_agent(text)))

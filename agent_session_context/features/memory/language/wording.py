@@ -1,8 +1,10 @@
-"""Reduce a sentence to one spelling and to clauses, so that the grammar can stay small."""
+"""Helpers for word tables, and the normal forms of a sentence that keep the grammar small."""
 
 import re
+import string
+import unicodedata
 
-from agent_session_context.features.memory.language.tables import any_of, phrases
+_PUNCTUATION_TO_SPACE = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 
 LITERAL = "_literal_"
 """Stands for code or a quotation, whose words are not the writer's own."""
@@ -73,6 +75,17 @@ _FRONTED_SCOPE = re.compile(
     r"(?<! must)(?<! should)(?<! you)(?<! we)(?<! i)(?<! to) "
     r"(?=(?:always|never|use|prefer|avoid|do not|please|you must|you should|we) )"
 )
+
+
+def any_of(table: str) -> str:
+    """Return a pattern for any one entry of a comma-separated table, as whole words.
+
+    Entries are patterns themselves, and earlier ones win.
+    """
+    entries = (" ".join(entry.split()) for entry in table.split(","))
+    return rf"(?<!\w)(?:{'|'.join(entry for entry in entries if entry)})(?!\w)"
+
+
 _LEAD_IN = any_of(
     """please, ok, okay, also, and, but, so, oh, ah, hey, btw, fyi, ps, again, just, yes, yeah, yep,
     nope, nah, ugh, dude, bro, man, ffs, wtf, omg, jesus, seriously, actually, well, look, listen,
@@ -92,21 +105,6 @@ _LEAD_IN = any_of(
     no(?: no)*(?= use| do not| we| always| never| stop)"""
 )
 _LEAD_INS = re.compile(rf"(?:{_LEAD_IN} ?)*")
-_SIGN_OFF = re.compile(rf"(?: {any_of('please, thanks, thx, ty, ok, lol, ffs, btw, dude, man')})+$")
-
-HEDGE = phrases(
-    """maybe, perhaps, probably, possibly, might, i guess, i think, i wonder, wondering, not sure,
-    unsure, idk, dunno, what if, thinking (?:about|of), considering, debating, jk, kidding"""
-)
-TEMPORARY = phrases(
-    """for now, right now, for the (?:moment|time being|demo|rest of), at the moment, today,
-    tonight, tomorrow, this (?:time|once|week|morning|afternoon|sprint|round), temporar(?:y|ily),
-    (?:in|for|on|during) this (?:one|case|task|pr|session|chat|conversation|run|ticket|change|fix),
-    (?:in|for|on|during) this (?:commit|branch|step|refactor|release|migration),
-    for this (?:spike|prototype|demo|experiment), in the meantime, meanwhile, yet,
-    as a (?:test|one-off), one-off, while (?:i|we) \\w+,
-    until (?:i|we) (?:am|are|get|have|finish|figure|fix|know)"""
-)
 _QUESTION_OPENING = re.compile(
     r"""(?:why|how(?!\ many\ times)|where|which|who|what(?!\ i\ ))\b
     | (?:can|could|would|will|should|shall|is|are|am|does|did|was|were|has|when\ (?:do|should))
@@ -118,6 +116,35 @@ _QUESTION_OPENING = re.compile(
 _QUESTION_TAIL = re.compile(
     r", (?:(?:could|is|does|would) (?:that|this|it) |(?:right|no|yeah)\W*$)"
 )
+
+_QUOTE_MARKS = "`\"'“”‘’"
+_CLOSING_MARKS = ",;:!?.。！，"
+_EMPHASISED = re.compile(r"(?<!\S)(\*{1,2})(\w[^*]*)\1(?![\w/])")
+_KEEPS_CASE = re.compile(r"^-|^[.$~]|[/\\_=]|\w\.\w")
+_COURTESIES = frozenset({"please", "-", "—", "–"})
+
+
+def words(table: str) -> frozenset[str]:
+    """Return the words of a table that is separated by white space."""
+    return frozenset(table.split())
+
+
+def phrases(table: str) -> re.Pattern[str]:
+    """Return `any_of(table)`, compiled."""
+    return re.compile(any_of(table))
+
+
+def ascii_words(text: str) -> list[bytes]:
+    """Return the text's words in lower case, to test against a set of trigger words.
+
+    Bytes are translated and split several times faster than a pattern can scan a string.
+    """
+    return text.encode("ascii", "replace").lower().translate(_PUNCTUATION_TO_SPACE).split()
+
+
+def triggers(table: str) -> frozenset[bytes]:
+    """Return a table of trigger words in the form that `ascii_words` gives."""
+    return frozenset(ascii_words(table))
 
 
 def respelled(text: str) -> str:
@@ -149,3 +176,46 @@ def is_question(text: str) -> bool:
         return True
     opening = without_lead_in(text.replace(",", ""))
     return bool(_QUESTION_OPENING.match(opening) or _QUESTION_TAIL.search(text))
+
+
+def normalise(text: str) -> str:
+    """Return the key under which two wordings of one statement are the same fact.
+
+    Case, spacing, quotes, closing punctuation, contractions and "please" are evened out. Word
+    order, numbers and negation stay, as does every character of a path, flag or identifier.
+    Keys are stored, so a change here needs a migration.
+    """
+    text = _EMPHASISED.sub(r"\2", unicodedata.normalize("NFKC", text.removeprefix("\ufeff")))
+    evened = (_even(_bare(token)) for token in text.split())
+    return " ".join(token for token in evened if token and token not in _COURTESIES)
+
+
+def _bare(token: str) -> str:
+    bare = token.lstrip(_QUOTE_MARKS).rstrip(_QUOTE_MARKS + _CLOSING_MARKS)
+    if not bare or bare.endswith("/"):
+        # In "git add ." and "./...", the dots are the argument.
+        dots = token.lstrip(_QUOTE_MARKS)[len(bare) :]
+        dots = dots[: len(dots) - len(dots.lstrip("."))]
+        return bare if bare and dots == "." else bare + dots
+    return bare
+
+
+def _even(token: str) -> str:
+    return token if _KEEPS_CASE.search(token) or "*" in token else respelled(token)
+
+
+_SIGN_OFF = re.compile(rf"(?: {any_of('please, thanks, thx, ty, ok, lol, ffs, btw, dude, man')})+$")
+
+HEDGE = phrases(
+    """maybe, perhaps, probably, possibly, might, i guess, i think, i wonder, wondering, not sure,
+    unsure, idk, dunno, what if, thinking (?:about|of), considering, debating, jk, kidding"""
+)
+TEMPORARY = phrases(
+    """for now, right now, for the (?:moment|time being|demo|rest of), at the moment, today,
+    tonight, tomorrow, this (?:time|once|week|morning|afternoon|sprint|round), temporar(?:y|ily),
+    (?:in|for|on|during) this (?:one|case|task|pr|session|chat|conversation|run|ticket|change|fix),
+    (?:in|for|on|during) this (?:commit|branch|step|refactor|release|migration),
+    for this (?:spike|prototype|demo|experiment), in the meantime, meanwhile, yet,
+    as a (?:test|one-off), one-off, while (?:i|we) \\w+,
+    until (?:i|we) (?:am|are|get|have|finish|figure|fix|know)"""
+)

@@ -36,7 +36,7 @@ class Citation(NamedTuple):
 
 def fact_key(project: str, kind: Kind, text: str) -> str:
     """The key under which repeats of a fact meet. In a command every character counts."""
-    from agent_session_context.features.memory.language.normalisation import normalise
+    from agent_session_context.features.memory.language.wording import normalise
 
     return key_of(project, kind, text if kind in OBSERVED_KINDS else normalise(text))
 

@@ -1,24 +1,41 @@
-"""Sentences that explain: a choice with its reason, and a cause or constraint."""
+"""Finds the rules, decisions and gotchas in a text. Only sentences with a trigger are parsed."""
 
 import re
+from collections.abc import Iterator
 
-from agent_session_context.features.memory.language.tables import any_of, phrases, triggers
+from agent_session_context.features.memory.language.rule_detection import (
+    CHINESE_TRIGGER,
+    OTHER_TRIGGERS,
+    RULE_TRIGGERS,
+    is_rule,
+    is_rule_in_other_language,
+)
+from agent_session_context.features.memory.language.sentences import (
+    Sentence,
+    Statement,
+    sentences_with_headings,
+)
+from agent_session_context.features.memory.language.vocabulary import ALL_PROJECTS
 from agent_session_context.features.memory.language.wording import (
     HEDGE,
     LITERAL,
     TEMPORARY,
+    any_of,
+    ascii_words,
     is_question,
+    phrases,
     plain,
+    triggers,
     without_lead_in,
 )
 
-DECISION_TRIGGERS = triggers(
+_DECISION_TRIGGERS = triggers(
     """chose chosen picked decided decision opted settled went going go switched switching moved
     moving migrated migrating pinned sticking staying standardised standardized kept keeping use
     used using"""
 )
-REASON_TRIGGERS = triggers("because bc cuz coz becuase becasue since as so avoid due given reason")
-GOTCHA_TRIGGERS = triggers(
+_REASON_TRIGGERS = triggers("because bc cuz coz becuase becasue since as so avoid due given reason")
+_GOTCHA_TRIGGERS = triggers(
     """because breaks bug came cause caused causes crashes culprit due expects fails gotcha hangs
     has incompatible issue must needs only otherwise overwritten problem require requires silently
     support supports unless without"""
@@ -98,8 +115,34 @@ _NAMES_SOMETHING = re.compile(
     re.VERBOSE,
 )
 
+_PERSON_TRIGGERS = RULE_TRIGGERS | OTHER_TRIGGERS | _DECISION_TRIGGERS
 
-def is_decision(sentence: str, *, by_agent: bool) -> bool:
+
+def of_person(text: str) -> Iterator[Statement]:
+    """Yield a person's rules and decisions."""
+    if _PERSON_TRIGGERS.isdisjoint(ascii_words(text)) and not _may_be_chinese_rule(text):
+        return
+    for sentence in sentences_with_headings(text):
+        found = ascii_words(sentence.text)
+        if _is_any_rule(sentence, found):
+            yield Statement("rule", sentence.text, _holds_in_all_projects(sentence))
+        elif _may_decide(found) and _is_decision(sentence.text, by_agent=False):
+            yield Statement("decision", sentence.text, _holds_in_all_projects(sentence))
+
+
+def of_agent(text: str) -> Iterator[Statement]:
+    """Yield an agent's decisions and gotchas."""
+    if not _may_explain(ascii_words(text)):
+        return
+    for sentence, _heading in sentences_with_headings(text):
+        found = ascii_words(sentence)
+        if _may_decide(found) and _is_decision(sentence, by_agent=True):
+            yield Statement("decision", sentence)
+        elif not _GOTCHA_TRIGGERS.isdisjoint(found) and _is_gotcha(sentence):
+            yield Statement("gotcha", sentence)
+
+
+def _is_decision(sentence: str, *, by_agent: bool) -> bool:
     """Tell whether a sentence states a settled choice together with its reason."""
     text = without_lead_in(plain(sentence).replace(",", ""))
     reason = _REASON.search(text)
@@ -120,7 +163,7 @@ def is_decision(sentence: str, *, by_agent: bool) -> bool:
     return is_joint or bool(_ALTERNATIVE.search(match["chosen"]))
 
 
-def is_gotcha(sentence: str) -> bool:
+def _is_gotcha(sentence: str) -> bool:
     """Tell whether a sentence asserts a cause or constraint, and names what it applies to."""
     if not _NAMES_SOMETHING.search(sentence):
         return False
@@ -132,3 +175,32 @@ def is_gotcha(sentence: str) -> bool:
     if _NARRATION.match(text) or _VAGUE_SUBJECT.match(text) or _DESCRIBES_CODE.search(text):
         return False
     return any(form.search(text) for form in _CAUSE_OR_CONSTRAINT)
+
+
+def _is_any_rule(sentence: Sentence, found: list[bytes]) -> bool:
+    text, heading = sentence
+    if (heading or not RULE_TRIGGERS.isdisjoint(found)) and is_rule(text, heading):
+        return True
+    triggered = not OTHER_TRIGGERS.isdisjoint(found) or _may_be_chinese_rule(text)
+    return triggered and is_rule_in_other_language(plain(text))
+
+
+def _may_be_chinese_rule(text: str) -> bool:
+    return not text.isascii() and bool(CHINESE_TRIGGER.search(text))
+
+
+def _may_decide(found: list[bytes]) -> bool:
+    return not (_REASON_TRIGGERS.isdisjoint(found) or _DECISION_TRIGGERS.isdisjoint(found))
+
+
+def _may_explain(found: list[bytes]) -> bool:
+    return not _GOTCHA_TRIGGERS.isdisjoint(found) or _may_decide(found)
+
+
+def _holds_in_all_projects(sentence: Sentence) -> bool:
+    for text in map(plain, sentence):
+        if scope := ALL_PROJECTS.search(text):
+            denied = text[: scope.start()].endswith("not ")
+            narrowed = text[scope.end() :].startswith((" in ", " of ", " under ", " that "))
+            return not (denied or narrowed)
+    return False

@@ -1,8 +1,9 @@
-"""The classes of English words that the grammar of rules is written in."""
+"""The word classes of the grammar, and the tools and styles of which a project picks one."""
 
 import re
+from typing import NamedTuple
 
-from agent_session_context.features.memory.language.tables import any_of, phrases, words
+from agent_session_context.features.memory.language.wording import any_of, phrases, words
 
 ACTIONS = words(
     """abbreviate accept access add address alias allocate allow amend annotate answer apply ask
@@ -137,3 +138,48 @@ RULE_LABEL = re.compile(
     r"(?: ?[:,]| -|(?P<spelled_out> is (?:to|that|always|never|one|no))\b|$)"
 )
 """Announces a rule, as in "house rule:" or "our convention is to"."""
+
+
+class _Rivals(NamedTuple):
+    """Things that exclude each other, and the words that only name their common purpose."""
+
+    names: str
+    purpose: str
+
+
+RIVALS = {
+    "node packages": _Rivals(
+        "npm pnpm yarn bun", "js package manager management install deps dependencies"
+    ),
+    "python packages": _Rivals(
+        "pip uv poetry pipenv pdm conda",
+        "python package manager management install deps dependencies",
+    ),
+    "indentation": _Rivals("tabs spaces", "indent indentation"),
+    "quotes": _Rivals("single double", "quotes strings"),
+    "node tests": _Rivals("jest vitest mocha", "tests runner"),
+    "python tests": _Rivals("pytest unittest", "python tests runner"),
+    "browser tests": _Rivals("playwright cypress selenium", "e2e browser tests"),
+    "python format": _Rivals("black yapf autopep8", "python format formatter code"),
+    "validation": _Rivals("zod yup joi valibot", "validation schemas"),
+    "dates": _Rivals("moment dayjs date-fns luxon", "dates"),
+    "node http": _Rivals("axios ky superagent", "http client calls"),
+    "python http": _Rivals("httpx aiohttp", "http client calls"),
+    "node orm": _Rivals("prisma drizzle typeorm sequelize", "orm database db"),
+    "data frames": _Rivals("pandas polars", "dataframes"),
+    "java build": _Rivals("maven gradle", "build"),
+    "containers": _Rivals("docker podman", "containers"),
+    "bundler": _Rivals("webpack vite parcel", "bundler bundle build"),
+    "database": _Rivals("postgres mysql sqlite mongodb", "database db"),
+    "styling": _Rivals("tailwind bootstrap styled-components", "css styles"),
+    "web language": _Rivals("typescript javascript", "code"),
+    "naming": _Rivals("snake_case camelcase pascalcase kebab-case", "names"),
+    "spelling": _Rivals("british american", "english spelling"),
+    "exports": _Rivals("named default", "exports"),
+    "imports": _Rivals("absolute relative", "imports"),
+    "text search": _Rivals("rg grep", "search"),
+    "line endings": _Rivals("lf crlf", "line endings"),
+    "language": _Rivals("english spanish french german portuguese chinese", "reply respond answer"),
+}
+
+RIVAL_NAMES = frozenset(name for rivals in RIVALS.values() for name in rivals.names.split())

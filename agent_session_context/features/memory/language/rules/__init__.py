@@ -1,1 +1,0 @@
-"""The grammar of lasting instructions. `english` puts the forms in the other modules together."""
