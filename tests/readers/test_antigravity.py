@@ -132,7 +132,7 @@ def test_the_task_list_is_a_plan_and_no_project_file(antigravity):
         *(asks("write_to_file", CodeContent="- [ ] Read\n- [/] Write", **target), result()),
         *(asks("replace_file_content", **tick), result()),
     )
-    plan = [(item.text, item.status) for item in Reading(session.uid).calls[-1].plan]
+    plan = Reading(session.uid).plan
     assert (plan, asc.show(session).files) == (
         [("Read", "completed"), ("Write", "in_progress")],
         (),

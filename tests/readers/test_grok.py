@@ -171,18 +171,16 @@ def test_a_background_command_has_no_answer_and_the_last_usage_of_a_turn_counts(
 
 def test_mcp_calls_and_merged_plans(grok):
     first = [{"id": "1", "content": "Read"}, {"id": "2", "content": "Write"}]
-    mcp, _, merged = Reading(
+    reading = Reading(
         grok(
             call("a", "use_tool", tool_name="tracker__get__ticket"),
             call("b", "todo_write", todos=first),
             call("c", "todo_write", todos=[{"id": "1", "status": "completed"}]),
         ).uid
-    ).calls
+    )
+    mcp = reading.calls[0]
     assert (mcp.mcp_server, mcp.mcp_tool) == ("tracker", "get__ticket")
-    assert [(i.text, i.status) for i in merged.plan] == [
-        ("Read", "completed"),
-        ("Write", "pending"),
-    ]
+    assert reading.plan == [("Read", "completed"), ("Write", "pending")]
 
 
 def test_one_compaction_and_only_a_final_retry_is_a_stop(grok):

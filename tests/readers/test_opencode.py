@@ -7,7 +7,7 @@ import pytest
 import agent_session_context as asc
 from agent_session_context.capture import Capture
 from agent_session_context.model.events import Response, Usage
-from agent_session_context.model.messages import Compaction, Injected, Plan, Stop
+from agent_session_context.model.messages import Call, Compaction, Injected, Plan, Stop
 from agent_session_context.readers.registry import reader_for
 from agent_session_context.readers.storage.sqlite import database_image
 from agent_session_context.system.environment import Home
@@ -35,7 +35,11 @@ def test_a_recorded_run_is_read_in_depth(recording, name):
     assert asc.prompts(session)[1].text == 'Now add a changelog.\nKeep it "short", please.'
     assert [call.exit_code for call in made if call.name == "bash"] == [1, 0, None]
     assert all(call.duration_ms is not None for call in made[:-1])
-    assert [item.status for item in made[-2].plan] == ["completed", "completed", "pending"]
+    assert [item.status for item in parts(session, Call)[-2].plan] == [
+        "completed",
+        "completed",
+        "pending",
+    ]
     assert sum(r.usage.input for r in responses if r.usage) == 90_000
     assert (responses[-1].usage, responses[-1].final) == (None, False)
     assert READER.resume_command(session) == ["opencode", "--session", session.id]

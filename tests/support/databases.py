@@ -6,7 +6,7 @@ from contextlib import closing
 
 import agent_session_context as asc
 from agent_session_context.capture import Capture
-from agent_session_context.extract.calls import CallLog
+from agent_session_context.extract.steps import Steps
 from agent_session_context.readers.registry import reader_for
 from agent_session_context.system.environment import Home
 
@@ -63,10 +63,7 @@ def parts(session, kind):
 
 
 def calls(session):
-    log = CallLog(session.uid)
-    for message in Capture(session):
-        log.add(message)
-    return log.calls
+    return Steps(Capture(session)).drain().calls
 
 
 class OpenCodeStore(Store):

@@ -4,8 +4,9 @@ import json
 
 import agent_session_context as asc
 from agent_session_context.capture import Capture
-from agent_session_context.extract.calls import CallLog
+from agent_session_context.extract.steps import Steps
 from agent_session_context.model.events import Response
+from agent_session_context.model.messages import Call, Result
 
 
 def write_lines(path, *records):
@@ -31,15 +32,16 @@ class Reading:
 
     def __init__(self, name):
         self.session = asc.resolve(str(name))
-        self.capture, log = Capture(self.session), CallLog(self.session.uid)
+        self.capture = Capture(self.session)
+        steps = Steps(self.capture, judged=True)
         self.messages, responses = [], {}
         for event in self.capture.with_responses():
             if isinstance(event, Response):
                 responses[event.id] = event
             else:
                 self.messages.append(event)
-                log.add(event)
-        self.calls = log.calls
+                steps.add(event)
+        self.calls = steps.calls
         self.usages = [response.usage for response in responses.values()]
         self.children = [child for child, _ in self.capture.subagents()]
 
@@ -60,7 +62,9 @@ class Reading:
 
     @property
     def plan(self):
-        plan = [call.plan for call in self.calls if call.plan is not None][-1]
+        """The last to-do list."""
+        parts = (part for message in self.messages for part in message.parts)
+        plan = [p.plan for p in parts if isinstance(p, Call | Result) and p.plan is not None][-1]
         return [(item.text, item.status) for item in plan]
 
     @property
