@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from agent_session_context.sessions.selection import SINCE_FORMS
 from agent_session_context.system.agents import AGENTS
 
 MOST = 50
@@ -19,6 +20,7 @@ Project = Annotated[
     str | None,
     Field(description="Only sessions that ran in this folder or below; `.` is this project."),
 ]
+Since = Annotated[str | None, Field(description=f"Only what is this recent: {SINCE_FORMS}.")]
 Count = Annotated[int, Field(description=f"From 1 to {MOST}.")]
 
 

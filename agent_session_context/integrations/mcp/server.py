@@ -16,13 +16,7 @@ from agent_session_context.system.version import VERSION
 
 # Modules of this package. Each lists its tools in `READING`, and in `WRITING` any that change
 # our own data. A tool is a function of a `Context` and its arguments that returns a reply.
-GROUPS = (
-    "finding",
-    "reading",
-    "accounts",
-    "remembering",
-    "coordination",
-)
+GROUPS = ("session_tools", "memory_tools", "coord_tools")
 _INSTRUCTIONS = (
     "Reads the recorded sessions of the coding agents on this machine. Use it to carry on another "
     "session's work, to recall the user's exact words, or to find when something came up. What it "

@@ -1,47 +1,18 @@
-import sys
+"""The prompt loop of `memory review` at a terminal."""
+
 from collections.abc import Callable
-from typing import Annotated
 
-import typer
-
-from agent_session_context.cli import options, output
-from agent_session_context.cli.commands.memory import access
+from agent_session_context.cli import output
 from agent_session_context.features.memory import view
 from agent_session_context.features.memory.api import Memory
-from agent_session_context.features.memory.values import Fact, FactList, FactNotFound, InvalidFact
+from agent_session_context.features.memory.values import Fact, FactNotFound, InvalidFact
 from agent_session_context.render.wording import counted
 
-_NOTHING = "Nothing needs review."
-_HINT = "settle each with `memory confirm`, `reject`, `edit`, `defer`, `supersede` or `forget`"
 _CHOICES = "[c]onfirm [r]eject [e]dit [d]efer [w]hy [s]kip [u]ndo [q]uit"
 _KEEP = "[k]eep this over the other"
 
 
-def review(
-    ctx: typer.Context,
-    only_list: Annotated[
-        bool, typer.Option("--list", help="Only list, even at a terminal.")
-    ] = False,
-    project: access.Project = None,
-    output_format: options.DataFormat = "text",
-) -> None:
-    """Go through conflicts, then flagged, pending and stale facts.
-
-    At a terminal it asks about each. Elsewhere it lists them.
-    """
-    with access.opened(ctx, project) as memory:
-        waiting = memory.review()
-        is_attended = sys.stdin.isatty() and sys.stdout.isatty()
-        if waiting and is_attended and not only_list and output_format == "text":
-            _Conversation(memory).run()
-            return
-    lines = view.entries(waiting, output.page()) if waiting else [_NOTHING]
-    output.show(FactList(memory.project, tuple(waiting)), lines, output_format)
-    if waiting and output_format == "text":
-        output.note(_HINT)
-
-
-class _Conversation:
+class InteractiveReview:
     """Asks about one fact at a time. The queue is read afresh: a verdict may settle others."""
 
     def __init__(self, memory: Memory) -> None:

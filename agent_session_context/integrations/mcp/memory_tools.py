@@ -17,8 +17,13 @@ from agent_session_context.features.memory.statistics import take_statistics
 from agent_session_context.features.memory.timeline.api import timeline
 from agent_session_context.features.memory.values import Actor, Fact, Kind
 from agent_session_context.integrations.mcp import caller, replies
-from agent_session_context.integrations.mcp.arguments import Count, Harness, agent_of, clamped
-from agent_session_context.integrations.mcp.finding import Since
+from agent_session_context.integrations.mcp.arguments import (
+    Count,
+    Harness,
+    Since,
+    agent_of,
+    clamped,
+)
 from agent_session_context.integrations.peer_news import answer_with_news
 from agent_session_context.text.lengths import BYTES_PER_TOKEN
 

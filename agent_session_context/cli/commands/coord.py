@@ -1,0 +1,320 @@
+from contextlib import AbstractContextManager
+from typing import Annotated
+
+import typer
+
+from agent_session_context.cli import options, output
+from agent_session_context.features.coord import access, claims, findings, tasks
+from agent_session_context.features.coord.board import Board
+from agent_session_context.features.coord.identity import identify, required
+from agent_session_context.features.coord.status import take_status
+from agent_session_context.features.coord.values import Claims, Findings, Severity, Tasks
+from agent_session_context.features.coord.view import View
+from agent_session_context.model.errors import AgentContextError
+from agent_session_context.render import json
+
+_NAMES_HELP = "Any name, or a path or quoted glob from the project's root."
+
+Session = Annotated[
+    str | None,
+    typer.Option(
+        "--session",
+        metavar="UID",
+        help="Act as this session. Left out, it is the one whose shell this is.",
+    ),
+]
+Note = Annotated[
+    str | None, typer.Option(metavar="TEXT", help="A few words for the other sessions.")
+]
+FindingId = Annotated[int, typer.Argument(metavar="ID", help="The finding's number.")]
+TaskId = Annotated[int, typer.Argument(metavar="ID", help="The task's number.")]
+
+command = typer.Typer(
+    help="See and avoid the other sessions that work in this project. Claims are advisory.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+finding_commands = typer.Typer(
+    help="Report something for another session to confirm or refute.",
+    rich_markup_mode=None,
+)
+task_commands = typer.Typer(help="Share out work, each task to one session.", rich_markup_mode=None)
+command.add_typer(finding_commands, name="finding")
+command.add_typer(task_commands, name="task")
+
+
+@command.command()
+def status(
+    ctx: typer.Context, session: Session = None, output_format: options.DataFormat = "text"
+) -> None:
+    """Show who is live here, doing what and holding what."""
+    env = options.environment(ctx)
+    try:
+        caller = identify(env, session)
+    except AgentContextError as error:
+        output.warn([str(error)])
+        caller = None
+    found = take_status(env, caller)
+    if output_format == "json":
+        output.write(json.document(found))
+    else:
+        uids = [live.uid for live in found.sessions]
+        uids += [finding.author for finding in found.findings]
+        uids += [task.author for task in found.tasks]
+        output.write(View(output.page(), env.now(), uids).status(found))
+    output.finish(found.warnings, partial=found.partial)
+
+
+@command.command()
+def claim(
+    ctx: typer.Context,
+    names: Annotated[list[str], typer.Argument(metavar="NAME_OR_GLOB...", help=_NAMES_HELP)],
+    note: Note = None,
+    takeover: Annotated[
+        bool, typer.Option("--takeover", help="Take it from a live holder, who is told.")
+    ] = False,
+    session: Session = None,
+    output_format: options.DataFormat = "text",
+) -> None:
+    """Claim or renew names or files for four hours.
+
+    If another live session holds any of them, nothing is claimed, and it exits 1 naming the holder.
+    """
+    with _writing(ctx, session, "coord_claim") as board:
+        made = claims.claim(board, names, note, takeover=takeover)
+    _print_claims(ctx, made, output_format, released=False)
+
+
+@command.command()
+def release(
+    ctx: typer.Context,
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="[NAME_OR_GLOB]...", help=_NAMES_HELP)
+    ] = None,
+    session: Session = None,
+    output_format: options.DataFormat = "text",
+) -> None:
+    """Give up the named claims, or all of the session's."""
+    with _writing(ctx, session, "coord_release") as board:
+        released = claims.release(board, names or ())
+    _print_claims(ctx, released, output_format, released=True)
+    if not (names or released.claims):
+        output.note("this session holds no claims here")
+
+
+@finding_commands.callback(invoke_without_command=True)
+def list_findings_by_default(
+    ctx: typer.Context, session: Session = None, output_format: options.DataFormat = "text"
+) -> None:
+    if ctx.invoked_subcommand:
+        _pass_down(ctx, session=session, output_format=output_format)
+    else:
+        list_findings(ctx, session=session, output_format=output_format)
+
+
+@finding_commands.command("add")
+def add_finding(
+    ctx: typer.Context,
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="What was found.")],
+    severity: Annotated[Severity, typer.Option(help="How much it matters.")] = "medium",
+    references: Annotated[
+        list[str] | None,
+        typer.Option("--ref", metavar="REF", help="A FILE:LINE or a reference. Repeatable."),
+    ] = None,
+    session: Session = None,
+    output_format: options.DataFormat = "text",
+) -> None:
+    """Report a finding."""
+    with _writing(ctx, session, "coord_finding") as board:
+        result = findings.add_finding(board, text, severity, references or ())
+    _print_findings(ctx, result, output_format)
+
+
+@finding_commands.command("list")
+def list_findings(
+    ctx: typer.Context,
+    unjudged: Annotated[
+        bool, typer.Option("--open", help="Leave out those that have been judged.")
+    ] = False,
+    session: Session = None,
+    output_format: options.DataFormat = "text",
+) -> None:
+    """List the findings, gravest first."""
+    with _reading(ctx, session) as board:
+        result = findings.list_findings(board, judged=not unjudged)
+    _print_findings(ctx, result, output_format)
+
+
+@finding_commands.command("review")
+def review_finding(
+    ctx: typer.Context,
+    finding_id: FindingId,
+    session: Session = None,
+    output_format: options.DataFormat = "text",
+) -> None:
+    """Say that you are checking another session's finding."""
+    with _writing(ctx, session, "coord_finding") as board:
+        result = findings.review_finding(board, finding_id)
+    _print_findings(ctx, result, output_format)
+
+
+@finding_commands.command("confirm")
+def confirm_finding(
+    ctx: typer.Context,
+    finding_id: FindingId,
+    note: Note = None,
+    session: Session = None,
+    output_format: options.DataFormat = "text",
+) -> None:
+    """Judge another session's finding to be right, and remember it."""
+    with _writing(ctx, session, "coord_finding") as board:
+        result = findings.confirm_finding(board, finding_id, note, env=options.environment(ctx))
+    _print_findings(ctx, result, output_format)
+
+
+@finding_commands.command("refute")
+def refute_finding(
+    ctx: typer.Context,
+    finding_id: FindingId,
+    note: Note = None,
+    session: Session = None,
+    output_format: options.DataFormat = "text",
+) -> None:
+    """Judge another session's finding to be wrong."""
+    with _writing(ctx, session, "coord_finding") as board:
+        result = findings.refute_finding(board, finding_id, note)
+    _print_findings(ctx, result, output_format)
+
+
+@task_commands.callback(invoke_without_command=True)
+def list_tasks_by_default(
+    ctx: typer.Context, session: Session = None, output_format: options.DataFormat = "text"
+) -> None:
+    if ctx.invoked_subcommand:
+        _pass_down(ctx, session=session, output_format=output_format)
+    else:
+        list_tasks(ctx, session=session, output_format=output_format)
+
+
+@task_commands.command("add")
+def add_task(
+    ctx: typer.Context,
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="What is to be done.")],
+    session: Session = None,
+    output_format: options.DataFormat = "text",
+) -> None:
+    """Add a task for any session to take."""
+    with _writing(ctx, session, "coord_task", needs_session=False) as board:
+        result = tasks.add_task(board, text)
+    _print_tasks(ctx, result, output_format)
+
+
+@task_commands.command("list")
+def list_tasks(
+    ctx: typer.Context,
+    unfinished: Annotated[
+        bool, typer.Option("--open", help="Leave out those that are done.")
+    ] = False,
+    session: Session = None,
+    output_format: options.DataFormat = "text",
+) -> None:
+    """List the tasks, oldest first."""
+    with _reading(ctx, session) as board:
+        result = tasks.list_tasks(board, finished=not unfinished)
+    _print_tasks(ctx, result, output_format)
+
+
+@task_commands.command("take")
+def take_task(
+    ctx: typer.Context,
+    task_id: Annotated[
+        int | None, typer.Argument(metavar="[ID]", help="Left out, it is the oldest open task.")
+    ] = None,
+    session: Session = None,
+    output_format: options.DataFormat = "text",
+) -> None:
+    """Take a task. It exits 1 if another live session has it, or none is open."""
+    with _writing(ctx, session, "coord_task") as board:
+        result = tasks.take_task(board, task_id)
+    _print_tasks(ctx, result, output_format)
+
+
+@task_commands.command("done")
+def finish_task(
+    ctx: typer.Context,
+    task_id: TaskId,
+    note: Note = None,
+    session: Session = None,
+    output_format: options.DataFormat = "text",
+) -> None:
+    """Mark a task as done."""
+    with _writing(ctx, session, "coord_task") as board:
+        result = tasks.finish_task(board, task_id, note)
+    _print_tasks(ctx, result, output_format)
+
+
+@task_commands.command("release")
+def release_task(
+    ctx: typer.Context,
+    task_id: TaskId,
+    session: Session = None,
+    output_format: options.DataFormat = "text",
+) -> None:
+    """Put a task back for another session."""
+    with _writing(ctx, session, "coord_task") as board:
+        result = tasks.release_task(board, task_id)
+    _print_tasks(ctx, result, output_format)
+
+
+def _pass_down(ctx: typer.Context, **given: object) -> None:
+    """Let options that come before a subcommand stand as its defaults."""
+    ctx.default_map = {ctx.invoked_subcommand or "": given}
+
+
+def _writing(
+    ctx: typer.Context, session: str | None, tool: str, *, needs_session: bool = True
+) -> AbstractContextManager[Board]:
+    """The board to change. `tool` is the MCP tool that does the same from inside a sandbox."""
+    env = options.environment(ctx)
+    caller = identify(env, session)
+    return access.writing(env, required(caller) if needs_session else caller, tool)
+
+
+def _reading(ctx: typer.Context, session: str | None) -> AbstractContextManager[Board]:
+    """The board to read, for which no session is needed."""
+    env = options.environment(ctx)
+    return access.reading(env, identify(env, session))
+
+
+def _print_claims(
+    ctx: typer.Context, result: Claims, output_format: str, *, released: bool
+) -> None:
+    if output_format == "json":
+        output.write(json.document(result))
+    else:
+        view = View(output.page(), options.environment(ctx).now())
+        output.write(view.claims(result.claims, released=released))
+    output.warn(result.warnings)
+
+
+def _print_findings(ctx: typer.Context, result: Findings, output_format: str) -> None:
+    if output_format == "json":
+        output.write(json.document(result))
+    elif result.findings:
+        uids = (uid for finding in result.findings for uid in (finding.author, finding.reviewer))
+        view = View(output.page(), options.environment(ctx).now(), uids)
+        output.write(view.findings(result.findings))
+    else:
+        output.note("there are no findings to show in this project")
+    output.warn(result.warnings)
+
+
+def _print_tasks(ctx: typer.Context, result: Tasks, output_format: str) -> None:
+    if output_format == "json":
+        output.write(json.document(result))
+    elif result.tasks:
+        uids = (uid for task in result.tasks for uid in (task.author, task.holder))
+        output.write(View(output.page(), options.environment(ctx).now(), uids).tasks(result.tasks))
+    else:
+        output.note("there are no tasks to show in this project")
+    output.warn(result.warnings)
