@@ -10,7 +10,7 @@ from agent_session_context.model.events import Details, Event, Problem
 from agent_session_context.model.messages import Message
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.readers.contract import Entry, Reader
-from agent_session_context.readers.listing.metadata import Glance
+from agent_session_context.readers.listing import Metadata
 from agent_session_context.readers.storage.decoding import Decoder
 from agent_session_context.readers.storage.lines import (
     SMALL_BUFFER,
@@ -99,10 +99,10 @@ class LineReader(Reader, Generic[R]):
 
     def describe(self, entry: Entry) -> Session:
         bare = Session(agent=entry.agent, id=entry.id, path=entry.path)
-        ends = Glance()
-        self._read_head(bare, ends)
-        self._read_tail(bare, entry.size, ends)
-        return ends.session(entry)
+        seen = Metadata()
+        self._read_head(bare, seen)
+        self._read_tail(bare, entry.size, seen)
+        return seen.session(entry)
 
     def describe_each(self, entries: Iterable[Entry | Failure]) -> Iterator[Session]:
         """The sessions that can be read. If some cannot, UnreadableStore comes after the rest."""
@@ -132,22 +132,22 @@ class LineReader(Reader, Generic[R]):
                         return event
         return super().message_at(session, index)
 
-    def _read_head(self, session: Session, ends: Glance) -> None:
+    def _read_head(self, session: Session, seen: Metadata) -> None:
         lines = Lines(session.path, self.decoder, buffer=SMALL_BUFFER)
         parser = self.parser(session)
         for record, events in _parsed(parser, lines):
-            ends.first_time = ends.first_time or self.time_of(record)
+            seen.first_time = seen.first_time or self.time_of(record)
             for event in events:
-                ends.note(event)
-            if ends.is_enough and (ends.cwd or not self.records_cwd):
+                seen.note(event)
+            if seen.is_enough and (seen.cwd or not self.records_cwd):
                 return
             if lines.offset > _HEAD_LIMIT:
-                ends.spoken = True
+                seen.spoken = True
                 return
         for event in parser.so_far():
-            ends.note(event)
+            seen.note(event)
 
-    def _read_tail(self, session: Session, file_size: int, ends: Glance) -> None:
+    def _read_tail(self, session: Session, file_size: int, seen: Metadata) -> None:
         size = _TAIL_SIZE
         while True:
             lines, parser = tail(session.path, self.decoder, size), self.parser(session)
@@ -155,11 +155,11 @@ class LineReader(Reader, Generic[R]):
                 if isinstance(record, Problem):
                     continue
                 if moment := self.time_of(record):
-                    ends.last_time = max(moment, ends.last_time or moment)
+                    seen.last_time = max(moment, seen.last_time or moment)
                 for event in parser.feed(record, lines) if self.bears_on_title(record) else ():
                     if isinstance(event, Details) and event.title:
-                        ends.title = event.title
-            if ends.last_time or not ends.first_time or size >= file_size:
+                        seen.title = event.title
+            if seen.last_time or not seen.first_time or size >= file_size:
                 return
             size *= 8
 

@@ -25,7 +25,7 @@ from agent_session_context.readers.api import is_archived
 from agent_session_context.readers.archived.layout import Archived, Shelf, folder_name
 from agent_session_context.readers.archived.manifest import BLOB_SUFFIX, MANIFEST
 from agent_session_context.readers.archived.virtual_paths import FOLDER_SUFFIX
-from agent_session_context.readers.storage.folder_cache import folders_in
+from agent_session_context.readers.storage.folders import folders_in
 from agent_session_context.sessions.catalog import Catalog, last_activity
 from agent_session_context.sessions.resolve import LATEST, SHORTEST_PREFIX, resolve_session
 from agent_session_context.sessions.selection import Selection, Since

@@ -35,9 +35,13 @@ from agent_session_context.readers.agents.antigravity.calls import (
     read_result,
     refusal_feedback,
 )
-from agent_session_context.readers.agents.antigravity.layout import SHORT_LOG
 from agent_session_context.readers.agents.antigravity.prompts import injected_kind, read_input
-from agent_session_context.readers.agents.antigravity.records import ORDINALS, STEPS, StepRecord
+from agent_session_context.readers.agents.antigravity.records import (
+    ORDINALS,
+    SHORT_LOG,
+    STEPS,
+    StepRecord,
+)
 from agent_session_context.readers.parsing.content import prompt_or_task
 from agent_session_context.readers.parsing.failures import client_failure
 from agent_session_context.readers.storage.lines import SMALL_BUFFER, Lines

@@ -1,9 +1,20 @@
-"""The fields of Antigravity's records that we use."""
+"""The names of Antigravity's files, and the fields of their records that we use.
+
+A conversation's logs are in `<root>/brain/<id>/.system_generated/logs/`.
+"""
 
 from typing import Any
 
 from agent_session_context.readers.parsing.counts import Count
 from agent_session_context.readers.storage.decoding import Decoder, Shape
+
+AGENT = "antigravity"
+BRAIN = "brain"
+LOGS = ".system_generated/logs"
+SUBAGENT_LINKS = ".system_generated/subagents"
+FULL_LOG = "transcript_full.jsonl"
+SHORT_LOG = "transcript.jsonl"
+SUMMARIES = "conversation_summaries.db"
 
 
 class ToolCall(Shape):

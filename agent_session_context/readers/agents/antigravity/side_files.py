@@ -1,4 +1,4 @@
-"""What a root's other files say about its conversations. The logs name no title or project."""
+"""Titles, projects and parents, which Antigravity keeps outside a conversation's log."""
 
 from contextlib import suppress
 from datetime import datetime
@@ -7,19 +7,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
-from agent_session_context.readers.agents.antigravity.layout import BRAIN, SUBAGENT_LINKS, SUMMARIES
 from agent_session_context.readers.agents.antigravity.records import (
+    BRAIN,
     LAST_CONVERSATIONS,
+    SUBAGENT_LINKS,
+    SUMMARIES,
     TYPED_LINES,
     TypedLine,
 )
 from agent_session_context.readers.parsing.tools import path_from_uri
 from agent_session_context.readers.storage.decoding import embedded_json
 from agent_session_context.readers.storage.documents import read_document
-from agent_session_context.readers.storage.folder_cache import folders_in
 from agent_session_context.readers.storage.folders import (
     file_stamp,
     files_under,
+    folders_in,
     stat_file,
     subfolders,
 )

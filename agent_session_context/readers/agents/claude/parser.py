@@ -27,18 +27,16 @@ from agent_session_context.model.messages import (
 from agent_session_context.model.session import Session
 from agent_session_context.readers.agents.claude import prompts
 from agent_session_context.readers.agents.claude.calls import CallTracker, feedback_and_answers
-from agent_session_context.readers.agents.claude.layout import (
-    is_subagent_file,
-    side_folder,
-    split_id,
-)
 from agent_session_context.readers.agents.claude.prompts import PromptQueue
 from agent_session_context.readers.agents.claude.records import (
     Block,
     Body,
     Record,
     blocks_of,
+    is_subagent_file,
     outcome_of,
+    side_folder,
+    split_id,
 )
 from agent_session_context.readers.line_reader import Parser
 from agent_session_context.readers.parsing.branches import Branches

@@ -13,9 +13,11 @@ from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.events import Event, Problem
 from agent_session_context.model.messages import Message
 from agent_session_context.model.session import Failure, Session
-from agent_session_context.readers.agents.claude.layout import (
+from agent_session_context.readers.agents.claude.records import (
+    DECODER,
     SUBAGENT_PREFIX,
     SUFFIX,
+    Record,
     is_in_a_store,
     is_session_name,
     is_subagent_file,
@@ -23,12 +25,16 @@ from agent_session_context.readers.agents.claude.layout import (
     side_folder,
     split_id,
 )
-from agent_session_context.readers.agents.claude.records import DECODER, Record
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.line_reader import Cursor, LineReader, Parser
-from agent_session_context.readers.listing.file_entries import file_entry
-from agent_session_context.readers.storage.folder_cache import cached_by_folder, folders_in
-from agent_session_context.readers.storage.folders import file_stamp, files_under, walk
+from agent_session_context.readers.listing import file_entry
+from agent_session_context.readers.storage.folders import (
+    cached_by_folder,
+    file_stamp,
+    files_under,
+    folders_in,
+    walk,
+)
 from agent_session_context.readers.storage.lines import SMALL_BUFFER, Lines, is_named_as_lines
 from agent_session_context.readers.storage.times import parse_time
 from agent_session_context.system.agents import CLAUDE

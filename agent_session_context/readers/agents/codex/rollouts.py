@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from agent_session_context.model.session import Failure
 from agent_session_context.readers.agents.codex.records import DECODER, HistoryBase, Payload, Record
-from agent_session_context.readers.storage.folder_cache import NameIndex
-from agent_session_context.readers.storage.folders import Found, walk
+from agent_session_context.readers.storage.folders import Found, NameIndex, walk
 from agent_session_context.readers.storage.lines import (
     SMALL_BUFFER,
     Lines,
@@ -25,7 +24,7 @@ _NAME = re.compile(
 )
 
 
-class Name(NamedTuple):
+class RolloutName(NamedTuple):
     """The ids in a file's name. They differ only after a revert."""
 
     thread_id: str
@@ -36,7 +35,7 @@ class Name(NamedTuple):
         return self.thread_id != self.rollout_id
 
 
-class Stretch(NamedTuple):
+class Segment(NamedTuple):
     """A file's part in a thread. Both bounds are exclusive ordinals, and None is no bound."""
 
     path: Path | None
@@ -46,15 +45,15 @@ class Stretch(NamedTuple):
     """Records from here to `end` were taken back."""
 
 
-def parse_name(name: str) -> Name | None:
+def parse_name(name: str) -> RolloutName | None:
     """The ids in a rollout's file name, or None if it is not one."""
     found = _NAME.fullmatch(name)
-    return Name(found[1], found[2] or found[1]) if found else None
+    return RolloutName(found[1], found[2] or found[1]) if found else None
 
 
 def age_order(path: Path) -> tuple[bool, str, bool]:
     """Sorts a thread's files with the live one last, and a plain copy after a compressed one."""
-    name = parse_name(path.name) or Name("", "")
+    name = parse_name(path.name) or RolloutName("", "")
     return name.is_revert, name.rollout_id, not is_compressed(path)
 
 
@@ -101,7 +100,7 @@ def first_turn(path: Path) -> Payload | None:
     return None
 
 
-def history(live: Path) -> list[Stretch]:
+def history(live: Path) -> list[Segment]:
     """The files of the thread whose live file is given, in the order of their numbering.
 
     What a fork inherited comes first. The thread's own files follow whole, with what a revert
@@ -109,7 +108,7 @@ def history(live: Path) -> list[Stretch]:
     """
     name, base = parse_name(live.name), _base_of(live)
     if base is None and not (name and name.is_revert):
-        return [Stretch(live, None, None)]
+        return [Segment(live, None, None)]
     relatives = _Relatives(folders_around(live))
     earlier = relatives.of_thread(name.thread_id) if name and name.is_revert else []
     own = [path for path in earlier if age_order(path) < age_order(live)]
@@ -118,17 +117,17 @@ def history(live: Path) -> list[Stretch]:
     kept = dict(_bases(live, relatives))
     inherited = reversed(list(_bases(own[0], relatives)))
     return [
-        *(Stretch(path, end, kept.get(path, 0)) for path, end in inherited),
-        *(Stretch(path, None, kept.get(path, 0)) for path in own[:-1]),
-        Stretch(live, None, None),
+        *(Segment(path, end, kept.get(path, 0)) for path, end in inherited),
+        *(Segment(path, None, kept.get(path, 0)) for path in own[:-1]),
+        Segment(live, None, None),
     ]
 
 
 def missing_bases(live: Path) -> list[str]:
     """The ids of the rollouts that a thread continues, and that have gone."""
-    stretches = history(live)
-    paths = [stretch.path for stretch in stretches if stretch.path]
-    if len(paths) == len(stretches):
+    segments = history(live)
+    paths = [segment.path for segment in segments if segment.path]
+    if len(paths) == len(segments):
         return []
     present = {name.rollout_id for path in paths if (name := parse_name(path.name))}
     bases = filter(None, map(_base_of, paths))
@@ -157,7 +156,7 @@ class _Relatives:
             self._look_for(rollout_id)
         return self._by_id.get(rollout_id)
 
-    def _look_for(self, wanted: str) -> dict[Name, Path]:
+    def _look_for(self, wanted: str) -> dict[RolloutName, Path]:
         ordered = sorted(with_id(self._folders, wanted), key=age_order)
         named = {name: path for path in ordered if (name := parse_name(path.name))}
         self._by_id |= {name.rollout_id: path for name, path in named.items()}

@@ -16,7 +16,7 @@ from agent_session_context.readers.agents.codex import attachments, imports, rol
 from agent_session_context.readers.agents.codex.records import DECODER, Payload, Record, is_subagent
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.line_reader import Cursor, LineReader, Parser
-from agent_session_context.readers.listing.titles import make_title
+from agent_session_context.readers.listing import make_title
 from agent_session_context.readers.storage.decoding import Decoder, Shape
 from agent_session_context.readers.storage.folders import Found, stat_file
 from agent_session_context.readers.storage.lines import Lines, first_record, is_named_as_lines
@@ -128,7 +128,7 @@ class CodexReader(LineReader[Record]):
         return self._entry(name.thread_id, [(path, status)])
 
     def files(self, session: Session) -> list[Path]:
-        paths = [stretch.path for stretch in rollouts.history(session.path) if stretch.path]
+        paths = [segment.path for segment in rollouts.history(session.path) if segment.path]
         attached = (file for path in paths for file in attachments.named_in(path))
         return [*paths, *dict.fromkeys(attached)]
 
@@ -173,21 +173,21 @@ class CodexReader(LineReader[Record]):
 def _read_thread(session: Session, parser: Parser[Record]) -> Iterator[Event]:
     *earlier, _ = rollouts.history(session.path)
     count = 0
-    for stretch in earlier:
-        if stretch.path is None:
-            count += stretch.end or 0  # the later records keep the numbers that they had
+    for segment in earlier:
+        if segment.path is None:
+            count += segment.end or 0  # the later records keep the numbers that they had
             yield Problem("missing_history", f"before {session.path.name}")
             continue
-        lines = Lines(stretch.path, DECODER)
+        lines = Lines(segment.path, DECODER)
         lines.index = count
-        count = yield from _read_stretch(lines, stretch, parser)
+        count = yield from _read_segment(lines, segment, parser)
     lines = Lines(session.path, DECODER)
     lines.index = count
     yield from Cursor(lines, parser).read()
 
 
-def _read_stretch(
-    lines: Lines[Record], stretch: rollouts.Stretch, parser: Parser[Record]
+def _read_segment(
+    lines: Lines[Record], segment: rollouts.Segment, parser: Parser[Record]
 ) -> Generator[Event, None, int]:
     """Read a file that the live one continues, and return the last number used."""
     last = last_live = lines.index
@@ -197,13 +197,13 @@ def _read_stretch(
             yield Problem(record.code, f"{record.place} of {lines.path.name}")
             continue
         ordinal = lines.line - 1 if record.ordinal is None else record.ordinal
-        if stretch.end is not None and ordinal >= stretch.end:
+        if segment.end is not None and ordinal >= segment.end:
             break
         last = lines.index
-        if stretch.live_end is None or ordinal < stretch.live_end:
+        if segment.live_end is None or ordinal < segment.live_end:
             last_live = last
         yield from parser.feed(record, lines)
-        if ordinal + 1 == stretch.end:
+        if ordinal + 1 == segment.end:
             break
     yield TakenBack(frozenset(range(last_live + 1, last + 1)))
     return last

@@ -7,8 +7,14 @@ from typing import NamedTuple
 import msgspec
 
 from agent_session_context.model.messages import Call, Part, Plan, Refuser, Result, Status, Words
-from agent_session_context.readers.agents.copilot.layout import PLAN, SESSIONS
-from agent_session_context.readers.agents.copilot.records import Data, Error, Outcome, ToolRequest
+from agent_session_context.readers.agents.copilot.records import (
+    PLAN,
+    SESSIONS,
+    Data,
+    Error,
+    Outcome,
+    ToolRequest,
+)
 from agent_session_context.readers.parsing.content import last_line
 from agent_session_context.readers.parsing.edits import text_after
 from agent_session_context.readers.parsing.tools import Tool, absolute, make_call

@@ -26,6 +26,7 @@ from agent_session_context.model.messages import (
     Injected,
     Message,
     Part,
+    PlanItem,
     Reply,
     Result,
     Role,
@@ -35,25 +36,26 @@ from agent_session_context.model.messages import (
 )
 from agent_session_context.model.session import Session
 from agent_session_context.readers.agents.copilot.calls import CallTracker
-from agent_session_context.readers.agents.copilot.layout import TODOS
 from agent_session_context.readers.agents.copilot.records import (
     DECODER,
     SUBAGENT_ENDINGS,
     SUBAGENT_START,
+    TODOS,
     Context,
     Data,
     Record,
     ShellExecution,
     Tokens,
 )
-from agent_session_context.readers.agents.copilot.side_files import todo_list
 from agent_session_context.readers.line_reader import Parser
-from agent_session_context.readers.listing.titles import make_title
+from agent_session_context.readers.listing import make_title
 from agent_session_context.readers.parsing.counts import uncached
 from agent_session_context.readers.parsing.failures import client_failure
 from agent_session_context.readers.parsing.subagents import embedded_subagent
+from agent_session_context.readers.parsing.tools import plan_items
 from agent_session_context.readers.storage.folders import stat_file
 from agent_session_context.readers.storage.lines import Lines
+from agent_session_context.readers.storage.sqlite import Database, read_database
 from agent_session_context.readers.storage.times import parse_time
 
 At = Lines[Record]
@@ -113,7 +115,7 @@ class CopilotParser(Parser[Record]):
             yield self._responses.waiting
         if (call := self._calls.last_todo_call) and not self._agent_id:
             try:
-                plan = todo_list(self._session.path.with_name(TODOS))
+                plan = _todo_list(self._session.path.with_name(TODOS))
             except SessionNotFound:
                 return
             except UnreadableStore:
@@ -374,3 +376,15 @@ def _subagent_ranges(path: Path, version: object) -> dict[str, _SubagentRange]:
             while running:
                 found[running.pop()].last_index = lines.index
     return found
+
+
+def _todo_list(path: Path) -> tuple[PlanItem, ...] | None:
+    """The list as it stands, or None if none is kept. Raises SessionNotFound or UnreadableStore."""
+
+    def read(database: Database) -> tuple[PlanItem, ...] | None:
+        if not database.has("todos", "title", "status"):
+            return None
+        rows = database.query("SELECT title, status FROM todos ORDER BY rowid")
+        return plan_items([{"title": title, "status": status} for title, status in rows])
+
+    return read_database(path, read)

@@ -1,4 +1,4 @@
-"""The fields of Copilot CLI's events that we use."""
+"""The names of a Copilot CLI session's files, and the fields of its events that we use."""
 
 from typing import Annotated, Any
 
@@ -6,6 +6,13 @@ from msgspec import Meta, field
 
 from agent_session_context.readers.parsing.counts import Count
 from agent_session_context.readers.storage.decoding import Decoder, Shape
+
+SESSIONS = "session-state"
+PLAN = "plan.md"
+EVENTS = "events.jsonl"
+WORKSPACE = "workspace.yaml"
+TODOS = "session.db"
+
 
 SUBAGENT_START = "subagent.started"
 SUBAGENT_ENDINGS = ("subagent.completed", "subagent.failed")

@@ -1,36 +1,47 @@
-"""Finds Copilot CLI's sessions."""
+"""Finds Copilot CLI's sessions, with the title and the to-do list that lie beside each."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
+import yaml
+
 from agent_session_context.model.errors import SessionNotFound
 from agent_session_context.model.events import Event
 from agent_session_context.model.session import Failure, Session
-from agent_session_context.readers.agents.copilot.layout import EVENTS, SESSIONS, TODOS, WORKSPACE
 from agent_session_context.readers.agents.copilot.parser import (
     CopilotParser,
     describe_subagent,
     read_subagent,
 )
-from agent_session_context.readers.agents.copilot.records import DECODER, Record
-from agent_session_context.readers.agents.copilot.side_files import todo_rows, workspace_fields
+from agent_session_context.readers.agents.copilot.records import (
+    DECODER,
+    EVENTS,
+    SESSIONS,
+    TODOS,
+    WORKSPACE,
+    Record,
+)
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.line_reader import Cursor, LineReader, Parser
-from agent_session_context.readers.listing.file_entries import (
+from agent_session_context.readers.listing import (
     file_entries,
     file_entry,
+    make_title,
     with_side_files,
 )
-from agent_session_context.readers.listing.titles import make_title
+from agent_session_context.readers.storage.documents import read_bytes
 from agent_session_context.readers.storage.folders import stat_file, subfolders, walk
 from agent_session_context.readers.storage.lines import first_record
-from agent_session_context.readers.storage.sqlite import TableRows
+from agent_session_context.readers.storage.sqlite import TableRows, read_database
 from agent_session_context.readers.storage.times import parse_time
 from agent_session_context.system.environment import Home
 
 _SIDE_FILES = (WORKSPACE, TODOS, f"{TODOS}-wal")
+
+_LARGEST_WORKSPACE = 64 << 10
+_YAML_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 class CopilotReader(LineReader[Record]):
@@ -55,7 +66,7 @@ class CopilotReader(LineReader[Record]):
                 return child
             raise SessionNotFound(f'{main.uid} has no subagent "{child_id}"')
         session = super().describe(entry)
-        workspace = workspace_fields(entry.path.with_name(WORKSPACE))
+        workspace = _workspace_fields(entry.path.with_name(WORKSPACE))
         return replace(
             session,
             project_path=session.project_path or workspace.get("cwd") or None,
@@ -95,7 +106,35 @@ class CopilotReader(LineReader[Record]):
 
     def side_rows(self, session: Session) -> dict[Path, list[TableRows]]:
         path = session.path.with_name(TODOS)
-        return {path: todo_rows(path)} if stat_file(path) else {}
+        return {path: _todo_rows(path)} if stat_file(path) else {}
 
     def resume_command(self, session: Session) -> list[str] | None:
         return ["copilot", f"--resume={session.id.partition(':')[0]}"]
+
+
+def _workspace_fields(path: Path) -> dict[str, str]:
+    """The top-level texts of `workspace.yaml`; none if it is damaged."""
+    content = (read_bytes(path, _LARGEST_WORKSPACE) or b"").decode("utf-8-sig", "replace")
+    # Loading would recurse in C, without a limit, on a deeply nested file. Events do not.
+    items: list[str] = []
+    depth = 0
+    try:
+        for event in yaml.parse(content, _YAML_LOADER):
+            if depth == 1 and isinstance(event, yaml.NodeEvent):
+                items.append(_text_of(event))
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+    except yaml.YAMLError:
+        return {}
+    return dict(zip(items[::2], items[1::2], strict=False))
+
+
+def _text_of(event: yaml.NodeEvent) -> str:
+    if not isinstance(event, yaml.ScalarEvent):
+        return ""
+    return "" if not event.style and event.value in ("null", "~") else event.value
+
+
+def _todo_rows(path: Path) -> list["TableRows"]:
+    """The to-do list's rows. Raises SessionNotFound or UnreadableStore."""
+    return read_database(path, lambda database: list(database.table_rows("todos", "1")))

@@ -12,24 +12,22 @@ from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.events import Details, Event
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.readers.agents.cursor.calls import Calls
-from agent_session_context.readers.agents.cursor.conversation import Conversation
 from agent_session_context.readers.agents.cursor.debug_log import debug_log
 from agent_session_context.readers.agents.cursor.layout import (
     AGENT,
     CHAT_META,
     CHAT_STORE,
     chat_entry,
+    server_names,
 )
+from agent_session_context.readers.agents.cursor.parser import Conversation, first_prompt
+from agent_session_context.readers.agents.cursor.prompts import Prompts
 from agent_session_context.readers.agents.cursor.records import CHAT_METAS, CHATS, Chat, ChatMeta
 from agent_session_context.readers.agents.cursor.state import State
-from agent_session_context.readers.agents.cursor.surroundings import server_names
-from agent_session_context.readers.agents.cursor.survey import first_prompt
-from agent_session_context.readers.agents.cursor.words import Prompts
 from agent_session_context.readers.contract import Entry
-from agent_session_context.readers.listing.titles import make_title
+from agent_session_context.readers.listing import make_title
 from agent_session_context.readers.storage.documents import read_document
-from agent_session_context.readers.storage.folder_cache import cached_by_folder
-from agent_session_context.readers.storage.folders import stat_file, subfolders
+from agent_session_context.readers.storage.folders import cached_by_folder, stat_file, subfolders
 from agent_session_context.readers.storage.sqlite import (
     Database,
     TableRows,

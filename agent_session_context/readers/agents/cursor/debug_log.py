@@ -15,8 +15,7 @@ from agent_session_context.model.messages import Message
 from agent_session_context.model.session import Failure
 from agent_session_context.readers.parsing.failures import failure_category
 from agent_session_context.readers.storage.decoding import embedded_json
-from agent_session_context.readers.storage.folder_cache import cached_by_folder
-from agent_session_context.readers.storage.folders import open_file, walk
+from agent_session_context.readers.storage.folders import cached_by_folder, open_file, walk
 from agent_session_context.readers.storage.times import parse_time
 from agent_session_context.system.agents import CURSOR
 from agent_session_context.system.environment import Home

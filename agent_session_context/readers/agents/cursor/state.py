@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from agent_session_context.readers.agents.cursor.protobuf import Fields
 from agent_session_context.readers.parsing.tools import path_from_uri
+from agent_session_context.readers.storage.times import parse_time
 
 Fetch = Callable[[str], bytes | None]
 """Gives the blob with this hex id, if there is one."""
@@ -22,8 +22,12 @@ _REPLY_TEXT, _REPLY_START = 1, 2
 _CALL_ID, _CALL_START, _CALL_END = 57, 59, 60
 _THINKING_START, _THINKING_END = 3, 4
 
+_VARINT, _DELIMITED = 0, 2
+_FIXED_SIZES = {1: 8, 5: 4}
+_LONGEST_VARINT = 10
 
-class Step(NamedTuple):
+
+class TimedStep(NamedTuple):
     """A reply, a call or a thought, with its times."""
 
     start: datetime | None = None
@@ -46,7 +50,7 @@ class State:
 
     def __init__(self, root: bytes, fetch: Fetch) -> None:
         self.fetch = fetch
-        self._root = Fields(root)
+        self._root = _Fields(root)
         self.damaged = self._root.damaged
         self.message_ids = self._root.references(_ROOT_MESSAGES)
         self.turn_ids = self._root.references(_ROOT_TURNS)
@@ -68,15 +72,17 @@ class State:
                     turn.references(_TURN_STEPS),
                 )
 
-    def step(self, step_id: str) -> Step:
+    def step(self, step_id: str) -> TimedStep:
         """A step; a blank one if it is lost or of a kind that we do not know."""
         step = self._message(step_id)
         if reply := step.inner(_STEP_REPLY):
-            return Step(reply.time(_REPLY_START), reply=reply.text(_REPLY_TEXT))
+            return TimedStep(reply.time(_REPLY_START), reply=reply.text(_REPLY_TEXT))
         if call := step.inner(_STEP_CALL):
-            return Step(call.time(_CALL_START), call.time(_CALL_END), call_id=call.text(_CALL_ID))
-        thought = step.inner(_STEP_THINKING) or Fields()
-        return Step(thought.time(_THINKING_START), thought.time(_THINKING_END))
+            return TimedStep(
+                call.time(_CALL_START), call.time(_CALL_END), call_id=call.text(_CALL_ID)
+            )
+        thought = step.inner(_STEP_THINKING) or _Fields()
+        return TimedStep(thought.time(_THINKING_START), thought.time(_THINKING_END))
 
     def last_time(self) -> datetime | None:
         """The time of the last step that has one, else of the last prompt."""
@@ -92,9 +98,73 @@ class State:
         for blob_id in (*self.message_ids, *step_ids):
             self.fetch(blob_id)
 
-    def _message(self, blob_id: str) -> Fields:
+    def _message(self, blob_id: str) -> "_Fields":
         data = self.fetch(blob_id)
-        fields = Fields(data or b"")
+        fields = _Fields(data or b"")
         if data is None or fields.damaged:
             self.lost.append(blob_id)
         return fields
+
+
+class _Fields:
+    """One protobuf message, read by field number with no schema.
+
+    A field that is absent, or of another type, reads as None.
+    """
+
+    def __init__(self, data: bytes = b"") -> None:
+        self._values: dict[int, list[int | bytes]] = {}
+        self.damaged = False
+        """Whether the bytes stopped making sense. The fields before that point are kept."""
+        try:
+            self._parse(data)
+        except ValueError:
+            self.damaged = True
+
+    def references(self, number: int) -> list[str]:
+        """The blob ids in a repeated field."""
+        return [value.hex() for value in self._values.get(number, ()) if isinstance(value, bytes)]
+
+    def inner(self, number: int) -> "_Fields | None":
+        """An inline message."""
+        value = self._last(number)
+        return _Fields(value) if isinstance(value, bytes) else None
+
+    def text(self, number: int) -> str | None:
+        """A string."""
+        value = self._last(number)
+        return value.decode("utf-8", "replace") if isinstance(value, bytes) else None
+
+    def time(self, number: int) -> datetime | None:
+        """A time in epoch milliseconds."""
+        return parse_time(self._last(number))
+
+    def _last(self, number: int) -> int | bytes | None:
+        return self._values[number][-1] if number in self._values else None
+
+    def _parse(self, data: bytes) -> None:
+        position = 0
+        while position < len(data):
+            key, position = _varint(data, position)
+            number, wire_type = key >> 3, key & 7
+            if wire_type == _VARINT:
+                value, position = _varint(data, position)
+                self._values.setdefault(number, []).append(value)
+                continue
+            size = _FIXED_SIZES.get(wire_type)
+            if wire_type == _DELIMITED:
+                size, position = _varint(data, position)
+            if size is None or position + size > len(data):
+                raise ValueError
+            if wire_type == _DELIMITED:
+                self._values.setdefault(number, []).append(data[position : position + size])
+            position += size
+
+
+def _varint(data: bytes, position: int) -> tuple[int, int]:
+    value = 0
+    for count, byte in enumerate(data[position : position + _LONGEST_VARINT]):
+        value |= (byte & 0x7F) << 7 * count
+        if byte < 0x80:
+            return value, position + count + 1
+    raise ValueError

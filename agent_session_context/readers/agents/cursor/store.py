@@ -9,17 +9,30 @@ from agent_session_context.model.events import Event, Problem
 from agent_session_context.model.mcp import McpLog
 from agent_session_context.model.messages import Call, Message
 from agent_session_context.model.session import Failure, Session
-from agent_session_context.readers.agents.cursor import chats, desktop, layout, transcripts
+from agent_session_context.readers.agents.cursor import chats, desktop, transcripts
 from agent_session_context.readers.agents.cursor.debug_log import debug_log, log_folders
-from agent_session_context.readers.agents.cursor.layout import AGENT, CHAT_STORE, DESKTOP_STORE
-from agent_session_context.readers.agents.cursor.surroundings import (
+from agent_session_context.readers.agents.cursor.layout import (
+    AGENT,
+    CHAT_META,
+    CHAT_STORE,
+    CHATS,
+    DESKTOP,
+    DESKTOP_STORE,
+    PROJECTS,
+    SUBAGENTS,
+    TRANSCRIPT_SUFFIXES,
+    TRANSCRIPTS,
+    chat_entry,
+    has_slug,
+    project_folder,
     project_folders,
     server_files,
     server_names,
+    stores_named,
 )
 from agent_session_context.readers.contract import Entry, Reader
-from agent_session_context.readers.listing.databases import only_session
-from agent_session_context.readers.listing.file_entries import file_entry
+from agent_session_context.readers.databases import only_session
+from agent_session_context.readers.listing import file_entry
 from agent_session_context.readers.parsing.subagents import with_spawns
 from agent_session_context.readers.storage.folders import (
     barred,
@@ -77,7 +90,7 @@ class CursorReader(Reader):
     def subagents(self, session: Session, spawned: Collection[str]) -> Iterator[Session]:
         children: dict[str, Entry] = {}
         for project in project_folders(session, session.home):
-            folder = project / layout.TRANSCRIPTS / session.id / layout.SUBAGENTS
+            folder = project / TRANSCRIPTS / session.id / SUBAGENTS
             found = _transcripts_in(folder, 0, "") if _is_name(session.id) else ()
             children |= {entry.id: entry for entry in found if isinstance(entry, Entry)}
         children |= {e.id: e for e in _stored_subagents(session) if isinstance(e, Entry)}
@@ -87,19 +100,19 @@ class CursorReader(Reader):
         if session.path.name == CHAT_STORE:
             digest = md5(folder.encode(errors="replace"), usedforsecurity=False).hexdigest()
             return session.path.parent.parent.name == digest
-        project = layout.project_folder(session.path)
-        return project is not None and layout.has_slug(folder, project.name)
+        project = project_folder(session.path)
+        return project is not None and has_slug(folder, project.name)
 
     def entry_at(self, path: Path) -> Entry | None:
         if path.name == CHAT_STORE:
-            return layout.chat_entry(path)
+            return chat_entry(path)
         if path.name == DESKTOP_STORE:
             return only_session(path, desktop.discover(path))
-        is_transcript = path.suffix in layout.TRANSCRIPT_SUFFIXES and layout.project_folder(path)
+        is_transcript = path.suffix in TRANSCRIPT_SUFFIXES and project_folder(path)
         return file_entry(AGENT, path.stem, path) if is_transcript else None
 
     def files(self, session: Session) -> list[Path]:
-        meta = session.path.with_name(layout.CHAT_META)
+        meta = session.path.with_name(CHAT_META)
         has_meta = session.path.name == CHAT_STORE and stat_file(meta)
         return [session.path, *([meta] if has_meta else []), *server_files(session, session.home)]
 
@@ -113,7 +126,7 @@ class CursorReader(Reader):
 
     def is_remnant(self, entry: Entry) -> bool:
         """A transcript has no results, and stays when its conversation leaves the database."""
-        return entry.path.suffix in layout.TRANSCRIPT_SUFFIXES
+        return entry.path.suffix in TRANSCRIPT_SUFFIXES
 
     def mcp_log(self, home: Home, session: Session) -> McpLog:
         return debug_log(home).mcp_log(session.id, server_names(session, home))
@@ -131,31 +144,31 @@ def _form(path: Path) -> _Form:
 
 
 def _desktops(home: Home) -> list[Path]:
-    return [folder / DESKTOP_STORE for folder in layout.stores_named(layout.DESKTOP, home)]
+    return [folder / DESKTOP_STORE for folder in stores_named(DESKTOP, home)]
 
 
 def _chats(home: Home, prefix: str) -> Iterator[Entry | Failure]:
-    for root in layout.stores_named(layout.CHATS, home):
+    for root in stores_named(CHATS, home):
         for folder in subfolders(AGENT, root, depth=1):
             if isinstance(folder, Failure):
                 yield folder
             elif folder.name.startswith(prefix):
-                entry = layout.chat_entry(folder / CHAT_STORE)
+                entry = chat_entry(folder / CHAT_STORE)
                 yield from [entry] if entry else barred(AGENT, folder / CHAT_STORE)
 
 
 def _transcripts(home: Home, prefix: str) -> Iterator[Entry | Failure]:
-    for root in layout.stores_named(layout.PROJECTS, home):
+    for root in stores_named(PROJECTS, home):
         for project in subfolders(AGENT, root):
             if isinstance(project, Failure):
                 yield project
             else:
-                yield from _transcripts_in(project / layout.TRANSCRIPTS, 2, prefix)
+                yield from _transcripts_in(project / TRANSCRIPTS, 2, prefix)
 
 
 def _transcripts_in(folder: Path, depth: int, prefix: str) -> Iterator[Entry | Failure]:
     def wanted(name: str) -> bool:
-        is_transcript = name.endswith(layout.TRANSCRIPT_SUFFIXES) and not name.startswith(".")
+        is_transcript = name.endswith(TRANSCRIPT_SUFFIXES) and not name.startswith(".")
         return is_transcript and name.startswith(prefix)
 
     for found in walk(AGENT, folder, depth, wanted):
@@ -163,7 +176,7 @@ def _transcripts_in(folder: Path, depth: int, prefix: str) -> Iterator[Entry | F
             yield found
             continue
         path, status = found
-        if path.parent.name in (layout.TRANSCRIPTS, layout.SUBAGENTS, path.stem):
+        if path.parent.name in (TRANSCRIPTS, SUBAGENTS, path.stem):
             yield Entry(AGENT, path.stem, path, status.st_mtime, status.st_size)
 
 
@@ -188,7 +201,7 @@ def _is_better(entry: Entry, other: Entry) -> bool:
 
 def _rank(entry: Entry) -> tuple[bool, bool, float]:
     suffix = entry.path.suffix
-    return suffix not in layout.TRANSCRIPT_SUFFIXES, suffix != ".txt", entry.modified
+    return suffix not in TRANSCRIPT_SUFFIXES, suffix != ".txt", entry.modified
 
 
 def _is_name(session_id: str) -> bool:

@@ -1,6 +1,12 @@
-"""Transcripts: the words and calls of a conversation, normally with no results, ids or project."""
+"""Transcripts: the words and calls of a conversation, normally with no results, ids or project.
 
+They are JSON Lines, or in the oldest versions plain text.
+"""
+
+import io
 import ntpath
+import re
+import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
@@ -21,22 +27,22 @@ from agent_session_context.model.messages import (
     Thinking,
 )
 from agent_session_context.model.session import Session
-from agent_session_context.readers.agents.cursor.calls import Calls, plans_in
+from agent_session_context.readers.agents.cursor.calls import Calls, plans_in, result_text
 from agent_session_context.readers.agents.cursor.debug_log import debug_log
 from agent_session_context.readers.agents.cursor.layout import (
     AGENT,
     SUBAGENTS,
     has_slug,
     project_folder,
+    server_names,
 )
-from agent_session_context.readers.agents.cursor.outcomes import result_text
-from agent_session_context.readers.agents.cursor.plain_text import text_records
-from agent_session_context.readers.agents.cursor.records import LINES, Block, Line
-from agent_session_context.readers.agents.cursor.surroundings import server_names
-from agent_session_context.readers.agents.cursor.words import Prompts, stated_time
+from agent_session_context.readers.agents.cursor.prompts import QUERY, Prompts, stated_time
+from agent_session_context.readers.agents.cursor.records import LINES, Block, Line, Stored
 from agent_session_context.readers.contract import Entry
-from agent_session_context.readers.listing.metadata import glance, last_time
+from agent_session_context.readers.listing import last_time, read_metadata
 from agent_session_context.readers.parsing.failures import client_failure
+from agent_session_context.readers.storage.decoding import embedded_json
+from agent_session_context.readers.storage.folders import open_file, read_error
 from agent_session_context.readers.storage.lines import SMALL_BUFFER, Lines
 from agent_session_context.readers.storage.times import parse_time
 
@@ -44,14 +50,18 @@ _EVENTS_TO_FIND_PROJECT = 50
 _LONGEST_PATH = 4096
 _STATUSES: dict[bool | None, Status] = {True: "error", False: "ok", None: "unknown"}
 
+_SPEAKERS = ("user:", "assistant:")
+_MARK = re.compile(r"\[(Thinking|Tool call|Tool result)\] ?(.*)")
+_ARGUMENT = re.compile(r"^(\w+): ?", re.MULTILINE)
+
 
 def describe(entry: Entry) -> Session:
     """The conversation's times and title, and its project if a call gives that away."""
     opening = list(islice(_events(entry.path, Calls(None, {}), False), _EVENTS_TO_FIND_PROJECT))
-    seen = glance(opening)
+    seen = read_metadata(opening)
     seen.cwd = _project(entry.path, opening)
     if entry.path.suffix == ".txt":
-        times = (_time_of(line) for _, line in text_records(entry.path))
+        times = (_time_of(line) for _, line in _text_records(entry.path))
         seen.last_time = max(filter(None, times), default=None)
     else:
         seen.last_time = last_time(entry, LINES, _time_of)
@@ -72,7 +82,7 @@ def read(session: Session) -> Iterator[Event]:
 
 def _records(path: Path) -> Iterator[tuple[int, Line] | Problem]:
     if path.suffix == ".txt":
-        yield from text_records(path)
+        yield from _text_records(path)
         return
     lines = Lines(path, LINES, buffer=SMALL_BUFFER)
     for record in lines:
@@ -168,3 +178,67 @@ def _with_slug(path: str, slug: str) -> str | None:
     while path != (above := ntpath.dirname(path)):
         highest, path = path if has_slug(path, slug) else highest, above
     return highest
+
+
+def _text_records(path: Path) -> Iterator[tuple[int, Line]]:
+    """Each message of a plain-text transcript, with its number, as later ones hold it in JSON."""
+    for number, (role, lines) in enumerate(_text_messages(path), 1):
+        blocks = (
+            [Block("text", "\n".join(lines).strip())] if role == "user" else _text_blocks(lines)
+        )
+        yield number, Line(role, Stored(content=blocks))
+
+
+def _text_messages(path: Path) -> Iterator[tuple[str, list[str]]]:
+    role, in_query = None, False
+    lines: list[str] = []
+    for line in _text_lines(path):
+        if line.rstrip() in _SPEAKERS and not in_query:
+            if role:
+                yield role, lines
+            role, lines = line.rstrip()[:-1], []
+            continue
+        lines.append(line)
+        if role == "user":  # a person may paste a transcript, speakers and all
+            in_query = (in_query or f"<{QUERY}>" in line) and f"</{QUERY}>" not in line
+    if role:
+        yield role, lines
+
+
+def _text_lines(path: Path) -> Iterator[str]:
+    try:
+        with io.TextIOWrapper(open_file(path), "utf-8-sig", "replace") as file:
+            yield from (line.removesuffix("\n") for line in file)
+    except OSError as error:
+        raise read_error(path, error) from error
+
+
+def _text_blocks(lines: list[str]) -> list[Block]:
+    sections: list[tuple[re.Match[str] | None, list[str]]] = [(None, [])]
+    for line in lines:
+        if mark := _MARK.match(line):
+            sections.append((mark, []))
+        elif sections[-1][0] and line[:1].strip():  # a block's body is indented
+            sections.append((None, [line]))
+        else:
+            sections[-1][1].append(line)
+    bodies = ((mark, textwrap.dedent("\n".join(body)).strip("\n")) for mark, body in sections)
+    return [_text_block(mark, body) for mark, body in bodies if mark or body.strip()]
+
+
+def _text_block(mark: re.Match[str] | None, body: str) -> Block:
+    if mark is None:
+        return Block("text", body)
+    if mark[1] == "Thinking":
+        return Block("thinking", f"{mark[2]}\n{body}".strip())
+    if mark[1] == "Tool result":
+        return Block("tool_result", content=body or None)
+    return Block("tool_use", name=mark[2].strip(), input=_text_arguments(body))
+
+
+def _text_arguments(body: str) -> object:
+    """Lines of `key: value`, or else JSON, or else the text as it is."""
+    before, *pairs = _ARGUMENT.split(body)
+    if before or not pairs:
+        return embedded_json(body) or None
+    return {key: value.strip() for key, value in zip(pairs[::2], pairs[1::2], strict=True)}

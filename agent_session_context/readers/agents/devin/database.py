@@ -17,12 +17,12 @@ from agent_session_context.readers.agents.devin.records import (
     RowMetadata,
 )
 from agent_session_context.readers.contract import Entry
-from agent_session_context.readers.listing.databases import session_rows
-from agent_session_context.readers.storage.cells import (
+from agent_session_context.readers.databases import (
     id_cell,
     json_cell,
     latest_time,
     nominal_size,
+    session_rows,
     text_cell,
 )
 from agent_session_context.readers.storage.sqlite import Database, TableRows

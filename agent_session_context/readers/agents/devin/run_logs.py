@@ -13,8 +13,7 @@ from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.mcp import McpConnection, McpLogState
 from agent_session_context.readers.parsing.failures import failure_category
 from agent_session_context.readers.storage.documents import read_bytes
-from agent_session_context.readers.storage.folder_cache import NameIndex
-from agent_session_context.readers.storage.folders import open_file
+from agent_session_context.readers.storage.folders import NameIndex, open_file
 from agent_session_context.readers.storage.times import parse_time
 
 _SLACK = timedelta(seconds=2)

@@ -15,8 +15,8 @@ from agent_session_context.readers.agents.devin.parser import DevinParser
 from agent_session_context.readers.agents.devin.records import AGENT, MODEL_ROLES
 from agent_session_context.readers.agents.devin.run_logs import Run, find_run, lock_holder
 from agent_session_context.readers.contract import Entry, Reader
-from agent_session_context.readers.listing.databases import entries_in, only_session
-from agent_session_context.readers.listing.titles import make_title
+from agent_session_context.readers.databases import entries_in, only_session
+from agent_session_context.readers.listing import make_title
 from agent_session_context.readers.storage.sqlite import (
     Database,
     TableRows,

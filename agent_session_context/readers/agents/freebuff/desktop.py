@@ -19,14 +19,14 @@ from agent_session_context.model.messages import (
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.readers.agents.freebuff.calls import call_of
 from agent_session_context.readers.contract import Entry
-from agent_session_context.readers.listing.metadata import glance
-from agent_session_context.readers.parsing.content import opaque
-from agent_session_context.readers.storage.cells import (
+from agent_session_context.readers.databases import (
     id_cell,
     json_cell,
     latest_time,
     text_cell,
 )
+from agent_session_context.readers.listing import read_metadata
+from agent_session_context.readers.parsing.content import opaque
 from agent_session_context.readers.storage.decoding import Decoder, Shape
 from agent_session_context.readers.storage.sqlite import Database, TableRows, database_stamp
 from agent_session_context.readers.storage.times import parse_time
@@ -62,7 +62,7 @@ def entries(database: Database, agent: str, prefix: str) -> Iterator[Entry | Fai
 def describe(database: Database, entry: Entry) -> Session:
     """A thread's project, times and title."""
     *_, created, updated = _thread(database, entry.id)
-    seen = glance(read(database, entry.id))
+    seen = read_metadata(read(database, entry.id))
     time_column = database.select_list("messages", "ts")
     last = database.first(f"SELECT max({time_column}) FROM messages WHERE thread_id = ?", entry.id)
     seen.first_time = parse_time(created) or seen.first_time

@@ -35,9 +35,14 @@ from agent_session_context.readers.agents.freebuff.calls import (
     read_outcomes,
     result_of,
 )
-from agent_session_context.readers.agents.freebuff.layout import RUN_STATE
-from agent_session_context.readers.agents.freebuff.records import DECODER, Answer, Block, Record
-from agent_session_context.readers.listing.titles import make_title
+from agent_session_context.readers.agents.freebuff.records import (
+    DECODER,
+    RUN_STATE,
+    Answer,
+    Block,
+    Record,
+)
+from agent_session_context.readers.listing import make_title
 from agent_session_context.readers.parsing.content import opaque
 from agent_session_context.readers.parsing.failures import client_failure
 from agent_session_context.readers.parsing.subagents import embedded_subagent

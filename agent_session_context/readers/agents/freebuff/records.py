@@ -1,4 +1,4 @@
-"""The fields of the Freebuff CLI's files that we use."""
+"""The names of Freebuff's files, and the fields of the CLI's that we use."""
 
 import re
 from datetime import datetime
@@ -6,6 +6,12 @@ from typing import Any
 
 from agent_session_context.readers.storage.decoding import Decoder, Shape
 from agent_session_context.readers.storage.times import parse_time
+
+MESSAGES = "chat-messages.json"
+RUN_STATE = "run-state.json"
+META = "chat-meta.json"
+DESKTOP_DATABASE = "desktop-v2.db"
+
 
 _MILLISECONDS = re.compile(r"-(\d{13})(?:-|$)")
 

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 from agent_session_context.readers.storage.decoding import Decoder
 from agent_session_context.readers.storage.documents import read_document, read_end, read_start
-from agent_session_context.readers.storage.folder_cache import NameIndex
-from agent_session_context.readers.storage.folders import files_under
+from agent_session_context.readers.storage.folders import NameIndex, files_under
 
 CHATS = "chats"
 LOG_SUFFIX = ".jsonl"

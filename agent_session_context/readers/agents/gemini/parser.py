@@ -57,7 +57,7 @@ from agent_session_context.readers.agents.gemini.records import (
 )
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.line_reader import Parser
-from agent_session_context.readers.listing.metadata import glance
+from agent_session_context.readers.listing import read_metadata
 from agent_session_context.readers.parsing.counts import uncached
 from agent_session_context.readers.parsing.failures import client_failure
 from agent_session_context.readers.parsing.gemini_parts import text_in
@@ -288,7 +288,7 @@ def describe_document(entry: Entry, *, subagent: bool) -> Session:
     """What one whole-file document says of its session, read as far as the first prompt."""
     bare = Session(agent=entry.agent, id=entry.id, path=entry.path, subagent=subagent)
     document, parser = Document(entry.path, DECODER, "messages"), GeminiParser(bare)
-    seen = glance(
+    seen = read_metadata(
         event
         for record in document
         if not isinstance(record, Problem)

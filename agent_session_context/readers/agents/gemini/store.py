@@ -19,7 +19,7 @@ from agent_session_context.readers.agents.gemini.parser import (
 from agent_session_context.readers.agents.gemini.records import DECODER, Record
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.line_reader import Cursor, LineReader, Parser
-from agent_session_context.readers.listing.file_entries import file_entries, file_entry
+from agent_session_context.readers.listing import file_entries, file_entry
 from agent_session_context.readers.parsing.subagents import with_spawns
 from agent_session_context.readers.storage.folders import stat_file, subfolders, walk
 from agent_session_context.readers.storage.settings import days_kept, setting

@@ -1,13 +1,35 @@
-"""The fields of Grok's records that we use."""
+"""The names of Grok's files, and the fields of their records that we use.
+
+A session is in `sessions/<group>/<id>/`, where a group stands for a project.
+"""
 
 from datetime import datetime
+from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from msgspec import field
 
 from agent_session_context.readers.parsing.counts import Count
 from agent_session_context.readers.storage.decoding import Decoder, Shape
+from agent_session_context.readers.storage.documents import read_bytes
 from agent_session_context.readers.storage.times import parse_time
+
+AGENT = "grok"
+UPDATES = "updates.jsonl"
+CHAT = "chat_history.jsonl"
+SUMMARY = "summary.json"
+PROMPT_HISTORY = "prompt_history.jsonl"
+GROUP_CWD = ".cwd"
+SEARCH_CACHE = "session_search.sqlite"
+
+
+def group_cwd(group: Path) -> str | None:
+    """The folder that a group stands for: its name decoded, or a file where that was too long."""
+    if stated := read_bytes(group / GROUP_CWD):
+        return stated.decode("utf-8-sig", "replace").strip() or None
+    decoded = unquote(group.name)
+    return decoded if "/" in decoded or "\\" in decoded else None
 
 
 class BlockMeta(Shape):

@@ -7,12 +7,14 @@ from agent_session_context.model.errors import SessionNotFound
 from agent_session_context.model.events import Details, Event, Problem
 from agent_session_context.model.messages import Injected, Message, Words
 from agent_session_context.model.session import Session
-from agent_session_context.readers.agents.grok.layout import AGENT, PROMPT_HISTORY
-from agent_session_context.readers.agents.grok.records import TYPED_LINES
-from agent_session_context.readers.agents.grok.summary import group_cwd
+from agent_session_context.readers.agents.grok.records import (
+    AGENT,
+    PROMPT_HISTORY,
+    TYPED_LINES,
+    group_cwd,
+)
 from agent_session_context.readers.contract import Entry
-from agent_session_context.readers.listing.metadata import glance
-from agent_session_context.readers.listing.titles import make_title
+from agent_session_context.readers.listing import make_title, read_metadata
 from agent_session_context.readers.storage.folders import files_under
 from agent_session_context.readers.storage.lines import Lines
 from agent_session_context.readers.storage.sqlite import Database, TableRows, read_database
@@ -46,7 +48,7 @@ def describe(entry: Entry) -> Session:
     if (row := read_database(entry.path, own_row)) is None:
         raise SessionNotFound(f"{entry.uid} is no longer in {entry.path}")
     cwd, title = (cell if isinstance(cell, str) and cell else None for cell in row)
-    seen = glance(_typed(entry.path.parent, entry.id, cwd))
+    seen = read_metadata(_typed(entry.path.parent, entry.id, cwd))
     return Session(
         agent=AGENT,
         id=entry.id,

@@ -1,34 +1,44 @@
-"""Finds Grok's sessions."""
+"""Finds Grok's sessions, and describes each from its log and its `summary.json`."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
-from agent_session_context.model.events import Event
+from agent_session_context.model.events import Details, Event
 from agent_session_context.model.messages import Message
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.readers.agents.grok import remnants
 from agent_session_context.readers.agents.grok.chat import read_chat
-from agent_session_context.readers.agents.grok.layout import (
+from agent_session_context.readers.agents.grok.parser import UpdateParser
+from agent_session_context.readers.agents.grok.records import (
     AGENT,
     CHAT,
     GROUP_CWD,
+    LINES,
     SEARCH_CACHE,
+    SUMMARIES,
     SUMMARY,
     UPDATES,
-    entry_in,
+    Line,
+    Summary,
+    group_cwd,
 )
-from agent_session_context.readers.agents.grok.parser import UpdateParser
-from agent_session_context.readers.agents.grok.records import LINES, Line
-from agent_session_context.readers.agents.grok.summary import details_of, summary_in, with_summary
 from agent_session_context.readers.contract import Entry, Reader
 from agent_session_context.readers.line_reader import Cursor, LineReader, Parser
-from agent_session_context.readers.listing.metadata import glance
-from agent_session_context.readers.storage.folder_cache import cached_by_folder, folders_in
-from agent_session_context.readers.storage.folders import barred, stat_file, subfolders
+from agent_session_context.readers.listing import make_title, read_metadata
+from agent_session_context.readers.storage.documents import read_document
+from agent_session_context.readers.storage.folders import (
+    barred,
+    cached_by_folder,
+    folders_in,
+    stat_file,
+    subfolders,
+)
 from agent_session_context.readers.storage.lines import SMALL_BUFFER, Lines
 from agent_session_context.readers.storage.sqlite import TableRows
+from agent_session_context.readers.storage.times import parse_time
 from agent_session_context.system.environment import Home
 
 
@@ -43,7 +53,7 @@ class GrokReader(LineReader[Line]):
         for folder in subfolders(AGENT, root, depth=1):
             if isinstance(folder, Failure):
                 yield folder
-            elif folder.name.startswith(prefix) and (entry := entry_in(folder)):
+            elif folder.name.startswith(prefix) and (entry := _entry_in(folder)):
                 present.add(entry.id)
                 yield entry
             elif folder.name.startswith(prefix):
@@ -61,12 +71,14 @@ class GrokReader(LineReader[Line]):
             session = super().describe(entry)
         else:
             bare = Session(agent=AGENT, id=entry.id, path=entry.path)
-            session = glance(self.read(bare)).session(entry)
-        return with_summary(session, timed=session.started_at is not None)
+            session = read_metadata(self.read(bare)).session(entry)
+        return _with_summary(session, timed=session.started_at is not None)
 
     def parser(self, session: Session) -> Parser[Line]:
-        summary = summary_in(session.path.parent)
-        return UpdateParser(details_of(summary, session.path.parent), delegated=summary.is_subagent)
+        summary = _summary_in(session.path.parent)
+        return UpdateParser(
+            _details_of(summary, session.path.parent), delegated=summary.is_subagent
+        )
 
     def time_of(self, record: Line) -> datetime | None:
         return record.time
@@ -79,8 +91,8 @@ class GrokReader(LineReader[Line]):
             return super().read(session)
         if session.path.name == SEARCH_CACHE:
             return remnants.read(session)
-        summary = summary_in(session.path.parent)
-        details = details_of(summary, session.path.parent)
+        summary = _summary_in(session.path.parent)
+        details = _details_of(summary, session.path.parent)
         return read_chat(session.path, details, delegated=summary.is_subagent)
 
     def message_at(self, session: Session, index: int, offset: int | None = None) -> Message | None:
@@ -104,11 +116,11 @@ class GrokReader(LineReader[Line]):
             groups, own = [group], _subagents_by_parent(group).get(session.id, [])
         named = (folders.get(child) for folders in map(folders_in, groups) for child in spawned)
         for folder in sorted({*own, *filter(None, named)}):
-            if entry := entry_in(folder):
+            if entry := _entry_in(folder):
                 yield self.describe(entry)
 
     def entry_at(self, path: Path) -> Entry | None:
-        return entry_in(path.parent) if path.name in (UPDATES, CHAT, SUMMARY) else None
+        return _entry_in(path.parent) if path.name in (UPDATES, CHAT, SUMMARY) else None
 
     def files(self, session: Session) -> list[Path]:
         if session.path.name == SEARCH_CACHE:
@@ -130,6 +142,51 @@ class GrokReader(LineReader[Line]):
 def _subagents_by_parent(group: Path) -> dict[str | None, list[Path]]:
     children: dict[str | None, list[Path]] = {}
     for folder in folders_in(group).values():
-        if (summary := summary_in(folder)).is_subagent:
+        if (summary := _summary_in(folder)).is_subagent:
             children.setdefault(summary.parent_session_id, []).append(folder)
     return children
+
+
+def _entry_in(folder: Path) -> Entry | None:
+    """The session in a folder, read from the better of its two logs."""
+    path, log = folder / UPDATES, stat_file(folder / UPDATES)
+    if not (log and log.st_size) and (chat := stat_file(folder / CHAT)):
+        path, log = folder / CHAT, chat
+    if log is None:
+        return None
+    summary = stat_file(folder / SUMMARY)
+    modified = max(log.st_mtime, summary.st_mtime) if summary else log.st_mtime
+    return Entry(AGENT, folder.name, path, modified, log.st_size)
+
+
+def _summary_in(folder: Path) -> Summary:
+    """The summary of the session in a folder; a blank one if it is missing or damaged."""
+    return read_document(folder / SUMMARY, SUMMARIES) or Summary()
+
+
+def _details_of(summary: Summary, folder: Path) -> Details:
+    """The facts that the logs do not hold."""
+    return Details(
+        cwd=(summary.info and summary.info.cwd) or group_cwd(folder.parent),
+        title=summary.generated_title or summary.session_summary or None,
+        branch=summary.head_branch or None,
+        model=summary.current_model_id,
+    )
+
+
+def _with_summary(session: Session, *, timed: bool) -> Session:
+    """Complete a session read from its log. `timed` says whether that log holds times."""
+    folder = session.path.parent
+    summary = _summary_in(folder)
+    details = _details_of(summary, folder)
+    active = parse_time(summary.last_active_at) or parse_time(summary.updated_at)
+    parent = summary.parent_session_id if summary.is_subagent else None
+    return replace(
+        session,
+        project_path=summary.source_workspace_dir or details.cwd,
+        started_at=parse_time(summary.created_at) or session.started_at,
+        updated_at=session.updated_at if timed else active or session.updated_at,
+        title=make_title(details.title) or session.title,
+        subagent=summary.is_subagent,
+        parent_uid=f"{AGENT}:{parent}" if parent else None,
+    )

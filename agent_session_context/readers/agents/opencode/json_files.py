@@ -16,10 +16,15 @@ from agent_session_context.readers.agents.opencode.records import (
     Stored,
 )
 from agent_session_context.readers.contract import Entry
-from agent_session_context.readers.storage.cells import latest_time
+from agent_session_context.readers.databases import latest_time
 from agent_session_context.readers.storage.documents import read_document
-from agent_session_context.readers.storage.folder_cache import cached_by_folder
-from agent_session_context.readers.storage.folders import Found, files_under, stat_file, walk
+from agent_session_context.readers.storage.folders import (
+    Found,
+    cached_by_folder,
+    files_under,
+    stat_file,
+    walk,
+)
 from agent_session_context.readers.storage.lines import LARGEST_RECORD
 from agent_session_context.readers.storage.times import parse_time
 

@@ -53,10 +53,10 @@ from agent_session_context.readers.agents.opencode.records import (
     State,
     Stored,
 )
+from agent_session_context.readers.databases import latest_time
 from agent_session_context.readers.parsing.content import opaque
 from agent_session_context.readers.parsing.edits import file_name, text_after
 from agent_session_context.readers.parsing.failures import client_failure
-from agent_session_context.readers.storage.cells import latest_time
 from agent_session_context.readers.storage.times import parse_time
 
 _RESULTS, _STOP, _NUMBERS_EACH = 1, 2, 3

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from agent_session_context.model.events import ProblemCode
 from agent_session_context.readers.agents.opencode import v2
 from agent_session_context.readers.agents.opencode.records import Stored
-from agent_session_context.readers.storage.cells import json_cell, text_cell
+from agent_session_context.readers.databases import json_cell, text_cell
 from agent_session_context.readers.storage.sqlite import Database, TableRows
 from agent_session_context.readers.storage.times import parse_time
 

@@ -1,5 +1,6 @@
-"""Finds pi's sessions."""
+"""Finds pi's sessions, and the subagents that the extension `pi-subagents` files under them."""
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from datetime import datetime
@@ -7,17 +8,23 @@ from pathlib import Path
 
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.session import Failure, Session
-from agent_session_context.readers.agents.pi import layout
 from agent_session_context.readers.agents.pi.parser import PiParser
 from agent_session_context.readers.agents.pi.records import DECODER, Record
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.line_reader import LineReader, Parser
-from agent_session_context.readers.listing.file_entries import file_entries, file_entry
-from agent_session_context.readers.storage.folders import Found, walk
+from agent_session_context.readers.listing import file_entries, file_entry
+from agent_session_context.readers.storage.folders import Found, files_under, stat_file, walk
 from agent_session_context.readers.storage.lines import first_record
 from agent_session_context.readers.storage.times import parse_time
 from agent_session_context.system.agents import PI
 from agent_session_context.system.environment import Home
+
+_SUFFIX = ".jsonl"
+_FILE_NAME = re.compile(r"\d{4}-[\dT-]+Z_(.+)\.jsonl")
+_SUBAGENT_DEPTH = 3
+"""How many folders may lie between a session's own folder and the file of a subagent."""
+
+_SUBAGENT_FILE = "session.jsonl"
 
 
 class PiReader(LineReader[Record]):
@@ -38,26 +45,26 @@ class PiReader(LineReader[Record]):
             yield entry
 
     def describe(self, entry: Entry) -> Session:
-        session, parent = super().describe(entry), layout.parent_file(entry.path)
+        session, parent = super().describe(entry), _parent_file(entry.path)
         if parent is None:
             return session
         parent_id = self._id_of(parent)
         return replace(session, subagent=True, parent_uid=parent_id and f"{self.agent}:{parent_id}")
 
     def subagents(self, session: Session, spawned: Collection[str]) -> Iterator[Session]:
-        paths = layout.subagent_files(session.path)
+        paths = _subagent_files(session.path)
         entries = (file_entry(self.agent, self._id_of(path), path) for path in paths)
         return self.describe_each(filter(None, entries))
 
     def parser(self, session: Session) -> Parser[Record]:
-        is_subagent = layout.parent_file(session.path) is not None
+        is_subagent = _parent_file(session.path) is not None
         return PiParser(lambda: self.subagents(session, ()), delegated=is_subagent)
 
     def time_of(self, record: Record) -> datetime | None:
         return parse_time(record.timestamp)
 
     def entry_at(self, path: Path) -> Entry | None:
-        if path.suffix != layout.SUFFIX:
+        if path.suffix != _SUFFIX:
             return None
         return file_entry(self.agent, self._id_in_header(path), path)
 
@@ -65,13 +72,13 @@ class PiReader(LineReader[Record]):
         return ["pi", "--session", str(session.path) if session.subagent else session.id]
 
     def _files(self, location: Path) -> Iterator[Found | Failure]:
-        for found in walk(self.agent, location, 1, lambda name: name.endswith(layout.SUFFIX)):
+        for found in walk(self.agent, location, 1, lambda name: name.endswith(_SUFFIX)):
             yield found
             if not isinstance(found, Failure):
-                yield from layout.descendants(found[0])
+                yield from _descendants(found[0])
 
     def _id_of(self, path: Path) -> str | None:
-        named = layout.FILE_NAME.fullmatch(path.name)
+        named = _FILE_NAME.fullmatch(path.name)
         return named[1] if named else self._id_in_header(path)
 
     def _id_in_header(self, path: Path) -> str | None:
@@ -80,3 +87,31 @@ class PiReader(LineReader[Record]):
         except (SessionNotFound, UnreadableStore):
             return None
         return header.id if header and header.type == "session" and header.cwd else None
+
+
+def _is_session_name(name: str) -> bool:
+    """Whether a file has a name that pi or the extension gives to a session."""
+    return name == _SUBAGENT_FILE or _FILE_NAME.fullmatch(name) is not None
+
+
+def _parent_file(path: Path) -> Path | None:
+    """For a subagent's file, its parent's: it lies in a folder that is named after that."""
+    if _is_session_name(path.name):
+        for folder in path.parents[1 : _SUBAGENT_DEPTH + 1]:
+            if _is_session_name(name := folder.name + _SUFFIX):
+                return folder.with_name(name)
+    return None
+
+
+def _subagent_files(path: Path) -> list[Path]:
+    """The files of the subagents that the session at `path` started itself."""
+    found = files_under(path.with_suffix(""), _SUBAGENT_DEPTH, _is_session_name)
+    return [child for child in found if _parent_file(child) == path]
+
+
+def _descendants(path: Path) -> Iterator[Found]:
+    """The files of the session's subagents, and of theirs."""
+    for child in _subagent_files(path):
+        if status := stat_file(child):
+            yield child, status
+            yield from _descendants(child)

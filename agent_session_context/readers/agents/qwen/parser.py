@@ -25,8 +25,14 @@ from agent_session_context.model.messages import (
 )
 from agent_session_context.model.session import Session
 from agent_session_context.readers.agents.qwen.calls import answers_in, call_of, plan_in, result_of
-from agent_session_context.readers.agents.qwen.layout import meta_file, subagent_files
-from agent_session_context.readers.agents.qwen.records import META, Payload, Record, Tokens
+from agent_session_context.readers.agents.qwen.records import (
+    META,
+    Payload,
+    Record,
+    Tokens,
+    meta_file,
+    subagent_files,
+)
 from agent_session_context.readers.line_reader import Parser
 from agent_session_context.readers.parsing.branches import Branches
 from agent_session_context.readers.parsing.counts import uncached

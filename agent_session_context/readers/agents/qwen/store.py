@@ -8,13 +8,21 @@ from pathlib import Path
 
 from agent_session_context.model.events import Problem
 from agent_session_context.model.session import Failure, Session
-from agent_session_context.readers.agents.qwen import layout
 from agent_session_context.readers.agents.qwen.parser import QwenParser
-from agent_session_context.readers.agents.qwen.records import DECODER, META, Record
+from agent_session_context.readers.agents.qwen.records import (
+    ARCHIVE,
+    CHATS,
+    DECODER,
+    META,
+    SUFFIX,
+    Record,
+    agent_id,
+    meta_file,
+    subagent_files,
+)
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.line_reader import LineReader, Parser
-from agent_session_context.readers.listing.file_entries import file_entries, file_entry
-from agent_session_context.readers.listing.titles import make_title
+from agent_session_context.readers.listing import file_entries, file_entry, make_title
 from agent_session_context.readers.storage.documents import read_document
 from agent_session_context.readers.storage.folders import stat_file, subfolders, walk
 from agent_session_context.readers.storage.lines import SMALL_BUFFER, Lines
@@ -41,7 +49,7 @@ class QwenReader(LineReader[Record]):
             if isinstance(project, Failure):
                 yield project
             else:
-                files = walk(self.agent, project / layout.CHATS, 1, wanted)
+                files = walk(self.agent, project / CHATS, 1, wanted)
                 yield from file_entries(self.agent, files, lambda path: path.stem, prefix)
 
     def describe(self, entry: Entry) -> Session:
@@ -49,7 +57,7 @@ class QwenReader(LineReader[Record]):
         parent_id, _, child_id = entry.id.partition(":")
         if not child_id:
             return session
-        meta = read_document(layout.meta_file(entry.path), META)
+        meta = read_document(meta_file(entry.path), META)
         title = make_title(meta.description if meta else None)
         return replace(session, subagent=True, parent_uid=f"{self.agent}:{parent_id}", title=title)
 
@@ -62,12 +70,12 @@ class QwenReader(LineReader[Record]):
     def subagents(self, session: Session, spawned: Collection[str]) -> Iterator[Session]:
         if session.subagent:  # a subagent's own subagents are filed under the main session
             return
-        for child_id, path in layout.subagent_files(session.path).items():
+        for child_id, path in subagent_files(session.path).items():
             if entry := file_entry(self.agent, f"{session.id}:{child_id}", path):
                 yield self.describe(entry)
 
     def entry_at(self, path: Path) -> Entry | None:
-        if path.suffix != layout.SUFFIX:
+        if path.suffix != SUFFIX:
             return None
         records = Lines(path, self.decoder, buffer=SMALL_BUFFER)
         for record in islice(records, _RECORDS_TO_RECOGNISE):
@@ -78,13 +86,11 @@ class QwenReader(LineReader[Record]):
         return None
 
     def subagent_files(self, entry: Entry) -> list[Path]:
-        return list(layout.subagent_files(entry.path).values())
+        return list(subagent_files(entry.path).values())
 
     def files(self, session: Session) -> list[Path]:
-        children = (
-            [session.path] if session.subagent else layout.subagent_files(session.path).values()
-        )
-        metas = filter(stat_file, map(layout.meta_file, children))
+        children = [session.path] if session.subagent else subagent_files(session.path).values()
+        metas = filter(stat_file, map(meta_file, children))
         return list(dict.fromkeys([session.path, *children, *metas]))
 
     def resume_command(self, session: Session) -> list[str] | None:
@@ -93,10 +99,10 @@ class QwenReader(LineReader[Record]):
 
 def _is_transcript_name(name: str) -> bool:
     """Side files, such as `ID.runtime.json`, have a second dot."""
-    return name.endswith(layout.SUFFIX) and name.count(".") == 1
+    return name.endswith(SUFFIX) and name.count(".") == 1
 
 
 def _id_at(path: Path, record: Record) -> str | None:
     if record.is_sidechain:
-        return f"{record.session_id}:{layout.agent_id(path)}"
-    return path.stem if path.parent.name in (layout.CHATS, layout.ARCHIVE) else record.session_id
+        return f"{record.session_id}:{agent_id(path)}"
+    return path.stem if path.parent.name in (CHATS, ARCHIVE) else record.session_id

@@ -1,7 +1,7 @@
 """Turns a state into events. Its JSON messages are the conversation, and its turns add times."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import count
 
@@ -20,12 +20,15 @@ from agent_session_context.model.messages import (
     Thinking,
     ToolClass,
 )
-from agent_session_context.readers.agents.cursor.calls import Calls, plans_in
-from agent_session_context.readers.agents.cursor.outcomes import stored_result
+from agent_session_context.readers.agents.cursor.calls import Calls, plans_in, stored_result
+from agent_session_context.readers.agents.cursor.prompts import (
+    QUERY,
+    Prompts,
+    queries_in,
+    stated_time,
+)
 from agent_session_context.readers.agents.cursor.records import STORED, Block, Stored
-from agent_session_context.readers.agents.cursor.state import State, Step, Turn
-from agent_session_context.readers.agents.cursor.survey import Survey, blocks_in, query_of
-from agent_session_context.readers.agents.cursor.words import Prompts, queries_in, stated_time
+from agent_session_context.readers.agents.cursor.state import State, TimedStep, Turn
 
 _THOUGHTS = ("reasoning", "redacted-reasoning")
 _MODEL_BLOCKS = ("text", "tool-call", *_THOUGHTS)
@@ -39,12 +42,12 @@ class Conversation:
         self._calls = calls
         self._prompts = prompts
         self._turns = deque(state.turns())
-        self._survey = Survey(state)
+        self._index = _PromptIndex(state)
         self._numbers = count(1)
-        self._call_steps: dict[str | None, deque[Step]] = defaultdict(deque)
+        self._call_steps: dict[str | None, deque[TimedStep]] = defaultdict(deque)
         self._reply_times: dict[int, deque[datetime | None]] = defaultdict(deque)
         """By the hash of the reply's text, which is all that joins it to its step."""
-        self._waiting: dict[str | None, tuple[ToolClass | None, Step]] = {}
+        self._waiting: dict[str | None, tuple[ToolClass | None, TimedStep]] = {}
         self._keys: Counter[str] = Counter()
         self._compaction_told = self._was_compacted = False
         self._has_gap = False
@@ -56,8 +59,8 @@ class Conversation:
             yield Problem("cut_file", "the conversation's root")
         for turn in self._turns:
             self._note_times(turn)
-        earlier = self._survey.turns_before(self._turns)
-        yield from self._compacted_turns(earlier, marked=self._survey.is_whole)
+        earlier = self._index.turns_before(self._turns)
+        yield from self._compacted_turns(earlier, marked=self._index.is_whole)
         for blob_id in self._state.message_ids:
             yield from self._stored(blob_id)
         for turn in self._turns:  # typed, but not yet sent to the model
@@ -75,7 +78,7 @@ class Conversation:
             code: ProblemCode = "malformed_record" if stored is None else "unexpected_record"
             yield Problem(code, f"message {next(self._numbers)}")
             return
-        if (query := query_of(stored)) is not None:
+        if (query := _query_of(stored)) is not None:
             if not self._has_gap:  # the turns passed over were dropped, and not merely unreadable
                 yield from self._compacted_turns(self._place_of(query) or 0, marked=True)
             self._has_gap = False
@@ -84,19 +87,18 @@ class Conversation:
         self._has_gap = self._has_gap or bool(lost) or isinstance(event, Unrecognised)
         yield event
         yield from (Problem(code, f"message {index}") for code in lost)
-        for block in blocks_in(stored) if stored.role == "assistant" else ():
+        for block in _blocks_in(stored) if stored.role == "assistant" else ():
             if block.type not in _MODEL_BLOCKS and (block.text or block.tool_name):
                 yield Unrecognised(f"block:{block.type}", f"message {index}")
 
     def _compacted_turns(self, count: int, *, marked: bool) -> Iterator[Message]:
         """Compaction drops JSON messages but not turns, which keep the prompts and replies."""
-        survey = self._survey
         earlier = [self._turns.popleft() for _ in range(count)]
         for turn in earlier:
             yield from self._prompt_of(turn)
             for step in map(self._state.step, turn.step_ids):
                 unread = self._reply_times.get(hash(step.reply))
-                if step.reply and unread and hash(step.reply) not in survey.leading_replies:
+                if step.reply and unread and hash(step.reply) not in self._index.leading_replies:
                     unread.popleft()
                     reply = (Reply(step.reply),)
                     yield Message(next(self._numbers), "assistant", reply, step.start)
@@ -156,7 +158,7 @@ class Conversation:
         """Prompts join by order. Their text keeps one that is lost from shifting the rest."""
         place = self._place_of(query)
         if place is None and (
-            not self._turns or self._turns[0].text.strip() in self._survey.queries
+            not self._turns or self._turns[0].text.strip() in self._index.queries
         ):
             return None
         for _ in range(place or 0):
@@ -185,7 +187,7 @@ class Conversation:
 
     def _call(self, block: Block, call_id: str) -> Call:
         steps = self._call_steps.get(call_id)
-        step = steps.popleft() if steps else Step()
+        step = steps.popleft() if steps else TimedStep()
         call = self._calls.call(call_id, block.tool_name, block.args)
         self._waiting[call_id] = call.tool_class, step
         return replace(call, started_at=step.start)
@@ -198,7 +200,7 @@ class Conversation:
         for block in blocks:
             if block.type == "tool-result":
                 call_id = block.call_id or stored.id or next(iter(self._waiting), None)
-                tool_class, step = self._waiting.pop(call_id, (None, Step()))
+                tool_class, step = self._waiting.pop(call_id, (None, TimedStep()))
                 parts.append(stored_result(call_id, block.result, output, tool_class))
                 at = step.end or at
             else:
@@ -209,3 +211,51 @@ class Conversation:
         """The conversation has gone on without these calls' results."""
         waiting, self._waiting = self._waiting, {}
         return [Result(call_id, "unknown") for call_id in waiting]
+
+
+class _PromptIndex:
+    """The prompts that the JSON messages still hold, which show what compaction dropped."""
+
+    def __init__(self, state: State) -> None:
+        self.queries: list[str] = []
+        self.leading_replies: set[int] = set()
+        """The hashes of the replies before the first prompt: the end of a turn that was cut."""
+        self.is_whole = True
+        """False if a message before the first prompt is damaged, and so may have been one."""
+        for data in map(state.fetch, state.message_ids):
+            if self.queries and QUERY.encode() not in (data or b""):
+                continue
+            stored = STORED.decode(data or b"")
+            if stored is None:
+                self.is_whole = self.is_whole and bool(self.queries)
+            elif stored.role == "assistant" and not self.queries:
+                self.leading_replies.update(hash(block.text) for block in _blocks_in(stored))
+            elif (query := _query_of(stored)) is not None:
+                self.queries.append(query)
+
+    def turns_before(self, turns: Sequence[Turn]) -> int:
+        """How many turns precede the first JSON prompt. Any other surplus is a later turn's."""
+        surplus = max(0, len(turns) - len(self.queries))
+        if not (self.queries and turns):
+            return surplus
+        starts = (*range(surplus, -1, -1), *range(surplus + 1, len(turns)))
+        return next((n for n in starts if turns[n].text.strip() == self.queries[0]), surplus)
+
+
+def first_prompt(state: State) -> str | None:
+    """The first prompt, at the cost of a few blobs."""
+    if typed := next((turn.text for turn in state.turns() if turn.text.strip()), None):
+        return typed
+    messages = (STORED.decode(state.fetch(blob_id) or b"") for blob_id in state.message_ids)
+    return next(filter(None, (_query_of(stored) for stored in messages if stored)), None)
+
+
+def _query_of(stored: Stored) -> str | None:
+    """What the person typed, if the message is a prompt."""
+    is_prompt = stored.role == "user" and not stored.options.is_summary
+    return next(iter(queries_in(_blocks_in(stored))), None) if is_prompt else None
+
+
+def _blocks_in(stored: Stored) -> list[Block]:
+    """The message's blocks; none if its content is plain text."""
+    return stored.content if isinstance(stored.content, list) else []

@@ -1,1 +1,0 @@
-"""What readers share in finding sessions, and in describing one without reading it through."""
