@@ -11,8 +11,7 @@ from typing import NamedTuple
 from agent_session_context.model.messages import Call, Result
 from agent_session_context.model.steps import Effect
 from agent_session_context.readers.parsing.tools import absolute
-from agent_session_context.shell.command import Command
-from agent_session_context.shell.options import Options, all_options, leading_options
+from agent_session_context.shell.command import Command, Options, all_options, leading_options
 from agent_session_context.shell.purposes import only_looks
 from agent_session_context.shell.splitter import Segment, split
 from agent_session_context.system.projects import TEMPORARY_FOLDERS, is_within

@@ -10,8 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 from agent_session_context.model.steps import CommandKind
-from agent_session_context.shell.command import Command
-from agent_session_context.shell.options import is_option, leading_options
+from agent_session_context.shell.command import Command, is_option, leading_options
 
 _V = TypeVar("_V")
 

@@ -1,6 +1,6 @@
 """A quick split of recorded shell text into simple commands, for reading sessions in bulk.
 
-The parser in `reader` follows everything that a line could run, and costs far more. This leaves
+The parser in `parser` follows everything that a line could run, and costs far more. This leaves
 substitutions unread and stops at text that it does not understand, so no gate may rely on it.
 """
 
@@ -14,13 +14,13 @@ from typing import NamedTuple
 
 from agent_session_context.shell import paths, quoting
 from agent_session_context.shell.command import MAX_BYTES, MAX_NESTING, Command, Script, Unparsable
-from agent_session_context.shell.heredocs import Heredoc, lift_heredocs
+from agent_session_context.shell.quoting import Heredoc, lift_heredocs
 from agent_session_context.shell.wrappers import command_from, run_by
 from agent_session_context.system.deadline import Deadline
 
 _MOST_HEREDOCS = 100
 _MOST_TOKENS = 2000
-_NOWHERE = paths.Places("~", None, None)
+_NOWHERE = paths.Roots("~", None, None)
 
 _PLAIN = r"""[^()'"\\]++|\\.|'[^']*+'"""
 _SUBSTITUTION = r"\((?:[^()])*+\)"

@@ -1,4 +1,4 @@
-"""Flattens a syntax tree into words, redirections and separators.
+"""Parses shell text with tree-sitter into words, redirections and separators.
 
 The tree is trusted for what is quoted, substituted or a comment, but not for where a command ends:
 the grammar joins lines after some pipelines, hangs a redirection on a whole list, and splits a
@@ -7,14 +7,16 @@ word at a line continuation. Those boundaries are taken from the text between th
 
 import re
 from collections.abc import Iterator, Set
+from functools import cache
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, module_from_spec
 from typing import NamedTuple
 
-from tree_sitter import Node
+from tree_sitter import Language, Node, Parser
 
 from agent_session_context.shell import paths, quoting
-from agent_session_context.shell.command import MAX_NESTING, STANDARD_INPUT, Unparsable
-from agent_session_context.shell.heredocs import Heredoc
-from agent_session_context.shell.syntax import Syntax
+from agent_session_context.shell.command import MAX_BYTES, MAX_NESTING, STANDARD_INPUT, Unparsable
+from agent_session_context.shell.quoting import Heredoc, lift_heredocs
 from agent_session_context.system.deadline import Deadline
 
 _SEPARATORS = {
@@ -30,6 +32,12 @@ _WHOLE_WORDS = {"string", *_SUBSTITUTIONS, *_VARIABLES, *_OPAQUE}
 _TILDE = re.compile(r"~(\w*)(?=/|$)")
 _PLAIN_VARIABLE = re.compile(r"\$\{?(\w+)(?::?[?=-].*)?\}?")
 _KNOWN_VARIABLES = {"HOME": paths.HOME, "PWD": paths.WORKING_DIR}
+
+# The grammar's cost grows with the square of a pipeline's length, and the deadline can only
+# stop a parse that is still reading.
+_MAX_PIPES = 1000
+
+_CHUNK_BYTES = 512
 
 
 class Word(NamedTuple):
@@ -56,13 +64,22 @@ class Separator(NamedTuple):
 Token = Word | Redirection | Separator
 
 
-def tokenize(syntax: Syntax, deadline: Deadline) -> list[Token]:
+def tokenize(text: str, deadline: Deadline) -> list[Token]:
     """Return the tokens in the order of the text. Raises `Unparsable` or `OutOfTime`."""
+    syntax = _parse(text, deadline)
     return _Tokenizer(syntax, deadline).tokens(syntax.root, depth=0)
 
 
+class _Syntax(NamedTuple):
+    """A tree, the bytes that it describes, and the here-documents that were taken out of them."""
+
+    root: Node
+    source: bytes
+    heredocs: dict[int, Heredoc]
+
+
 class _Tokenizer:
-    def __init__(self, syntax: Syntax, deadline: Deadline) -> None:
+    def __init__(self, syntax: _Syntax, deadline: Deadline) -> None:
         self._syntax = syntax
         self._deadline = deadline
 
@@ -158,3 +175,58 @@ def _join(pieces: list[Word]) -> Word:
     text = "".join(piece.text for piece in pieces)
     substitutions = tuple(inner for piece in pieces for inner in piece.substitutions)
     return Word(text, substitutions, next((p.variable for p in pieces if p.variable), ""))
+
+
+@cache
+def _grammar() -> Language:
+    """Load the compiled grammar alone if we can find it.
+
+    The package around it imports `importlib.resources`, which takes almost as long as starting
+    Python, and would put the hook over its time limit.
+    """
+    package = find_spec("tree_sitter_bash")
+    folders = package.submodule_search_locations if package else None
+    binding = PathFinder.find_spec("tree_sitter_bash._binding", folders) if folders else None
+    if binding is not None and binding.loader is not None:
+        module = module_from_spec(binding)
+        binding.loader.exec_module(module)
+        return Language(module.language())
+    import tree_sitter_bash
+
+    return Language(tree_sitter_bash.language())
+
+
+def _parse(text: str, deadline: Deadline) -> _Syntax:
+    """Return the text's syntax. Raises `Unparsable` or `OutOfTime`."""
+    original = text.replace("\r\n", "\n").encode(errors="replace") + b"\n"
+    ignored: set[int] = set()
+    while True:
+        source, heredocs = lift_heredocs(original, ignored, deadline)
+        root = _parse_bytes(source, deadline)
+        false_offset = next((at for at in heredocs if not _is_redirection(root, at)), None)
+        if false_offset is None:
+            break
+        ignored.add(heredocs[false_offset].origin)
+    if root.has_error:
+        raise Unparsable
+    return _Syntax(root, source, heredocs)
+
+
+def _parse_bytes(source: bytes, deadline: Deadline) -> Node:
+    if len(source) > MAX_BYTES or source.count(b"|") > _MAX_PIPES:
+        raise Unparsable
+    # The grammar takes what follows `==` for a regular expression, even in `echo == a ==`.
+    # Words are cut from the real source, so only the parser sees this stand-in.
+    source = source.replace(b" ==", b" !=")
+
+    def read(offset: int, _point: object) -> bytes:
+        return b"" if deadline.has_passed() else source[offset : offset + _CHUNK_BYTES]
+
+    root = Parser(_grammar()).parse(read).root_node
+    deadline.check()
+    return root
+
+
+def _is_redirection(root: Node, offset: int) -> bool:
+    node = root.descendant_for_byte_range(offset, offset + 1)
+    return node is not None and node.parent is not None and node.parent.type == "file_redirect"

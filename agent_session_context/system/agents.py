@@ -1,16 +1,15 @@
 """One row of facts for each agent: its names, variables, folders, files and tools.
 
 The hook imports this before every tool call, so it must not import `pathlib` or `dataclasses`.
+Nor does it postpone annotations: `NamedTuple` would compile each field's, at a cost of 1.5 ms.
 """
 
-from __future__ import annotations
-
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from agent_session_context.model.errors import UnsupportedAgent
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
     from pathlib import Path
 
     from agent_session_context.system.environment import Home
@@ -23,15 +22,15 @@ class Folder(NamedTuple):
     variable: str = ""
     below: str = ""
 
-    def __truediv__(self, name: str) -> Folder:
+    def __truediv__(self, name: str) -> "Folder":
         return self._replace(below=f"{self.below}/{name}" if self.below else name)
 
-    def at(self, home: Home) -> Path:
+    def at(self, home: "Home") -> "Path":
         """Where the folder is in this home, whether or not it exists."""
         base = home.moved(self.variable) if self.variable else None
         return (base or home.path / self.default) / self.below
 
-    def matches(self, home: Home) -> list[Path]:
+    def matches(self, home: "Home") -> "list[Path]":
         """Like `at`, where `default` may also be NO_DEFAULT or end in `*`."""
         if self.default == NO_DEFAULT:
             return [self.at(home)] if home.moved(self.variable) else []
@@ -103,11 +102,11 @@ class Agent(NamedTuple):
         files = (self.database_variable, self.transcript_variable)
         return list(dict.fromkeys(filter(None, (*names, *files))))
 
-    def stores_in(self, home: Home) -> list[Path]:
+    def stores_in(self, home: "Home") -> "list[Path]":
         """Its `stores` in this home, each once, whether or not they exist."""
         return list(dict.fromkeys(path for store in self.stores for path in store.matches(home)))
 
-    def settings_in(self, home: Home) -> Path:
+    def settings_in(self, home: "Home") -> "Path":
         """The folder of the user's settings in this home."""
         return (self.settings_folder or self.folder).at(home)
 

@@ -1,10 +1,9 @@
 """Opening and writing our own SQLite databases, which several processes use at once."""
 
-from __future__ import annotations
-
 import os
 import sqlite3
 import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from agent_session_context.model.errors import (
@@ -22,12 +21,8 @@ from agent_session_context.system.errors import (
 )
 from agent_session_context.system.files import ensure_file
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Sequence
-
-    StrPath = str | os.PathLike[str]
-    Steps = Sequence[Sequence[str]]
+StrPath = str | os.PathLike[str]
+Steps = Sequence[Sequence[str]]
 
 LOCK_WAIT = 10.0
 OLDEST_SQLITE = (3, 35)

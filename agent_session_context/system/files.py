@@ -1,16 +1,11 @@
 """Folders and files that only their owner can read."""
 
-from __future__ import annotations
-
 import os
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import BinaryIO
 
 from agent_session_context.system.errors import unwritable
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import BinaryIO
 
 _FOLDER_MODE = 0o700
 _FILE_MODE = 0o600

@@ -1,13 +1,8 @@
 """Where our own files go. Hooks use this before every tool call, so it imports only `os`."""
 
-from __future__ import annotations
-
 import os
 import sys
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
+from collections.abc import Mapping
 
 APP_NAME = "agent_context"
 DATA_VARIABLE = "AGENT_CONTEXT_DATA_DIR"

@@ -1,17 +1,12 @@
 """A lock between processes, for work that takes more than one transaction."""
 
-from __future__ import annotations
-
 import os
 import sqlite3
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from agent_session_context.system.database import execute_waiting, explained
 from agent_session_context.system.files import ensure_file
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 
 @contextmanager

@@ -4,19 +4,14 @@ Only a regular file is read, only up to a size, and only if its links stay insid
 Hooks use this before every tool call, so it imports next to nothing.
 """
 
-from __future__ import annotations
-
 import errno
 import os
 import stat
 import time
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-    from typing import TypeVar
-
-    T = TypeVar("T")
+T = TypeVar("T")
 
 _LEAST_CHARGE = 4096  # so that a budget bounds the number of files too
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")

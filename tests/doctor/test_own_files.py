@@ -1,6 +1,7 @@
 """`doctor` names what has made the hooks go quiet."""
 
 import json
+import os
 import sqlite3
 import sys
 from contextlib import closing
@@ -8,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from agent_session_context.integrations.hooks import failures, table
+from agent_session_context.integrations.hooks import failures, registration
 from agent_session_context.model.errors import ConfigurationError
 from agent_session_context.system.database import explained
 from agent_session_context.system.environment import Environment
@@ -53,7 +54,7 @@ def stop_with(monkeypatch):
                 raise error
 
         monkeypatch.setitem(sys.modules, "stand_in", SimpleNamespace(handle=handle))
-        monkeypatch.setattr(table, "HANDLERS", [table.Handler("Stop", "stand_in")])
+        monkeypatch.setattr(registration, "HANDLERS", [registration.Handler("Stop", "stand_in")])
         assert send_event(monkeypatch, STOP, "claude") == 0
 
     return run
@@ -128,6 +129,7 @@ def test_a_bug_is_noted_without_its_message_and_outlasts_a_success(cli, notes, s
     assert "zebracorn" not in note.read_text()
     [failure] = checkup(cli)["hook_failures"]
     assert (failure["error"], failure["count"]) == ("KeyError", 20)
+    assert failure["place"].startswith(os.path.join("integrations", "hooks", "entry.py:"))
 
 
 def test_input_that_cannot_be_read_is_noted(cli, monkeypatch):

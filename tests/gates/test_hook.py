@@ -12,7 +12,7 @@ from datetime import timedelta
 import pytest
 
 from agent_session_context.features.gates import PROJECT_FILE, allowances, log
-from agent_session_context.integrations.hooks import table
+from agent_session_context.integrations.hooks import registration
 from agent_session_context.system.environment import Environment
 from tests.support.cli import COMMAND, Outcome
 
@@ -178,7 +178,11 @@ def test_no_later_handler_can_delay_a_block(before_tool, monkeypatch):
     monkeypatch.setitem(
         sys.modules, "slow", type("Slow", (), {"handle": lambda *_: calls.append(1)})
     )
-    monkeypatch.setattr(table, "HANDLERS", [*table.HANDLERS, table.Handler("PreToolUse", "slow")])
+    monkeypatch.setattr(
+        registration,
+        "HANDLERS",
+        [*registration.HANDLERS, registration.Handler("PreToolUse", "slow")],
+    )
     assert (before_tool(FORCE).code, calls) == (2, [])
     assert (before_tool("ls").code, calls) == (0, [1])
 

@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from agent_session_context.integrations.hooks import table
+from agent_session_context.integrations.hooks import registration
 from agent_session_context.integrations.hooks.entry import BUDGET
-from agent_session_context.integrations.hooks.event import Answer
+from agent_session_context.integrations.hooks.protocol import HookAnswer
 from agent_session_context.text import marker
 from tests.support.cli import Outcome, spawn
 from tests.support.hooks import send_event
@@ -38,8 +38,8 @@ def answering(monkeypatch, hook):
         for number, answer in enumerate(answers):
             handle = answer if callable(answer) else lambda event, room, answer=answer: answer
             monkeypatch.setitem(sys.modules, f"handler{number}", SimpleNamespace(handle=handle))
-            handlers.append(table.Handler(event, f"handler{number}", flag=flag))
-        monkeypatch.setattr(table, "HANDLERS", handlers)
+            handlers.append(registration.Handler(event, f"handler{number}", flag=flag))
+        monkeypatch.setattr(registration, "HANDLERS", handlers)
         return hook({"hook_event_name": event}, *flags, agent=agent)
 
     return call
@@ -135,36 +135,38 @@ def test_handlers_share_the_budget_and_outlive_each_other(answering):
         "UserPromptSubmit",
         lambda event, room: 1 / 0,
         lambda event, room: sys.exit(2),
-        Answer("context", "a" * 6000),
-        Answer("context", "too long" * 600),
-        lambda event, room: Answer("context", "b" * room),
+        HookAnswer("context", "a" * 6000),
+        HookAnswer("context", "too long" * 600),
+        lambda event, room: HookAnswer("context", "b" * room),
     )
     assert done == Outcome(0, "a" * 6000 + "\n\n" + "b" * 3998, "")
 
 
 def test_a_flagged_handler_runs_only_with_its_flag(answering):
-    answer = Answer("context", "hello")
+    answer = HookAnswer("context", "hello")
     assert answering("SessionStart", answer, flag="extra") == SILENCE
     assert answering("SessionStart", answer, flag="extra", flags=["--extra"]).out == "hello"
 
 
 @pytest.mark.parametrize(("agent", "action"), [("claude", "deny"), ("codex", "ask")])
 def test_a_block_exits_2_even_with_no_room_left(answering, agent, action):
-    answers = Answer("context", "a" * BUDGET), Answer(action, "No")
+    answers = HookAnswer("context", "a" * BUDGET), HookAnswer(action, "No")
     assert answering("PreToolUse", *answers, agent=agent) == Outcome(2, "", "No")
 
 
 def test_claude_can_ask(answering):
-    output = json.loads(answering("PreToolUse", Answer("ask", "Sure?")).out)["hookSpecificOutput"]
+    output = json.loads(answering("PreToolUse", HookAnswer("ask", "Sure?")).out)[
+        "hookSpecificOutput"
+    ]
     assert (output["permissionDecision"], output["permissionDecisionReason"]) == ("ask", "Sure?")
 
 
 def test_a_warning_reaches_both_and_decides_nothing(answering):
-    assert json.loads(answering("PreToolUse", Answer("warn", "Careful")).out) == {
+    assert json.loads(answering("PreToolUse", HookAnswer("warn", "Careful")).out) == {
         "systemMessage": "Careful",
         "hookSpecificOutput": {"hookEventName": "PreToolUse", "additionalContext": "Careful"},
     }
 
 
 def test_only_a_tool_call_can_be_blocked(answering):
-    assert answering("Stop", Answer("deny", "No")) == Outcome(0, '{"systemMessage": "No"}', "")
+    assert answering("Stop", HookAnswer("deny", "No")) == Outcome(0, '{"systemMessage": "No"}', "")

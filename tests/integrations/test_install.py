@@ -7,7 +7,7 @@ import tomllib
 
 import pytest
 
-from agent_session_context.integrations.hooks import table
+from agent_session_context.integrations.hooks import registration
 from agent_session_context.integrations.hooks.registration import is_our_hook
 from agent_session_context.integrations.install import files, launcher, plan
 from agent_session_context.integrations.install.status import integration_status
@@ -161,8 +161,10 @@ def test_a_stale_entry_is_updated_in_place_and_keeps_the_persons_keys(cli, home)
 
 
 def test_a_flag_adds_its_events_and_stays_until_it_is_turned_off(home, monkeypatch):
-    optional = table.Handler("PostToolUse", "unused", flag="extra")
-    monkeypatch.setattr(table, "HANDLERS", [table.Handler("SessionStart", "unused"), optional])
+    optional = registration.Handler("PostToolUse", "unused", flag="extra")
+    monkeypatch.setattr(
+        registration, "HANDLERS", [registration.Handler("SessionStart", "unused"), optional]
+    )
 
     def install(**switches):
         plan.Setup("install", "claude", Environment.load(), switches).apply()

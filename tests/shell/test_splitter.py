@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent_session_context.shell.command import Script
-from agent_session_context.shell.paths import Places
+from agent_session_context.shell.parser import parse_script
+from agent_session_context.shell.paths import Roots
 from agent_session_context.shell.purposes import essential_words, only_looks, purpose_of
-from agent_session_context.shell.reader import read_script
 from agent_session_context.shell.splitter import split
 from agent_session_context.system.deadline import Deadline
 
@@ -35,7 +35,7 @@ def words(command):
 @pytest.mark.parametrize("line", LINES)
 def test_a_line_gives_commands_that_the_parser_finds_too(line):
     commands = [words(segment.command) for segment in split(line)]
-    parsed, _ = read_script(Script(line, "/shop"), Places("/home", None, None), Deadline(60))
+    parsed, _ = parse_script(Script(line, "/shop"), Roots("/home", None, None), Deadline(60))
     assert commands == LINES[line]
     assert set(commands) <= set(map(words, parsed))
 

@@ -5,8 +5,8 @@ from collections.abc import Container
 from itertools import pairwise
 
 from agent_session_context.shell import paths
-from agent_session_context.shell.command import Command
-from agent_session_context.shell.options import (
+from agent_session_context.shell.command import (
+    Command,
     Options,
     all_options,
     is_option,
@@ -40,11 +40,11 @@ _SWITCHED_OFF = ("false", "none")
 class Arguments:
     """The arguments of one command, in the terms that rules use."""
 
-    def __init__(self, command: Command, places: paths.Places) -> None:
+    def __init__(self, command: Command, roots: paths.Roots) -> None:
         self._valued: Container[str] = _VALUED.get(command.program, ())
         self._words = command.args
         if command.program == "git":
-            options = self._read_git(command, places)
+            options = self._read_git(command, roots)
         else:
             options = all_options(command.args, self._valued)
         self.operands = options.operands
@@ -70,8 +70,8 @@ class Arguments:
                 break
         return None
 
-    def _read_git(self, command: Command, places: paths.Places) -> Options:
-        words, cwd = git_subcommand(command, places)
+    def _read_git(self, command: Command, roots: paths.Roots) -> Options:
+        words, cwd = git_subcommand(command, roots)
         self._words = tuple("." if word in _WHOLE_FOLDER else word for word in words)
         subcommand = words[0] if words else ""
         self._valued = _GIT_SUBCOMMAND_VALUED.get(subcommand, ())
@@ -85,10 +85,10 @@ class Arguments:
         return options
 
 
-def git_subcommand(command: Command, places: paths.Places) -> tuple[tuple[str, ...], str]:
+def git_subcommand(command: Command, roots: paths.Roots) -> tuple[tuple[str, ...], str]:
     """Return the words after git's own options, and the folder that they apply to."""
     own = leading_options(command.args, _GIT_VALUED)
-    return tuple(own.operands), paths.resolve(own.values.get("-C", "."), command.cwd, places)
+    return tuple(own.operands), paths.resolve(own.values.get("-C", "."), command.cwd, roots)
 
 
 def _names_files(operands: list[str], words: tuple[str, ...], cwd: str) -> bool:

@@ -13,8 +13,7 @@ from agent_session_context.features.gates.writers import (
     WRITES_OPERANDS,
 )
 from agent_session_context.shell import paths
-from agent_session_context.shell.command import Command
-from agent_session_context.shell.options import Options, all_options
+from agent_session_context.shell.command import Command, Options, all_options
 from agent_session_context.system.projects import TEMPORARY_FOLDERS, is_within
 
 _TARGET_OPTIONS = ("-t", "--target-directory")
@@ -31,11 +30,11 @@ class Changes(NamedTuple):
     emptied: list[str]
 
 
-def changes_of(command: Command, places: paths.Places) -> Changes:
+def changes_of(command: Command, roots: paths.Roots) -> Changes:
     """Return the resolved paths that the command changes."""
     program, args, cwd = command.program, command.args, command.cwd
     if program == "git":
-        git_args, git_cwd = git_subcommand(command, places)
+        git_args, git_cwd = git_subcommand(command, roots)
         if git_args[:1] in (("rm",), ("mv",)) and "--cached" not in git_args:
             program, args, cwd = git_args[0], git_args[1:], git_cwd
     valued = _TARGET_OPTIONS if program in COPIES - {"rsync"} else OUTPUT_OPTIONS.get(program, ())
@@ -44,10 +43,10 @@ def changes_of(command: Command, places: paths.Places) -> Changes:
     removes_folders = program == "rimraf" or (command.program == "rm" and is_recursive)
 
     def resolved(words: list[str]) -> list[str]:
-        return [paths.resolve(word, cwd, places) for word in dict.fromkeys(words) if word]
+        return [paths.resolve(word, cwd, roots) for word in dict.fromkeys(words) if word]
 
     moved, target = _sources_and_target(options) if program == "mv" else ([], "")
-    discarded = moved if _is_bin(paths.resolve(target, cwd, places), places) else []
+    discarded = moved if _is_bin(paths.resolve(target, cwd, roots), roots) else []
     return Changes(
         written=resolved([*command.outputs, *_written(program, options)]),
         removed=resolved(options.operands if removes_folders else []),
@@ -57,11 +56,11 @@ def changes_of(command: Command, places: paths.Places) -> Changes:
     )
 
 
-def _is_bin(path: str, places: paths.Places) -> bool:
+def _is_bin(path: str, roots: paths.Roots) -> bool:
     """Whether what is moved there will be deleted without anyone's asking."""
     is_temporary = any(is_within(path, folder) for folder in TEMPORARY_FOLDERS)
     is_trash = not {".Trash", "Trash"}.isdisjoint(path.split("/"))
-    return is_trash or (is_temporary and not is_within(path, places.home))
+    return is_trash or (is_temporary and not is_within(path, roots.home))
 
 
 def _deleted(program: str, options: Options) -> list[str]:

@@ -43,13 +43,13 @@ class Exemptions:
         self,
         text: str,
         commands: Sequence[Command],
-        places: paths.Places,
+        roots: paths.Roots,
         variables: Mapping[str, str] | None,
         deadline: Deadline | None,
     ) -> None:
         self._text = text
         self._commands = commands
-        self._places = places
+        self._roots = roots
         self._variables = variables
         self._deadline = deadline or Deadline(SECONDS)
 
@@ -67,13 +67,13 @@ class Exemptions:
 
     @cached_property
     def _steps(self) -> list[_Step]:
-        return [_step(command, self._places) for command in self._commands]
+        return [_step(command, self._roots) for command in self._commands]
 
     def _is_throwaway(self, step: _Step, before: Sequence[_Step]) -> bool:
         folders = [step.folder]
         if step.command.program in ("bfg", "java"):  # it takes the repository as an argument
             last = [word for word in step.operands[-1:] if not word.endswith(".jar")]
-            folders = [paths.resolve(word, step.folder, self._places) for word in last] or folders
+            folders = [paths.resolve(word, step.folder, self._roots) for word in last] or folders
         # A worktree or a link that does not exist yet cannot be traced to its repository.
         is_linked = any(
             (one.name == "worktree" and "add" in one.operands and not self._is_scratch(one.folder))
@@ -83,7 +83,7 @@ class Exemptions:
         return not is_linked and all(map(self._is_scratch, folders)) and self._arrives(step, before)
 
     def _is_scratch(self, folder: str) -> bool:
-        kept = (self._places.home, self._places.project)
+        kept = (self._roots.home, self._roots.project)
         return is_throwaway(folder, kept, self._variables or {})
 
     def _arrives(self, step: _Step, before: Sequence[_Step]) -> bool:
@@ -120,11 +120,11 @@ class Exemptions:
         return branches.are_kept(left, gaining=set(_committed_to(here)))
 
 
-def _step(command: Command, places: paths.Places) -> _Step:
-    arguments = Arguments(command, places)
+def _step(command: Command, roots: paths.Roots) -> _Step:
+    arguments = Arguments(command, roots)
     if command.program != "git":
         return _Step(command, command.program, command.cwd, arguments.flags, arguments.operands)
-    words, folder = git_subcommand(command, places)
+    words, folder = git_subcommand(command, roots)
     if command.args[: len(command.args) - len(words)].count("-C") > 1:
         folder = paths.UNKNOWN
     name, *operands = arguments.operands or [""]

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 
+from agent_session_context.features.gates import path_patterns
 from agent_session_context.features.gates.precheck import Precheck, loose_words
 from agent_session_context.features.gates.rules import (
     ALLOW,
@@ -39,12 +40,12 @@ def judge_command(
     `variables` are those of the shell that is about to run it. Without them it is taken for a past
     command, of which today's branches say nothing. A `deadline` holds for all steps together.
     """
-    cwd, places = os.path.abspath(cwd), _places(rules, home, project_root)
-    precheck = Precheck(command, cwd, places, _step(deadline))
+    cwd, roots = os.path.abspath(cwd), _roots(rules, home, project_root)
+    precheck = Precheck(command, cwd, roots, _step(deadline))
     possible = [(rule, match) for rule, match in _matches(rules) if precheck.could_meet(match)]
     if not possible:
         return ALLOW
-    return _judge_parsed(command, possible, cwd, places, variables, deadline)
+    return _judge_parsed(command, possible, cwd, roots, variables, deadline)
 
 
 def judge_edit(
@@ -60,18 +61,18 @@ def judge_edit(
 
     Raises `OutOfTime` if a `deadline` passes.
     """
-    places = _places(rules, home, project_root)
+    roots = _roots(rules, home, project_root)
     name = os.fspath(path).replace("\0", "")
     if name.startswith("~/"):
-        name = places.home + name.removeprefix("~")
-    name = paths.resolve(os.path.join(os.path.abspath(cwd), name), paths.UNKNOWN, places)
-    real_places = paths.Places(os.path.realpath(places.home), *map(_real, places[1:]))
-    views = {(name, places), (real_path(name), real_places)}
+        name = roots.home + name.removeprefix("~")
+    name = paths.resolve(os.path.join(os.path.abspath(cwd), name), paths.UNKNOWN, roots)
+    real_roots = paths.Roots(os.path.realpath(roots.home), *map(_real, roots[1:]))
+    views = {(name, roots), (real_path(name), real_roots)}
     for rule, match in _matches(rules):
         for pattern in match.paths:
             if deadline:
                 deadline.check()
-            if any(paths.covers(pattern, *view) for view in views):
+            if any(path_patterns.covers(pattern, *view) for view in views):
                 return Verdict(rule.action, rule)
     return ALLOW
 
@@ -94,9 +95,9 @@ def _matches(rules: RuleSet) -> Iterator[tuple[Rule, Match]]:
                 yield from ((rule, match) for match in rule.matches)
 
 
-def _places(rules: RuleSet, home: StrPath, project_root: StrPath | None) -> paths.Places:
+def _roots(rules: RuleSet, home: StrPath, project_root: StrPath | None) -> paths.Roots:
     project = None if project_root is None else os.path.abspath(project_root)
-    return paths.Places(os.path.abspath(home), project, rules.config_dir)
+    return paths.Roots(os.path.abspath(home), project, rules.config_dir)
 
 
 def _real(folder: str | None) -> str | None:
@@ -111,18 +112,18 @@ def _judge_parsed(
     text: str,
     possible: list[tuple[Rule, Match]],
     cwd: str,
-    places: paths.Places,
+    roots: paths.Roots,
     variables: Mapping[str, str] | None,
     overall: Deadline | None,
 ) -> Verdict:
     from agent_session_context.features.gates.matching import ParsedCommand
     from agent_session_context.shell.command import Script
-    from agent_session_context.shell.reader import read_script
+    from agent_session_context.shell.parser import parse_script
 
-    commands, unparsed = read_script(Script(text, cwd), places, _step(overall))
+    commands, unparsed = parse_script(Script(text, cwd), roots, _step(overall))
     deadline = _step(overall)
     distinct = dict.fromkeys(command._replace(chain=0) for command in commands)
-    candidates = [ParsedCommand(command, places, deadline) for command in distinct]
+    candidates = [ParsedCommand(command, roots, deadline) for command in distinct]
     unread = "\n".join(script.text for script in unparsed)
     hits = []
     try:
@@ -137,24 +138,24 @@ def _judge_parsed(
     if hits:
         from agent_session_context.features.gates.exemptions import Exemptions
 
-        exemptions = Exemptions(text, commands, places, variables, overall)
+        exemptions = Exemptions(text, commands, roots, variables, overall)
         standing = (rule for rule, unless, met in hits if not exemptions.cover(met, unless))
         verdict = next((Verdict(rule.action, rule) for rule in standing), ALLOW)
     if not unread or verdict.verdict in ("deny", "ask"):
         return verdict
-    return _judge_unparsed(unread, possible, cwd, places, _step(overall)) or verdict
+    return _judge_unparsed(unread, possible, cwd, roots, _step(overall)) or verdict
 
 
 def _judge_unparsed(
     text: str,
     possible: list[tuple[Rule, Match]],
     cwd: str,
-    places: paths.Places,
+    roots: paths.Roots,
     deadline: Deadline,
 ) -> Verdict | None:
     from agent_session_context.features.gates.matching import UnparsedText
 
-    candidate = UnparsedText(loose_words(text), cwd, places, deadline)
+    candidate = UnparsedText(loose_words(text), cwd, roots, deadline)
     for rule, match in possible:
         try:
             holds_words = candidate.meets(match)

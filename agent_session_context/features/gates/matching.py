@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from agent_session_context.features.gates import sql
+from agent_session_context.features.gates import path_patterns, sql
 from agent_session_context.features.gates.arguments import Arguments
 from agent_session_context.features.gates.changes import Changes, changes_of
 from agent_session_context.features.gates.rules import Match
@@ -17,8 +17,8 @@ from agent_session_context.text import globs
 class _Candidate:
     """What the two kinds of candidate share: tests of many patterns against many values."""
 
-    def __init__(self, places: paths.Places, deadline: Deadline) -> None:
-        self._places = places
+    def __init__(self, roots: paths.Roots, deadline: Deadline) -> None:
+        self._roots = roots
         self._deadline = deadline
 
     def _any_pair(
@@ -32,35 +32,35 @@ class _Candidate:
         return False
 
     def _covers(self, pattern: str, path: str) -> bool:
-        return paths.covers(pattern, path, self._places)
+        return path_patterns.covers(pattern, path, self._roots)
 
     def _deletes(self, pattern: str, path: str) -> bool:
         # As in `find ~/.claude -mtime +30 -delete`, which may select anything in that folder.
         folder = path.removesuffix("/" + paths.UNKNOWN)
-        path = folder if folder.startswith(self._places.home + "/") else path
-        return paths.overlaps(path, pattern, self._places)
+        path = folder if folder.startswith(self._roots.home + "/") else path
+        return path_patterns.overlaps(path, pattern, self._roots)
 
     def _takes_away(self, pattern: str, path: str) -> bool:
         # Emptying a folder loses as much as removing it.
         while path.endswith(("/*", "/**")):
             path = path.rpartition("/")[0]
-        return paths.is_or_holds(path, pattern, self._places)
+        return path_patterns.is_or_holds(path, pattern, self._roots)
 
 
 class ParsedCommand(_Candidate):
     """One simple command, to be held against many rules."""
 
-    def __init__(self, command: Command, places: paths.Places, deadline: Deadline) -> None:
-        super().__init__(places, deadline)
+    def __init__(self, command: Command, roots: paths.Roots, deadline: Deadline) -> None:
+        super().__init__(roots, deadline)
         self.command = command
 
     @cached_property
     def _arguments(self) -> Arguments:
-        return Arguments(self.command, self._places)
+        return Arguments(self.command, self._roots)
 
     @cached_property
     def _changes(self) -> Changes:
-        return changes_of(self.command, self._places)
+        return changes_of(self.command, self._roots)
 
     def meets(self, match: Match) -> bool:
         """Tell whether the command meets every condition. Raises `OutOfTime`."""
@@ -84,7 +84,7 @@ class ParsedCommand(_Candidate):
     def _changes_any(self, patterns: tuple[str, ...]) -> bool:
         written, removed, moved, *_ = self._changes
         return self._any_pair(self._covers, patterns, written) or self._any_pair(
-            lambda pattern, path: paths.is_or_holds(path, pattern, self._places),
+            lambda pattern, path: path_patterns.is_or_holds(path, pattern, self._roots),
             patterns,
             removed + moved,
         )
@@ -117,8 +117,8 @@ class ParsedCommand(_Candidate):
 class UnparsedText(_Candidate):
     """The words of text that could not be parsed, in no order."""
 
-    def __init__(self, words: set[str], cwd: str, places: paths.Places, deadline: Deadline) -> None:
-        super().__init__(places, deadline)
+    def __init__(self, words: set[str], cwd: str, roots: paths.Roots, deadline: Deadline) -> None:
+        super().__init__(roots, deadline)
         self._words = words
         self._cwd = cwd
 
@@ -166,7 +166,7 @@ class UnparsedText(_Candidate):
         for word in self._words:
             first, slash, rest = word.partition("/")
             start = paths.HOME if first in ("~", "$HOME") else first
-            yield paths.resolve(start + slash + rest, self._cwd, self._places)
+            yield paths.resolve(start + slash + rest, self._cwd, self._roots)
 
 
 def _has_flags(entries: tuple[str, ...], flags: set[str]) -> bool:

@@ -7,7 +7,7 @@ import re
 
 from agent_session_context.features.gates.rules import Match
 from agent_session_context.features.gates.writers import DELETES, EDITS_IN_PLACE, WRITERS
-from agent_session_context.shell.paths import Places
+from agent_session_context.shell.paths import Roots
 from agent_session_context.system.agents import MOVABLE_FOLDERS
 from agent_session_context.system.deadline import Deadline
 from agent_session_context.text.globs import longest_literal
@@ -29,11 +29,11 @@ def loose_words(text: str) -> set[str]:
 class Precheck:
     """Rules out the matches whose words do not occur in a command."""
 
-    def __init__(self, command: str, cwd: str, places: Places, deadline: Deadline) -> None:
+    def __init__(self, command: str, cwd: str, roots: Roots, deadline: Deadline) -> None:
         self._deadline = deadline
         self._text = _folded(command)
         named = (folder for name, folder in MOVABLE_FOLDERS.items() if name.lower() in self._text)
-        self._folders = " ".join((cwd, places.home, str(places.project), *named))
+        self._folders = " ".join((cwd, roots.home, str(roots.project), *named))
         self._words = set(_WORD.findall(self._text))
         if "\\\n" in command or "\\\r" in command:
             # A backslash does not join lines at the end of a comment, or after another one.

@@ -1,5 +1,5 @@
 """The one command that agents run for every hook event.
 
-It runs before each tool call, so `entry`, `table`, `event` and `dialects` import next to nothing:
-no `typing`, `dataclasses` or `pathlib`. A handler's module loads only when its event comes.
+`entry` reads the event and runs the handlers that `registration` lists, each a module that loads
+only when its event comes. What runs before a tool call must not import `dataclasses` or `pathlib`.
 """

@@ -5,13 +5,14 @@ import subprocess
 import sys
 from contextlib import suppress
 
-from agent_session_context.integrations.hooks.event import Event
+from agent_session_context.integrations.hooks.protocol import HookEvent
 
-# Claude Code kills the hook after about 1.5 s, and a large session takes longer to copy.
-_PATIENCE = 0.6
+# Claude Code kills the hook after about 1.5 s, and a large session takes longer to copy. So
+# `archive_sessions` is called through the command line, in a process of its own.
+_WAIT_SECONDS = 0.6
 
 
-def handle(event: Event, room: int) -> None:
+def handle(event: HookEvent, room: int) -> None:
     """Start `archive` in a process that may outlast the hook, and give it a moment to finish."""
     path = event.text("transcript_path")
     name = os.path.abspath(path) if os.path.isfile(path) else event.text("session_id")
@@ -27,4 +28,4 @@ def handle(event: Event, room: int) -> None:
         start_new_session=True,
     )
     with suppress(subprocess.TimeoutExpired):
-        archiver.wait(_PATIENCE)
+        archiver.wait(_WAIT_SECONDS)

@@ -1,51 +1,41 @@
 """Warns before an edit to a file that another live session has claimed or just edited.
 
-This runs before every tool call, so one that edits nothing must import nothing more.
+It opens the board directly, because importing `coord.api` would double the time of every edit.
 """
 
-from __future__ import annotations
-
 import os
+import sqlite3
 import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
-from agent_session_context.integrations.hooks.event import Answer, Event
-from agent_session_context.integrations.hooks.tool_use import tool_use
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
-
-    from agent_session_context.features.coord.places import Place
-    from agent_session_context.features.coord.presence import Caller
+from agent_session_context.features.coord import edits, presence
+from agent_session_context.features.coord.board import HOOK_WAIT, Board, connected
+from agent_session_context.features.coord.phrases import observations
+from agent_session_context.features.coord.places import Place
+from agent_session_context.features.coord.presence import Caller
+from agent_session_context.integrations.hooks.presence import caller_of, place_of
+from agent_session_context.integrations.hooks.protocol import HookAnswer, HookEvent
+from agent_session_context.system.database import transaction
 
 _MOST_LINES = 6
 _HEADING = "Another agent session is working on what you are editing:"
 _ADVICE = "Read the file again and keep their changes, or ask your user how to share it."
 
 
-def handle(event: Event, room: int) -> Answer | None:
+def handle(event: HookEvent, room: int) -> HookAnswer | None:
     """A warning, if one is due. It never stops the edit."""
-    if not (paths := tool_use(event).paths):
-        return None
-    from agent_session_context.features.coord.phrases import observations
-    from agent_session_context.integrations.hooks.presence import caller_of
 
     caller = caller_of(event)
-    lines = _check_and_record(event, caller, paths) if caller else []
+    lines = _check_and_record(event, caller, event.call.paths) if caller else []
     if not lines:
         return None
     more = [f"and {len(lines) - _MOST_LINES:,} more"] if len(lines) > _MOST_LINES else []
-    return Answer("warn", observations(_HEADING, [*lines[:_MOST_LINES], *more], _ADVICE))
+    return HookAnswer("warn", observations(_HEADING, [*lines[:_MOST_LINES], *more], _ADVICE))
 
 
-def _check_and_record(event: Event, caller: Caller, paths: Sequence[str]) -> list[str]:
+def _check_and_record(event: HookEvent, caller: Caller, paths: Sequence[str]) -> list[str]:
     """Reading needs no lock, so the warning is given though the edit cannot be recorded."""
-    import sqlite3
-    from contextlib import suppress
-
-    from agent_session_context.features.coord import edits, presence
-    from agent_session_context.features.coord.board import HOOK_WAIT, Board, connected
-    from agent_session_context.system.database import transaction
 
     with connected(event.variables, HOOK_WAIT) as db:
         boards = [
@@ -60,9 +50,8 @@ def _check_and_record(event: Event, caller: Caller, paths: Sequence[str]) -> lis
     return lines
 
 
-def _by_place(event: Event, paths: Sequence[str]) -> Iterable[tuple[Place, list[str]]]:
+def _by_place(event: HookEvent, paths: Sequence[str]) -> Iterable[tuple[Place, list[str]]]:
     """A file counts in its own repository and, as in a submodule, in the session's project too."""
-    from agent_session_context.integrations.hooks.presence import place_of
 
     own = place_of(event)
     groups: dict[str, tuple[Place, list[str]]] = {}

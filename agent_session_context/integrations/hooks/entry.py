@@ -1,20 +1,20 @@
 """Reads one event, runs its handlers, and answers. Whatever goes wrong, the agent carries on."""
 
-from __future__ import annotations
-
 import json
 import os
 import sys
+from collections.abc import Iterator, Sequence
+from importlib import import_module
+from typing import TextIO
 
-from agent_session_context.integrations.hooks import dialects
-from agent_session_context.integrations.hooks.event import Answer, Event
+from agent_session_context.integrations.hooks import protocol
 from agent_session_context.integrations.hooks.failures import INPUT, FailureLog
-from agent_session_context.integrations.hooks.table import Handler, enabled_handlers
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
-    from typing import TextIO
+from agent_session_context.integrations.hooks.protocol import HookAnswer, HookEvent
+from agent_session_context.integrations.hooks.registration import (
+    Handler,
+    enabled_handlers,
+    has_gates,
+)
 
 DEBUG_VARIABLE = "AGENT_CONTEXT_DEBUG"
 # Beyond this, Claude Code passes on only a preview, and Codex cuts out the middle.
@@ -26,38 +26,35 @@ def run_hook(arguments: Sequence[str]) -> int:
     """Handle the event on stdin. The exit code is 2 for a blocked tool call, and else 0."""
     log = None
     try:
-        agent = dialects.AGENTS[_values("--agent", arguments)[-1]]
+        agent = protocol.AGENT_NAMES[_values("--agent", arguments)[-1]]
         if sys.stdin.isatty():
             raise ValueError("the hook expects an agent's JSON on stdin")
         log = FailureLog(os.environ, agent, "", INPUT)
         event = _read_event(agent, arguments)
-        code, text = dialects.respond(event, list(_answers(event, _flags(event, arguments))))
-        _write(text, sys.stderr if code == dialects.BLOCK else sys.stdout)
+        code, text = protocol.respond(event, list(_answers(event, _flags(event, arguments))))
+        _write(text, sys.stderr if code == protocol.BLOCK else sys.stdout)
     except KeyboardInterrupt:  # the person has interrupted the agent, and its children with it
         return 0
     except Exception as error:  # noqa: BLE001 - no fault of ours may get in the agent's way
-        _note_failure(error, log)
+        _log_failure(error, log)
         return 0
     log.succeeded()
     return code
 
 
-def _read_event(agent: str, arguments: Sequence[str]) -> Event:
+def _read_event(agent: str, arguments: Sequence[str]) -> HookEvent:
     variables = dict(os.environ)
     if homes := _values("--home", arguments):
         variables["AGENT_CONTEXT_HOME"] = os.pathsep.join(homes)
     payload = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
-    return Event(agent, payload, variables)
+    return HookEvent(agent, payload, variables)
 
 
-def _flags(event: Event, arguments: Sequence[str]) -> list[str]:
+def _flags(event: HookEvent, arguments: Sequence[str]) -> list[str]:
     """Gates that `install` turned on hold for a hook without the flag too, such as the plugin's."""
     flags = [word.removeprefix("--") for word in arguments if word.startswith("--")]
     if event.name == "PreToolUse" and "gates" not in flags:
-        from agent_session_context.integrations.hooks.registration import has_gates
-
-        if has_gates(event.agent, event.variables):
-            flags.append("gates")
+        flags += ["gates"] if has_gates(event.agent, event.variables) else []
     return flags
 
 
@@ -71,41 +68,41 @@ def _values(option: str, arguments: Sequence[str]) -> list[str]:
     return values
 
 
-def _answers(event: Event, flags: Sequence[str]) -> Iterator[Answer]:
+def _answers(event: HookEvent, flags: Sequence[str]) -> Iterator[HookAnswer]:
     room = BUDGET
     for handler in enabled_handlers(flags):
         if handler.event != event.name or handler.source not in (None, event.text("source")):
             continue
+        if handler.edits_only and not event.call.paths:
+            continue
         name = handler.module.rpartition(".")[2]
         log = FailureLog(event.variables, event.agent, handler.event, name)
         try:
-            answer = _fitted(_run(handler, event, max(room, 0)), event, room)
+            answer = _within_budget(_run(handler, event, max(room, 0)), event, room)
         except (Exception, SystemExit) as error:  # noqa: BLE001 - it must not silence the rest
-            _note_failure(error, log)
+            _log_failure(error, log)
             if handler.flag == "gates":  # the person counts on them, and must hear of it now
-                yield Answer("warn", _UNGUARDED.format(type(error).__name__))
+                yield HookAnswer("warn", _UNGUARDED.format(type(error).__name__))
             continue
         log.succeeded()
         if answer is not None:
-            room -= event.size_of(answer.text + dialects.SEPARATOR)
+            room -= event.size_of(answer.text + protocol.SEPARATOR)
             yield answer
-            if dialects.blocks(event, answer.action):
+            if protocol.blocks(event, answer.action):
                 return  # nothing may delay a block, or take note of a call that will not run
 
 
-def _run(handler: Handler, event: Event, room: int) -> Answer | None:
-    from importlib import import_module
-
-    answer: Answer | None = import_module(handler.module, __package__).handle(event, room)
+def _run(handler: Handler, event: HookEvent, room: int) -> HookAnswer | None:
+    answer: HookAnswer | None = import_module(handler.module, __package__).handle(event, room)
     return answer
 
 
-def _fitted(answer: Answer | None, event: Event, room: int) -> Answer | None:
+def _within_budget(answer: HookAnswer | None, event: HookEvent, room: int) -> HookAnswer | None:
     """Context is whole or absent, since a cut one may lose its closing marker. A verdict stays."""
     if answer is None:
         return None
     if answer.action in ("ask", "deny"):
-        return Answer(answer.action, answer.text[:BUDGET])
+        return HookAnswer(answer.action, answer.text[:BUDGET])
     return answer if 0 < event.size_of(answer.text) <= room else None
 
 
@@ -116,7 +113,7 @@ def _write(text: str, stream: TextIO) -> None:
         data = data[os.write(stream.fileno(), data) :]
 
 
-def _note_failure(error: BaseException, log: FailureLog | None) -> None:
+def _log_failure(error: BaseException, log: FailureLog | None) -> None:
     if log:
         log.failed(error)
     if os.environ.get(DEBUG_VARIABLE):

@@ -1,22 +1,19 @@
-"""Notes that a hook failed, for `doctor`, since the hook itself must stay silent.
+"""Records that a hook failed, for `doctor`, since the hook itself must stay silent.
 
 There is at most one small file for each agent, event, handler and kind of failure, so the folder
 cannot grow and needs no lock. A note names the error's class and our line that met it. It never
 holds the message, which may quote a transcript or a path.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import time
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
 
+import agent_session_context
 from agent_session_context.system import folders
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping
-    from typing import Any
 
 FOLDER = "hook-failures"
 INPUT = "input"
@@ -33,7 +30,7 @@ _FIELDS = {
     "count": int,
     "last_at": int,
 }
-_PACKAGE = os.path.dirname(folders.__file__) + os.sep
+_PACKAGE = os.path.dirname(agent_session_context.__file__) + os.sep
 
 
 class FailureLog:
@@ -44,16 +41,12 @@ class FailureLog:
         self._names = {"agent": agent, "event": event, "handler": handler}
 
     def succeeded(self) -> None:
-        """Drop the note of a fault that has been mended. That of a bug stays, as it may recur."""
-        try:  # noqa: SIM105 - importing contextlib would cost every tool call
+        """Delete the note of an error that is fixed. That of a bug stays, as it may recur."""
+        with suppress(OSError):
             os.unlink(self._path("fault"))
-        except OSError:
-            pass
 
     def failed(self, error: BaseException) -> None:
         """Count a failure. Where even that fails, `doctor` finds the data folder unwritable."""
-        from contextlib import suppress
-
         with suppress(Exception):
             from agent_session_context.model.errors import AgentContextError
             from agent_session_context.readers.folder_guard import check_data_path
@@ -67,7 +60,7 @@ class FailureLog:
                 "version": _VERSION,
                 **self._names,
                 "error": type(error).__name__,
-                "place": _place_of(error),
+                "place": _source_line(error),
                 "count": earlier["count"] + 1 if earlier else 1,
                 "last_at": int(now),
             }
@@ -80,7 +73,7 @@ class FailureLog:
 
 
 def recent_failures(variables: Mapping[str, str], now: float) -> Iterator[dict[str, Any]]:
-    """The notes of the last week. One that is damaged, or of a later release, is passed over."""
+    """The notes of the last week. One that is damaged, or of a later release, is skipped."""
     from glob import glob
 
     folder = os.path.join(folders.data_folder(variables), FOLDER)
@@ -103,7 +96,7 @@ def _recent_note(path: str, now: float) -> dict[str, Any] | None:
     return None
 
 
-def _place_of(error: BaseException) -> str:
+def _source_line(error: BaseException) -> str:
     """The innermost line of ours that the error passed through."""
     from traceback import walk_tb
 

@@ -1,16 +1,20 @@
-"""Before a tool call, holds it against the gates. Only a call that meets a rule costs imports."""
+"""Checks a tool call against the gates before it runs.
+
+It uses `Guard` directly, because importing `gates.api` would double the time of every tool call.
+"""
 
 from __future__ import annotations
 
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
 from agent_session_context.features.gates.guard import Guard
 from agent_session_context.features.gates.rules import ALLOW
-from agent_session_context.integrations.hooks import dialects
-from agent_session_context.integrations.hooks.event import Answer, Event
-from agent_session_context.integrations.hooks.tool_use import ToolUse, tool_use
+from agent_session_context.integrations.hooks import protocol
+from agent_session_context.integrations.hooks.protocol import HookAnswer, HookEvent, PendingCall
 from agent_session_context.system.agents import agent_named
 from agent_session_context.system.projects import checkout_of
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from agent_session_context.features.gates.log import Outcome
     from agent_session_context.features.gates.rules import Rule
@@ -26,20 +30,20 @@ _WAY_OUT = (
 )
 
 
-def handle(event: Event, room: int) -> Answer | None:
+def handle(event: HookEvent, room: int) -> HookAnswer | None:
     """The strongest rule's answer, with any faults in the rule files."""
-    use = tool_use(event)
-    guard, faults = _guard(event, use)
-    (action, rule, unparsed), unchecked = guard.check(use.name, use.command, use.paths)
+    call = event.call
+    guard, faults = _guard(event, call)
+    (action, rule, unparsed), unchecked = guard.check(call.name, call.command, call.paths)
     notes = _notes(unchecked + faults)
     if rule is not None and action != "allow":
-        outcome = _outcome(event, use, action)
-        _log(event, use, rule, outcome)
+        outcome = _outcome(event, call, action)
+        _log(event, call, rule, outcome)
         if outcome != "allowed":
             lines = _explanation(rule, outcome, unparsed=unparsed)
-            lines += [_WAY_OUT] if outcome == "blocked" and use.command else []
-            return Answer(action, "\n".join(lines + notes))
-    return Answer("warn", "\n".join(notes)) if notes else None
+            lines += [_WAY_OUT] if outcome == "blocked" and call.command else []
+            return HookAnswer(action, "\n".join(lines + notes))
+    return HookAnswer("warn", "\n".join(notes)) if notes else None
 
 
 def _notes(faults: tuple[str, ...]) -> list[str]:
@@ -49,13 +53,13 @@ def _notes(faults: tuple[str, ...]) -> list[str]:
     return notes
 
 
-def _guard(event: Event, use: ToolUse) -> tuple[Guard, tuple[str, ...]]:
+def _guard(event: HookEvent, call: PendingCall) -> tuple[Guard, tuple[str, ...]]:
     """The gates in force, and what is wrong with them."""
     # Claude Code's shell may have left the project, whose rules still hold.
     variable = agent_named(event.agent).project_variable
     started_in = event.variables.get(variable, "") if variable else ""
-    guard = Guard.load(event.variables, use.cwd, checkout_of(started_in))
-    if not _mode_matters(use, guard):
+    guard = Guard.load(event.variables, call.cwd, checkout_of(started_in))
+    if not _mode_matters(call, guard):
         return guard, guard.rules.warnings
     from agent_session_context.model.errors import ConfigurationError
 
@@ -66,19 +70,19 @@ def _guard(event: Event, use: ToolUse) -> tuple[Guard, tuple[str, ...]]:
     return guard, guard.rules.warnings
 
 
-def _mode_matters(use: ToolUse, guard: Guard) -> bool:
+def _mode_matters(call: PendingCall, guard: Guard) -> bool:
     """The configuration is slow to load, so it is read only if a rule that is off would match."""
     dormant = tuple(rule._replace(enabled=True) for rule in guard.rules.rules if not rule.enabled)
     trial = guard.with_rules(guard.rules._replace(rules=dormant))
-    return bool(dormant) and trial.check(use.name, use.command, use.paths) != (ALLOW, ())
+    return bool(dormant) and trial.check(call.name, call.command, call.paths) != (ALLOW, ())
 
 
-def _outcome(event: Event, use: ToolUse, action: str) -> Outcome:
+def _outcome(event: HookEvent, call: PendingCall, action: str) -> Outcome:
     if action == "warn":
         return "warned"
-    if use.command and _was_allowed(event, use.command):
+    if call.command and _was_allowed(event, call.command):
         return "allowed"
-    return "blocked" if dialects.blocks(event, action) else "asked"
+    return "blocked" if protocol.blocks(event, action) else "asked"
 
 
 def _explanation(rule: Rule, outcome: Outcome, *, unparsed: bool) -> list[str]:
@@ -92,7 +96,7 @@ def _explanation(rule: Rule, outcome: Outcome, *, unparsed: bool) -> list[str]:
     )
 
 
-def _was_allowed(event: Event, command: str) -> bool:
+def _was_allowed(event: HookEvent, command: str) -> bool:
     try:
         from agent_session_context.features.gates.allowances import use_up
 
@@ -101,13 +105,13 @@ def _was_allowed(event: Event, command: str) -> bool:
         return False
 
 
-def _log(event: Event, use: ToolUse, rule: Rule, outcome: Outcome) -> None:
-    from contextlib import suppress
-
+def _log(event: HookEvent, call: PendingCall, rule: Rule, outcome: Outcome) -> None:
     with suppress(Exception):  # a fault here must not lift a block
         from agent_session_context.features.gates import log
 
         env, session_id = event.environment(), event.text("session_id")
         uid = f"{event.agent}:{session_id}" if session_id else None
-        subject = log.subject_of(use.name, use.command, use.paths)
-        log.append(log.LogEntry(env.now(), outcome, rule.id, uid, use.cwd, use.name, subject), env)
+        subject = log.subject_of(call.name, call.command, call.paths)
+        log.append(
+            log.LogEntry(env.now(), outcome, rule.id, uid, call.cwd, call.name, subject), env
+        )

@@ -1,4 +1,8 @@
-"""Gives a session what it should know: at its start, and then what each prompt calls for."""
+"""Gives a session what it should know: at its start, and then what each prompt calls for.
+
+It calls the steps of `inject` one by one, because `inject` knows no session: it would repeat what
+this one already has, and it waits longer for a lock than a hook may.
+"""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -13,8 +17,8 @@ from agent_session_context.features.memory.injection.values import Request
 from agent_session_context.features.memory.injection.view import render_injection
 from agent_session_context.features.memory.refresh import SHORT_WAIT
 from agent_session_context.integrations.hooks import recovery
-from agent_session_context.integrations.hooks.event import Answer, Event
 from agent_session_context.integrations.hooks.learning import catch_up
+from agent_session_context.integrations.hooks.protocol import HookAnswer, HookEvent
 from agent_session_context.model.errors import AgentContextError
 from agent_session_context.system.agents import agent_named
 from agent_session_context.system.errors import DataBusy, DataUnwritable
@@ -24,7 +28,7 @@ _PROMPT_SECONDS = 0.25
 _SHARE_AFTER_COMPACTION = 0.3
 
 
-def handle(event: Event, room: int) -> Answer | None:
+def handle(event: HookEvent, room: int) -> HookAnswer | None:
     """Only what the session has not had since it last compacted."""
     if not (session_id := event.text("session_id")):
         return None
@@ -40,10 +44,10 @@ def handle(event: Event, room: int) -> Answer | None:
             text = _at_start(memory, request, event, room)
         else:
             text = _at_prompt(memory, replace(request, task=event.text("prompt").strip()))
-    return Answer("context", text.removesuffix("\n")) if text else None
+    return HookAnswer("context", text.removesuffix("\n")) if text else None
 
 
-def _at_start(memory: Memory, request: Request, event: Event, room: int) -> str:
+def _at_start(memory: Memory, request: Request, event: HookEvent, room: int) -> str:
     catch_up(memory, _START_SECONDS, everywhere=True)
     if _has_compacted(event):
         request = replace(request, room=min(request.room, int(room * _SHARE_AFTER_COMPACTION)))
@@ -67,7 +71,7 @@ def _at_prompt(memory: Memory, request: Request) -> str:
     return render_injection(injection)
 
 
-def _has_compacted(event: Event) -> bool:
+def _has_compacted(event: HookEvent) -> bool:
     source = event.text("source")
     try:
         return source == "clear" or (source in ("compact", "resume") and recovery.is_due(event))

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from agent_session_context.features.memory.api import Memory, open_memory
 from agent_session_context.features.memory.refresh import SHORT_WAIT
-from agent_session_context.integrations.hooks.event import Event
+from agent_session_context.integrations.hooks.protocol import HookEvent
 from agent_session_context.model.errors import AgentContextError, SessionNotFound
 
 # Claude Code ends a SessionEnd hook after a second and a half.
@@ -13,7 +13,7 @@ _OWN_SECONDS = 0.4
 _BACKLOG_SECONDS = 0.25
 
 
-def handle(event: Event, room: int) -> None:
+def handle(event: HookEvent, room: int) -> None:
     """It never answers, since output here could make the agent carry on."""
     with open_memory(wait=SHORT_WAIT, env=event.environment()) as memory:
         with suppress(SessionNotFound):

@@ -1,6 +1,4 @@
-"""Tells its peers that a session has started, been prompted or ended, and brings it news."""
-
-from __future__ import annotations
+"""Records that a session has started, been prompted or ended, and gives it news of its peers."""
 
 import os
 import time
@@ -9,13 +7,13 @@ from agent_session_context.features.coord import presence, processes
 from agent_session_context.features.coord.board import HOOK_WAIT, Board, connected
 from agent_session_context.features.coord.phrases import peer_text
 from agent_session_context.features.coord.places import Place
-from agent_session_context.integrations.hooks.event import Answer, Event
+from agent_session_context.integrations.hooks.protocol import HookAnswer, HookEvent
 from agent_session_context.system.database import transaction
 from agent_session_context.system.folders import user_home
 from agent_session_context.text import marker
 
 
-def handle(event: Event, room: int) -> Answer | None:
+def handle(event: HookEvent, room: int) -> HookAnswer | None:
     """Record the event. At a prompt, answer with what the session has not yet been told."""
     if (caller := caller_of(event)) is None:
         return None
@@ -32,16 +30,16 @@ def handle(event: Event, room: int) -> Answer | None:
     return None
 
 
-def _prompted(board: Board, prompt: str, event: Event, room: int) -> Answer | None:
+def _prompted(board: Board, prompt: str, event: HookEvent, room: int) -> HookAnswer | None:
     from agent_session_context.features.coord.news import take_news
 
     if prompt:
         presence.note_prompt(board, prompt)
     news = take_news(board, lambda text: event.size_of(text) <= room)
-    return Answer("context", news) if news else None
+    return HookAnswer("context", news) if news else None
 
 
-def caller_of(event: Event) -> presence.Caller | None:
+def caller_of(event: HookEvent) -> presence.Caller | None:
     """The session that the event comes from, or None if the event does not say."""
     uid = f"{event.agent}:{event.text('session_id')}"
     if not presence.is_uid(uid):
@@ -50,7 +48,7 @@ def caller_of(event: Event) -> presence.Caller | None:
     return presence.Caller(uid, processes.agent_stamp(event.agent), transcript or None)
 
 
-def place_of(event: Event, folder: str = "") -> Place:
+def place_of(event: HookEvent, folder: str = "") -> Place:
     """The place of a folder, by default the one that the agent works in."""
     return Place(folder or os.path.abspath(event.text("cwd")), user_home(event.variables))
 

@@ -1,13 +1,17 @@
-"""After a compaction, gives the agent back the person's own words and the state of the work."""
+"""After a compaction, gives the agent back the person's own words and the state of the work.
+
+It calls `recovery_note` and not `handoff`, whose brief is written for another agent, and spends
+less of its budget on the person's words.
+"""
 
 from agent_session_context.capture import Capture
-from agent_session_context.integrations.hooks.event import Answer, Event
+from agent_session_context.integrations.hooks.protocol import HookAnswer, HookEvent
 from agent_session_context.model.messages import Compaction, Injected, Part
 from agent_session_context.model.session import Session
 from agent_session_context.text import marker
 
 
-def handle(event: Event, room: int) -> Answer | None:
+def handle(event: HookEvent, room: int) -> HookAnswer | None:
     """The fullest note that fits, if one is due."""
     if not is_due(event):
         return None
@@ -17,10 +21,10 @@ def handle(event: Event, room: int) -> Answer | None:
     note = recovery_note(session, room, env=env)
     while (size := event.size_of(note)) > room:  # the agent counts bytes, and these are not ASCII
         note = recovery_note(session, len(note) * room // size, env=env)
-    return Answer("context", note)
+    return HookAnswer("context", note)
 
 
-def is_due(event: Event) -> bool:
+def is_due(event: HookEvent) -> bool:
     """Whether this start is the first since a compaction.
 
     Codex announces one only at the next turn. If it is closed before then, it announces only a

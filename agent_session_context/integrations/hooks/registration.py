@@ -1,19 +1,63 @@
-"""Recognises our hook in an agent's settings. It runs before tool calls, so it imports little."""
-
-from __future__ import annotations
+"""Which handlers run for which event, and which of them an agent's settings have turned on."""
 
 import os
 import re
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
 
 from agent_session_context.system.agents import agent_named
 from agent_session_context.system.folders import user_home
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping
-    from typing import Any
-
 _OUR_HOOK = r"""(?:^|[\s/\\'"])agent[-_]session[-_]context(?:\.exe)?['"]?\s+hook\b"""
+
+
+class Handler:
+    """A module with a function `handle(event: HookEvent, room: int) -> HookAnswer | None`.
+
+    `room` is how much text still fits, as `HookEvent.size_of` counts. `module` is relative to this
+    package if it starts with a dot. With a `flag`, it runs only where the hook command has
+    `--FLAG`. With a `source`, it runs only for a session start of that kind. With `edits_only`, it
+    is not even imported for a tool call that changes no file.
+    """
+
+    __slots__ = ("edits_only", "event", "flag", "module", "source")
+
+    def __init__(
+        self,
+        event: str,
+        module: str,
+        *,
+        flag: str | None = None,
+        source: str | None = None,
+        edits_only: bool = False,
+    ) -> None:
+        self.event = event
+        self.module = module
+        self.flag = flag
+        self.source = source
+        self.edits_only = edits_only
+
+
+# `install` registers these events. Earlier handlers get the output budget first.
+HANDLERS = [
+    Handler("PreToolUse", ".gates", flag="gates"),
+    Handler("SessionStart", ".injecting"),
+    Handler("SessionStart", ".recovery", source="compact"),
+    Handler("SessionStart", ".recovery", source="resume"),
+    Handler("PreToolUse", ".collisions", edits_only=True),
+    Handler("SessionStart", ".presence"),
+    Handler("UserPromptSubmit", ".presence"),
+    Handler("UserPromptSubmit", ".injecting"),
+    Handler("SessionEnd", ".presence"),
+    Handler("SessionEnd", ".archiving", flag="archive"),
+    Handler("SessionEnd", ".learning"),
+    Handler("Stop", ".learning"),
+]
+
+
+def enabled_handlers(flags: Collection[str]) -> list[Handler]:
+    """The handlers that a hook command with these flags may run."""
+    return [handler for handler in HANDLERS if handler.flag is None or handler.flag in flags]
 
 
 def is_our_hook(command: object) -> bool:

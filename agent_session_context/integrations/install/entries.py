@@ -9,8 +9,11 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-from agent_session_context.integrations.hooks.registration import flags_in, is_our_hook
-from agent_session_context.integrations.hooks.table import enabled_handlers
+from agent_session_context.integrations.hooks.registration import (
+    enabled_handlers,
+    flags_in,
+    is_our_hook,
+)
 from agent_session_context.integrations.install import launcher, toml
 from agent_session_context.text.jsonc import JsonDocument, KeyPath
 

@@ -5,9 +5,9 @@ import os
 from importlib import import_module
 
 from agent_session_context.integrations import hooks
-from agent_session_context.integrations.hooks import dialects
-from agent_session_context.integrations.hooks.event import Event
-from agent_session_context.integrations.hooks.table import enabled_handlers
+from agent_session_context.integrations.hooks import protocol
+from agent_session_context.integrations.hooks.protocol import HookEvent
+from agent_session_context.integrations.hooks.registration import enabled_handlers
 from agent_session_context.readers.archived.manifest import MANIFEST
 from tests.fuzz.engine import Case, Target
 from tests.fuzz.mutations import mutate_records
@@ -45,11 +45,11 @@ def _check_hook(case):
     if not isinstance(payload, dict):
         return
     (fresh_home(_RECORDING) / "shop").mkdir()
-    event = Event(case.label, payload, dict(os.environ))
+    event = HookEvent(case.label, payload, dict(os.environ))
     for handler in enabled_handlers(["gates"]):
         if handler.event == event.name and handler.source in (None, event.text("source")):
             answer = import_module(handler.module, hooks.__name__).handle(event, _ROOM)
-            dialects.respond(event, [answer] if answer else [])
+            protocol.respond(event, [answer] if answer else [])
 
 
 def _export_seeds():

@@ -4,8 +4,8 @@ import os
 import re
 
 from agent_session_context.features.gates import PROJECT_FILE
-from agent_session_context.integrations.hooks import dialects, entry
-from agent_session_context.integrations.hooks.event import Event
+from agent_session_context.integrations.hooks import entry, protocol
+from agent_session_context.integrations.hooks.protocol import HookEvent
 from agent_session_context.system import configuration
 from agent_session_context.system.projects import project_of
 from tests.fuzz.engine import Case, Target
@@ -90,8 +90,10 @@ def _lay_out(case):
 def _answer(project, tool, arguments):
     """Through the hook's own loop, which could drop an answer. The commands are never run."""
     payload = {"hook_event_name": "PreToolUse", "cwd": str(project)}
-    event = Event("codex", payload | {"tool_name": tool, "tool_input": arguments}, dict(os.environ))
-    return dialects.respond(event, list(entry._answers(event, ["gates"])))
+    event = HookEvent(
+        "codex", payload | {"tool_name": tool, "tool_input": arguments}, dict(os.environ)
+    )
+    return protocol.respond(event, list(entry._answers(event, ["gates"])))
 
 
 def _check(case):
@@ -101,7 +103,7 @@ def _check(case):
     said = [_answer(project, "mcp__notes__save", {})[1]]
     for tool, arguments, rule in _CALLS:
         code, text = _answer(project, tool, arguments)
-        is_blocked = code == dialects.BLOCK
+        is_blocked = code == protocol.BLOCK
         assert is_blocked or rule == "force-with-lease", f"{rule} did not block"
         is_outranked = is_blocked and "this repository's gate `" in text
         assert f"the gate `{rule}`" in text or is_outranked, f"{rule} was not named"
