@@ -65,6 +65,21 @@ def test_braces_are_expanded(project, glob):
 
 
 @pytest.mark.parametrize(
+    ("glob", "path", "matches"),
+    [
+        ("src/*.ts", "src/a.ts", True),
+        ("src/*.ts", "src/a/b.ts", False),
+        ("src/**/*.ts", "src/a.ts", True),
+        ("app/[id]/*.ts", "app/i/a.ts", False),
+        ("infra", "infra/a/main.tf", True),
+    ],
+)
+def test_paths_match_as_claims_do(project, glob, path, matches):
+    skill(project / ".claude/skills/ship/SKILL.md", head=f"paths:\n  - {glob}")
+    assert bool(offered(f"Fix {path}")) == matches
+
+
+@pytest.mark.parametrize(
     "head",
     ["paths:\n  - " + "{a,b}" * 60, "paths: " + "{" * 100_000, "triggers: " + "a," * 50_000],
     ids=["product", "unclosed", "many"],

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from agent_session_context.features.memory.injection.recent import Recent
 from agent_session_context.features.memory.storage.schema import key_of
-from agent_session_context.system.configuration.settings import Probe
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.run_program import ProgramFailed, output_of
+from agent_session_context.system.settings import Probe
 from agent_session_context.text.excerpts import shorten
 from agent_session_context.text.masking import mask
 

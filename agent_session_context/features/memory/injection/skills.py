@@ -4,8 +4,7 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 
 from agent_session_context.features.memory.injection.front_matter import (
@@ -26,6 +25,7 @@ from agent_session_context.system.repository_files import (
     read_text,
     real_path,
 )
+from agent_session_context.text.globs import covers
 
 _OUR_OWN = "agent-session-context"
 # Of two skills with one name, the one in the earlier agent's folder is used.
@@ -106,15 +106,16 @@ def rank_skills(
     matches = []
     late = 0
     for skill in skills:
-        signs = [(float(_MODE_SCORE), "part of this mode")] if skill.name in of_mode else []
+        scores = [(float(_MODE_SCORE), "part of this mode")] if skill.name in of_mode else []
+        pairs = product(paths, skill.globs)
         if skill.from_repository and not skill.on_request:
             if not budget.is_out_of_time():
-                signs += _signs(skill, topic, phrase, budget.in_time(paths))
+                scores += _matches(skill, topic, phrase, budget.in_time(pairs))
             late += budget.is_out_of_time()
         elif not skill.on_request:
-            signs += _signs(skill, topic, phrase, paths)
-        if signs:
-            matches.append(SkillMatch(skill, round(sum(s for s, _ in signs), 2), signs[0][1]))
+            scores += _matches(skill, topic, phrase, pairs)
+        if scores:
+            matches.append(SkillMatch(skill, round(sum(s for s, _ in scores), 2), scores[0][1]))
     if late:
         warn(f"the project's skills took too long to match, and {late:,} may be missed")
     return sorted(matches, key=lambda match: -match.score)
@@ -189,12 +190,13 @@ def _expanded(glob: str) -> Iterator[str]:
             waiting += (before + option + after for option in choice[1].split(","))
 
 
-def _signs(
-    skill: Skill, topic: Topic, phrase: str, paths: Iterable[str]
+def _matches(
+    skill: Skill, topic: Topic, phrase: str, paths_and_globs: Iterable[tuple[str, str]]
 ) -> Iterator[tuple[float, str]]:
+    """A score and a reason for each way in which the skill matches."""
     if trigger := next((t for t in skill.triggers if _is_in(t, topic.text, phrase)), None):
         yield _TRIGGER_SCORE, f'triggered by "{trigger}"'
-    if path := next((p for p in paths if any(_fits(p, glob) for glob in skill.globs)), None):
+    if path := next((path for path, glob in paths_and_globs if covers(glob, path)), None):
         yield _PATH_SCORE, f"covers {path}"
     described = _phrase(f"{skill.name} {skill.description}") if topic.queries else ""
     for query in topic.queries:
@@ -216,8 +218,3 @@ def _is_in(trigger: str, text: str, phrase: str) -> bool:
 def _phrase(text: str) -> str:
     """Stems between spaces, so that `in` finds whole words in any of their forms."""
     return f" {' '.join(stems(text.encode(errors='replace').decode()))} "
-
-
-def _fits(path: str, glob: str) -> bool:
-    name = path if "/" in glob else path.rpartition("/")[2]
-    return fnmatchcase(name, glob) or fnmatchcase(name, glob.replace("**/", ""))
