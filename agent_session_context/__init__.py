@@ -60,7 +60,6 @@ if TYPE_CHECKING:
     from agent_session_context.features.search.values import (
         IndexReport,
         InvalidQuery,
-        ModelUnavailable,
         SearchHit,
         SearchResults,
     )
@@ -97,6 +96,7 @@ if TYPE_CHECKING:
         Snapshot,
     )
     from agent_session_context.render import FORMATS
+    from agent_session_context.retrieval.embedder import ModelUnavailable
     from agent_session_context.sessions.listing import ListedSession, Listing, list_sessions
     from agent_session_context.system.errors import (
         DataBusy,
@@ -251,7 +251,6 @@ _NAMES_BY_MODULE = {
     "features.search.values": (
         "IndexReport",
         "InvalidQuery",
-        "ModelUnavailable",
         "SearchHit",
         "SearchResults",
     ),
@@ -277,6 +276,7 @@ _NAMES_BY_MODULE = {
     "model.session": ("Failure", "Session"),
     "model.snapshot": ("InjectedContext", "Item", "Prompt", "Prompts", "Snapshot"),
     "render": ("FORMATS",),
+    "retrieval.embedder": ("ModelUnavailable",),
     "sessions.listing": ("ListedSession", "Listing", "list_sessions"),
     "system.errors": ("DataBusy", "DataDamaged", "DataTooNew", "DataUnwritable"),
     "system.version": ("VERSION",),

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from agent_session_context.system.agents import SESSION_VARIABLES
-from agent_session_context.system.configuration.modes import MODE_VARIABLE
+from agent_session_context.system.configuration import MODE_VARIABLE
 from agent_session_context.system.environment import Environment, Home
 from agent_session_context.system.folders import DATA_VARIABLE
 

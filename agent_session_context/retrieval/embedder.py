@@ -1,13 +1,14 @@
 """The sentence model of the `semantic` extra. Its packages are imported only when it is loaded."""
 
 import os
+from collections.abc import Sequence
 from functools import lru_cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agent_session_context.features.search.values import ModelUnavailable
+from agent_session_context.model.errors import AgentContextError
 from agent_session_context.model.extras import missing_extra
 from agent_session_context.readers.folder_guard import check_data_path
 from agent_session_context.system.environment import Environment
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 MODEL_VARIABLE = "AGENT_CONTEXT_MODEL_DIR"
 DIMENSIONS = 384
+_STORED_AS = "<f2"
+_VECTOR_BYTES = 2 * DIMENSIONS
 _REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _WEIGHTS = "onnx/model_quantized.onnx"
 _TOKENIZER = "tokenizer.json"
@@ -30,6 +33,10 @@ _DOWNLOAD_SWITCHES = {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_XET": "1"
 _CHUNK_TOKENS = 254  # the model was trained on 256, with its two markers
 _MOST_CHUNKS = 8
 _LONGEST_TEXT = 8 * _CHUNK_TOKENS * _MOST_CHUNKS
+
+
+class ModelUnavailable(AgentContextError):
+    """The embedding model cannot be downloaded or loaded."""
 
 
 class Embedder:
@@ -70,6 +77,22 @@ class Embedder:
             mean = self._model.run(None, inputs)[0][0].mean(axis=0)
             rows.append(mean / numpy.linalg.norm(mean))
         return numpy.array(rows, numpy.float32)
+
+
+def packed(vectors: "NDArray[float32]") -> bytes:
+    """The stored form of one text's vectors. Memory keeps these, so it never changes."""
+    return vectors.astype(_STORED_AS).tobytes()
+
+
+def closeness(stored: Sequence[bytes], query: "NDArray[float32]") -> list[float]:
+    """For each text's packed vectors, the cosine between the query and the closest of them."""
+    import numpy
+
+    if not stored:
+        return []
+    vectors = numpy.frombuffer(b"".join(stored), _STORED_AS).reshape(-1, DIMENSIONS)
+    starts = numpy.cumsum([0, *(len(blob) // _VECTOR_BYTES for blob in stored[:-1])])
+    return list(numpy.maximum.reduceat(vectors.astype(numpy.float32) @ query, starts).tolist())
 
 
 def model_folder(env: Environment) -> Path:

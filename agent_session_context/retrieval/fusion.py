@@ -5,7 +5,7 @@ from typing import TypeVar
 
 K = TypeVar("K")
 
-KEYWORD_SHARE = 0.6
+_KEYWORD_SHARE = 0.6
 LEAST_COSINE = 0.3
 """What shares no word with the query must be this close to it. Unrelated texts score less."""
 
@@ -21,5 +21,5 @@ def fuse(keyword: Mapping[K, float], cosines: Mapping[K, float]) -> dict[K, floa
     for key, cosine in cosines.items():
         if key in keyword or cosine >= LEAST_COSINE:
             closeness = (cosine - lowest) / (highest - lowest) if highest > lowest else 1.0
-            fused[key] = KEYWORD_SHARE * fused.get(key, 0.0) + (1 - KEYWORD_SHARE) * closeness
+            fused[key] = _KEYWORD_SHARE * fused.get(key, 0.0) + (1 - _KEYWORD_SHARE) * closeness
     return fused

@@ -46,16 +46,16 @@ def parse_query(query: str) -> list[Term]:
         for term in _terms_in(quoted or bare):
             if term.stems:
                 terms.setdefault(term.stems, term)
-    telling = [term for term in terms.values() if term.text.lower() not in STOP_WORDS]
-    return telling or list(terms.values())
+    significant = [term for term in terms.values() if term.text.lower() not in STOP_WORDS]
+    return significant or list(terms.values())
 
 
 def _terms_in(piece: str) -> Iterator[Term]:
-    stretches = [piece] if piece.isascii() else cjk_runs().split(piece)
-    for position, stretch in enumerate(stretches):
+    runs = [piece] if piece.isascii() else cjk_runs().split(piece)
+    for position, run in enumerate(runs):
         if position % 2:
-            yield from (Term(pair, (pair,), cjk=True) for pair in pairs_in(stretch) or [stretch])
-        elif text := stretch.strip(_PUNCTUATION).removesuffix("'s").removesuffix("’s"):
+            yield from (Term(pair, (pair,), cjk=True) for pair in pairs_in(run) or [run])
+        elif text := run.strip(_PUNCTUATION).removesuffix("'s").removesuffix("’s"):
             yield Term(text, stems(text))
             parts = CAMEL_PART.findall(text)
             if text.isascii() and text.isalnum() and len(parts) > 1 and not text.islower():

@@ -47,7 +47,7 @@ def holds_cjk(text: str) -> bool:
 
 @cache
 def cjk_runs() -> re.Pattern[str]:
-    """Matches, as one group, a stretch of a script that is written without spaces."""
+    """Matches, as one group, a run of a script that is written without spaces."""
     return re.compile(f"([{_CJK}]+)")
 
 

@@ -11,11 +11,12 @@ from agent_session_context.model.errors import (
 )
 from agent_session_context.model.session import Session
 from agent_session_context.summary.routing import Destination
-from agent_session_context.system.configuration import project_settings, user_settings
-from agent_session_context.system.configuration.limits import (
+from agent_session_context.system.configuration import (
     DEFAULT_TIMEOUT,
     LONGEST_TIMEOUT,
     SHORTEST_TIMEOUT,
+    project_settings,
+    user_settings,
 )
 from agent_session_context.system.environment import Environment
 from agent_session_summarizers import BACKENDS, BackendError, Codex, NoStructuredOutput, Unavailable

@@ -1,4 +1,4 @@
-"""The one reader for files in a repository, which a stranger may have written.
+"""The one reader for files in a repository, which are untrusted.
 
 Only a regular file is read, only up to a size, and only if its links stay inside the repository.
 Hooks use this before every tool call, so it imports next to nothing.

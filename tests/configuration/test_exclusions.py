@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from agent_session_context.system.configuration.exclusions import Exclusions
+from agent_session_context.system.configuration import Exclusions
 from agent_session_context.system.environment import Environment
 from tests.support.sessions import ClaudeSession
 

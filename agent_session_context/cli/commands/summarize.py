@@ -8,7 +8,7 @@ from agent_session_context.cli import options, output
 from agent_session_context.cli.commands.show import print_snapshot
 from agent_session_context.model.errors import SummarizerUnavailable
 from agent_session_context.render import json, wording
-from agent_session_context.system.configuration.limits import LONGEST_TIMEOUT, SHORTEST_TIMEOUT
+from agent_session_context.system.configuration import LONGEST_TIMEOUT, SHORTEST_TIMEOUT
 
 
 @dataclass(frozen=True, slots=True)

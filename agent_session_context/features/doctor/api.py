@@ -16,7 +16,7 @@ from agent_session_context.integrations.install.status import integration_status
 from agent_session_context.model.errors import AgentContextError, AmbiguousSession, UnreadableStore
 from agent_session_context.sessions.resolve import resolve_session
 from agent_session_context.system.agents import SESSION_VARIABLES, agents_named
-from agent_session_context.system.configuration.limits import DEFAULT_TIMEOUT
+from agent_session_context.system.configuration import DEFAULT_TIMEOUT
 from agent_session_context.system.environment import Environment
 from agent_session_summarizers import BACKENDS, Unavailable
 

@@ -21,10 +21,10 @@ from agent_session_context.system import folders
 from agent_session_context.system.configuration import (
     PROJECT_FILE,
     USER_FILE,
+    chosen_mode,
     project_settings,
     user_settings,
 )
-from agent_session_context.system.configuration.modes import chosen_mode
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.errors import DataBusy, no_home
 from agent_session_context.system.projects import checkout_of

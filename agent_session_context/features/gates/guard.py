@@ -74,7 +74,7 @@ class Guard:
 
         Raises ConfigurationError if there is no such mode, or the configuration is broken.
         """
-        from agent_session_context.system.configuration.modes import chosen_mode
+        from agent_session_context.system.configuration import chosen_mode
 
         mode = chosen_mode(env, name)
         return self.with_rules(self.rules.enabling(mode.gates)) if mode else self

@@ -8,7 +8,6 @@ from agent_session_context.features.search.request import Request, damage_warnin
 from agent_session_context.features.search.values import (
     IndexReport,
     InvalidQuery,
-    ModelUnavailable,
     SearchHit,
     SearchMode,
     SearchResults,
@@ -16,6 +15,7 @@ from agent_session_context.features.search.values import (
 from agent_session_context.model.progress import Progress, no_progress
 from agent_session_context.readers.storage.folders import archive_notes
 from agent_session_context.retrieval import embedder
+from agent_session_context.retrieval.embedder import ModelUnavailable
 from agent_session_context.retrieval.query import Term, parse_query
 from agent_session_context.sessions.selection import Selection, Since
 from agent_session_context.system.environment import Environment, EnvLike

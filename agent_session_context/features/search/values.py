@@ -17,10 +17,6 @@ class InvalidQuery(AgentContextError, ValueError):
     """The query is empty, or a role or limit is not valid."""
 
 
-class ModelUnavailable(AgentContextError):
-    """The embedding model cannot be downloaded or loaded."""
-
-
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SearchHit:
     """One part of one message that matches."""

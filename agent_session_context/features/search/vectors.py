@@ -16,12 +16,10 @@ from agent_session_context.features.search.ranking import (
 )
 from agent_session_context.features.search.values import SearchRole
 from agent_session_context.model.progress import Progress, no_progress
-from agent_session_context.retrieval.embedder import DIMENSIONS, Embedder
+from agent_session_context.retrieval.embedder import Embedder, closeness, packed
 from agent_session_context.sessions.catalog import noting_failure
 from agent_session_context.system.database import transaction
 
-_STORED_AS = "<f2"
-_ROW_BYTES = 2 * DIMENSIONS
 _BLOCK = 4096
 
 
@@ -58,7 +56,7 @@ def embed_backlog(
             texts = fetch_texts(session, wanted.values())
             for passage, (place, _) in wanted.items():
                 if place in texts:
-                    chunks = embedder.embed(texts[place]).astype(_STORED_AS).tobytes()
+                    chunks = packed(embedder.embed(texts[place]))
                     statement = "REPLACE INTO vectors VALUES (?, ?, ?)"
                     index.connection.execute(statement, (passage, embedder.name, chunks))
                 done += 1
@@ -69,8 +67,6 @@ def cosines(
     source: Source, roles: Collection[SearchRole], embedder: Embedder, query: str
 ) -> Scores:
     """How close each embedded passage in the first source is to the query."""
-    import numpy
-
     asked = embedder.embed(query)[0]
     statement = f"""SELECT {CANDIDATE_COLUMNS}, chunks FROM vectors
         CROSS JOIN passages p ON p.id = passage WHERE model = :model AND {IN_SCOPE}"""
@@ -78,9 +74,6 @@ def cosines(
     cursor = source.index.connection.execute(statement, parameters)
     scores: Scores = {}
     while rows := cursor.fetchmany(_BLOCK):
-        blobs = [row[-1] for row in rows]
-        chunks = numpy.frombuffer(b"".join(blobs), _STORED_AS).reshape(-1, DIMENSIONS)
-        starts = numpy.cumsum([0, *(len(blob) // _ROW_BYTES for blob in blobs[:-1])])
-        best = numpy.maximum.reduceat(chunks.astype(numpy.float32) @ asked, starts)
-        scores.update(zip((Candidate(0, *row[:-1]) for row in rows), best.tolist(), strict=True))
+        best = closeness([row[-1] for row in rows], asked)
+        scores.update(zip((Candidate(0, *row[:-1]) for row in rows), best, strict=True))
     return scores

@@ -20,7 +20,7 @@ from agent_session_context.readers.storage.folders import archive_notes
 from agent_session_context.render.wording import counted
 from agent_session_context.sessions.catalog import Catalog, ran_in
 from agent_session_context.sessions.selection import Selection, open_entries
-from agent_session_context.system.configuration.exclusions import Exclusions
+from agent_session_context.system.configuration import Exclusions
 from agent_session_context.system.projects import is_within, project_of
 from agent_session_context.system.workers import Workers
 from agent_session_context.text.escaping import storable

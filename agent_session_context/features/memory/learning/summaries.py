@@ -19,7 +19,7 @@ from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Session
 from agent_session_context.render.wording import counted
 from agent_session_context.sessions.resolve import resolve_session
-from agent_session_context.system.configuration.exclusions import Exclusions
+from agent_session_context.system.configuration import Exclusions
 
 
 class _Claim(msgspec.Struct):

@@ -3,9 +3,8 @@
 import sqlite3
 
 from agent_session_context.features.memory.retrieval.ranking import IN_SCOPE, Scope
-from agent_session_context.retrieval.embedder import DIMENSIONS, Embedder
+from agent_session_context.retrieval.embedder import Embedder, closeness, packed
 
-_STORED_AS = "<f2"
 _MOST_EMBEDDED = 1000  # by one search; about three seconds
 
 
@@ -14,7 +13,7 @@ def embed_new(connection: sqlite3.Connection, embedder: Embedder, scope: Scope) 
     query = f"""SELECT number, text FROM facts LEFT JOIN vectors ON fact = number AND model = :model
         WHERE fact IS NULL AND {IN_SCOPE} ORDER BY number DESC LIMIT {_MOST_EMBEDDED}"""
     rows = connection.execute(query, {**scope, "model": embedder.name}).fetchall()
-    return {fact: embedder.embed(text)[0].astype(_STORED_AS).tobytes() for fact, text in rows}
+    return {fact: packed(embedder.embed(text)[:1]) for fact, text in rows}
 
 
 def keep(connection: sqlite3.Connection, embedder: Embedder, vectors: dict[int, bytes]) -> None:
@@ -31,12 +30,9 @@ def cosines(
     fresh: dict[int, bytes],
 ) -> dict[int, float]:
     """How close each fact with a stored or `fresh` vector is to the query."""
-    import numpy
-
     statement = f"""SELECT fact, vector FROM vectors JOIN facts ON number = fact
         WHERE model = :model AND {IN_SCOPE}"""
     rows = connection.execute(statement, {**scope, "model": embedder.name})
     vectors = {row["fact"]: row["vector"] for row in rows} | fresh
-    matrix = numpy.frombuffer(b"".join(vectors.values()), _STORED_AS).reshape(-1, DIMENSIONS)
-    closeness = matrix.astype(numpy.float32) @ embedder.embed(query)[0]
-    return dict(zip(vectors, closeness.tolist(), strict=True))
+    scores = closeness(list(vectors.values()), embedder.embed(query)[0])
+    return dict(zip(vectors, scores, strict=True))
