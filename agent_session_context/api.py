@@ -11,7 +11,7 @@ from agent_session_context.model.session import Session
 from agent_session_context.model.snapshot import Prompts, Snapshot
 from agent_session_context.render import FORMATS
 from agent_session_context.render.budget import check_bounds, check_format
-from agent_session_context.render.prompt_pages import PromptsFormat, latest
+from agent_session_context.render.prompts import PromptsFormat, latest
 from agent_session_context.render.suggestions import Suggestion, options_for
 from agent_session_context.sessions.resolve import (
     SessionLike,

@@ -17,9 +17,9 @@ from agent_session_context.model.plan import SessionPlan
 from agent_session_context.model.session import Session
 from agent_session_context.model.snapshot import Item, Prompts, Snapshot, action_of
 from agent_session_context.model.steps import PairedCall
-from agent_session_context.render.wording import counted
 from agent_session_context.sessions.chains import with_sequels
 from agent_session_context.text.masking import mask
+from agent_session_context.text.wording import counted
 
 if TYPE_CHECKING:
     from agent_session_context.model.loop import Loop

@@ -80,6 +80,20 @@ def session(claude_session):
     return claude_session
 
 
+def test_show_and_loop_suggest_commands_that_run(cli, claude_session):
+    claude_session.prompt("line\n" * 80 + "end of the prompt")
+    claude_session.result(
+        claude_session.call("ExitPlanMode", plan="step\n" * 60 + "end of the plan")
+    )
+    shown = cli("show").out
+    plan, prompt = suggested(shown)
+    assert "end of the" not in shown
+    assert "end of the plan" in cli(*plan).out
+    assert "end of the prompt" in cli(*prompt).out
+    (row,) = suggested(cli("--demo", "loop").out)
+    assert "person  target" in cli(*row).out
+
+
 @pytest.fixture
 def huge(claude_session):
     for turn in range(120):

@@ -113,6 +113,15 @@ def test_the_planning_sessions_brief_points_onward(planner, sequel):
     assert (brief.blocker, brief.refused, brief.next_steps, brief.files) == (None, (), (), ())
 
 
+@pytest.mark.parametrize("output_format", ["text", "markdown"])
+def test_show_does_not_list_a_plans_draft_as_changed(cli, planner, output_format):
+    planner.result(propose(planner))
+    planner.edit("wrap.py")
+    shown = cli("show", planner.uid, "--format", output_format).out
+    assert "1 file modified" in shown
+    assert "quiet-fox" not in shown
+
+
 @pytest.mark.parametrize("budget", [300, 3000])
 def test_the_next_sessions_brief_has_the_plan_for_its_task(planner, sequel, budget):
     brief = asc.handoff(asc.resolve(sequel.uid), budget=budget)

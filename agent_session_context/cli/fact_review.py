@@ -6,7 +6,7 @@ from agent_session_context.cli import output
 from agent_session_context.features.memory import view
 from agent_session_context.features.memory.api import Memory
 from agent_session_context.features.memory.values import Fact, FactNotFound, InvalidFact
-from agent_session_context.render.wording import counted
+from agent_session_context.text.wording import counted
 
 _CHOICES = "[c]onfirm [r]eject [e]dit [d]efer [w]hy [s]kip [u]ndo [q]uit"
 _KEEP = "[k]eep this over the other"

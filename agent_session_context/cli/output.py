@@ -15,7 +15,7 @@ from agent_session_context.model.errors import AgentContextError
 from agent_session_context.model.progress import Progress, no_progress
 from agent_session_context.model.session import Failure
 from agent_session_context.render import json
-from agent_session_context.render.text.page import Page, Style
+from agent_session_context.render.page import Page, Style
 from agent_session_context.text.escaping import printable
 from agent_session_context.text.masking import mask
 

@@ -5,8 +5,7 @@ from collections.abc import Container
 from typing import NamedTuple
 
 from agent_session_context.model.steps import CommandKind
-from agent_session_context.text.ansi import strip_escapes
-from agent_session_context.text.escaping import storable
+from agent_session_context.text.escaping import storable, strip_escapes
 from agent_session_context.text.masking import mask
 
 _LONGEST = 120

@@ -1,3 +1,3 @@
-"""Values in, text out. Nothing here reads a store, and all recorded text is escaped here."""
+"""Turns values into text, Markdown and JSON. It reads no store, and escapes all recorded text."""
 
 FORMATS = ("text", "markdown", "json", "jsonl")

@@ -11,7 +11,7 @@ from agent_session_context.text.lengths import BYTES_PER_TOKEN
 T = TypeVar("T")
 
 Limits = dict[int, int]
-"""The texts to show, by their place in the order of importance, and the characters of each."""
+"""The texts to show, by their rank in importance, and how many characters of each."""
 
 FEWEST_CHARS = 40
 _PREVIEW_SHARE = 0.1
@@ -25,9 +25,9 @@ def fit(
     *,
     may_cut: Container[int] = (),
 ) -> T:
-    """The fullest value that is printed in `budget` tokens, with the leading texts of `lengths`.
+    """The largest value that prints in `budget` tokens. `lengths` is in order of importance.
 
-    A text is cut only if it cannot fit by itself, or its place is in `may_cut`. Those get a preview
+    A text is cut only if it cannot fit by itself, or its rank is in `may_cut`. Those get a preview
     and then the room that is left, so that one long paste does not hide all the others.
     Raises ConfigurationError if not even the start of the first text fits.
     """
@@ -37,13 +37,13 @@ def fit(
         return sum(limits.values()) <= room and tokens(build(limits)) <= budget
 
     @cache
-    def is_cut(place: int) -> bool:
-        return place in may_cut or not fits({place: lengths[place]})
+    def is_cut(rank: int) -> bool:
+        return rank in may_cut or not fits({rank: lengths[rank]})
 
     def leading(count: int, chars: int) -> Limits:
         return {
-            place: chars if length > chars and is_cut(place) else length
-            for place, length in enumerate(lengths[:count])
+            rank: chars if length > chars and is_cut(rank) else length
+            for rank, length in enumerate(lengths[:count])
         }
 
     if fits(whole := dict(enumerate(lengths))):
@@ -73,13 +73,13 @@ def check_offset(offset: int, length: int) -> None:
 
 
 def check_format(format: str, known: Sequence[str]) -> None:
-    """Raise ConfigurationError for a format in which nothing can be measured."""
+    """Raise ConfigurationError for a format that is not one of `known`."""
     if format not in known:
         raise ConfigurationError(f'"{format}" is no format here; use one of {", ".join(known)}')
 
 
 def _largest(holds: Callable[[int], bool], low: int, high: int) -> int:
-    """`low`, or a larger number that holds. It tries small ones first, since they cost less."""
+    """The largest number that holds, or `low`. An exponential search: small ones cost less."""
     while low < high and holds(doubled := min(2 * low, high)):
         low = doubled
     between = range(low + 1, min(2 * low, high))

@@ -1,12 +1,9 @@
-"""The commands that we suggest for reading on. Each prints no more than an agent's shell takes."""
+"""The commands that views suggest for reading more, each with a budget for an agent's shell."""
 
 import shlex
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from agent_session_context.render.text.page import Page
 from agent_session_context.system.environment import Environment
-from agent_session_context.text.escaping import markdown_code, printable
 
 SHELL_BUDGET = 6000
 """18 kB. Claude Code and Codex each passed on 19 kB of a command's output, and neither 64 kB."""
@@ -25,6 +22,8 @@ class Suggestion:
     budget: int | None = None
     """The caller's own, which is kept if it is neither too large nor too small."""
     env: Environment | None = None
+    names_homes: bool = True
+    """False for output that must hold no paths."""
 
     def line(self, *arguments: object) -> str:
         """The command with these arguments, to paste into a shell."""
@@ -35,9 +34,11 @@ class Suggestion:
 
     def _stores(self) -> list[str]:
         env = self.env
-        if env is not None and env.cli_options:
+        if env is None:
+            return []
+        if env.cli_options:
             return list(env.cli_options)
-        if env is None or [home.path for home in env.homes] == [env.user_home]:
+        if not self.names_homes or [home.path for home in env.homes] == [env.user_home]:
             return []
         return [word for home in env.homes for word in ("--home", str(home.path))]
 
@@ -46,16 +47,3 @@ def options_for(format: str, **flags: bool) -> tuple[str, ...]:
     """The options that ask for this format, and the flags that are set."""
     given = [f"--{name.replace('_', '-')}" for name, is_set in flags.items() if is_set]
     return tuple(given) if format == "text" else (*given, "--format", format)
-
-
-def notes_as_text(notes: Iterable[str], page: Page) -> Iterator[str]:
-    """Notes of the form `remark: command`. The command is never wrapped, so it can be copied."""
-    for remark, _, command in (note.partition(": ") for note in notes):
-        line = printable(command).replace("\n", "\\n")
-        yield from ("", page.paint(f"{remark}:", "dim"), f"  {line}")
-
-
-def notes_as_markdown(notes: Iterable[str]) -> Iterator[str]:
-    """Notes of the form `remark: command`."""
-    for remark, _, command in (note.partition(": ") for note in notes):
-        yield from ("", f"{remark}: {markdown_code(command)}")

@@ -1,6 +1,8 @@
-"""Keeps recorded text from acting on a terminal or a Markdown page."""
+"""Escapes recorded text for a terminal, JSON and Markdown, and finds ANSI escape sequences."""
 
 import re
+from collections.abc import Iterator
+from functools import cache
 
 # Controls, the marks that reorder text, and what some programs take for a line break.
 _BEYOND_ASCII = "\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069"
@@ -9,6 +11,17 @@ _UNSAFE_IN_JSON = re.compile(f"[{_BEYOND_ASCII}]")
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&!#$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=]")
 _ORDERED_ITEM = re.compile(r"^(\d+)([.)])")
 _BACKTICKS = re.compile("`+")
+
+# Each is a pattern for ESC, and one for BEL.
+_REAL_CONTROLS = (r"\x1b", r"\x07")
+# As JSON, `repr`, a shell script or `cat -v` spells them. Nested JSON doubles the backslashes.
+_ANY_CONTROLS = (
+    r"(?:\x1b|\\\\{0,7}(?:u001[bB]|x1[bB]|033|e)|\^\[)",
+    r"(?:\x07|\\{1,8}(?:u0007|x07|007|a)|\^G)",
+)
+# One character is found many times faster than any pattern, and a fixed start comes next.
+_PREFILTERS = (("\x1b", ""), ("\\", r"\\(?:u001[bB]|x1[bB]|033|e)[\[\](]"), ("^", r"\^\[[\[\](]"))
+_compiled = cache(re.compile)
 
 
 def printable(text: str) -> str:
@@ -51,9 +64,33 @@ def markdown_block(text: str, language: str = "text") -> str:
     return f"{fence}{language}\n{printable(text)}\n{fence}"
 
 
+def strip_escapes(text: str) -> str:
+    """The text without ANSI escape sequences. One that is only spelled out, as in code, stays."""
+    return _sequence(*_REAL_CONTROLS).sub("", text) if "\x1b" in text else text
+
+
+def find_escapes(text: str) -> Iterator[re.Match[str]]:
+    """Each sequence, real or spelled out. The group `string` is a title or a link's address."""
+    for character, pattern in _PREFILTERS:
+        if character in text and _compiled(pattern).search(text):
+            return _sequence(*_ANY_CONTROLS).finditer(text)
+    return iter(())
+
+
 def _longer_than_any_in(text: str, least: int) -> str:
     return "`" * max(least, max(map(len, _BACKTICKS.findall(text)), default=0) + 1)
 
 
 def _as_escape(found: re.Match[str]) -> str:
     return found[0].encode("unicode_escape").decode()
+
+
+@cache
+def _sequence(escape: str, bell: str) -> re.Pattern[str]:
+    return re.compile(
+        rf"""{escape} (?:
+              \[ [0-?]*+ [ -/]?+ [@-~]
+            | \] (?P<string> (?:(?!{escape}|{bell}).)* ) (?: {bell} | {escape}\\\\? )
+            | [()][0AB] | (?<=\x1b)[78=>] )""",
+        re.VERBOSE,
+    )

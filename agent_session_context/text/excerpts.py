@@ -1,11 +1,12 @@
-"""Shortens text, saying in place what is missing. Mask first: a cut can hide a secret's shape."""
+"""Shortens text, and marks each cut in place. Mask first: a cut can hide a secret's shape."""
 
 import re
 from collections.abc import Iterable
 
 from agent_session_context.text.masking import mask, mask_end, mask_start
 
-Stretch = tuple[int, int]
+Slice = tuple[int, int]
+"""A start and an end in a text."""
 
 _SMALLEST_GAP = 32  # the note that stands for a gap is about this long
 _UNREAD = re.compile(r"\[… (\d{1,3}(?:,\d{3}){0,3}) characters not read …\]")
@@ -30,10 +31,10 @@ def shorten(text: str, most: int | None) -> tuple[str, int]:
     return text[:head] + _gap(_width(text, head, head + omitted)) + text[head + omitted :], omitted
 
 
-def excerpt(text: str, stretches: Iterable[Stretch]) -> tuple[str, int]:
-    """The given stretches, which may overlap, and how many characters were left out."""
+def excerpt(text: str, slices: Iterable[Slice]) -> tuple[str, int]:
+    """The given slices, which may overlap, and how many characters were left out."""
     pieces, omitted, done = [], 0, 0
-    for start, end in [*sorted(stretches), (len(text), len(text))]:
+    for start, end in [*sorted(slices), (len(text), len(text))]:
         if start - done > _SMALLEST_GAP:
             pieces.append(_gap(_width(text, done, start)))
             omitted += start - done
@@ -50,7 +51,7 @@ def between_cuts(start: int, piece: str, length: int) -> tuple[str, int]:
 
 
 def _width(text: str, start: int, end: int) -> int:
-    """How many characters a stretch stands for, with those that `masked_ends` did not read."""
+    """How many characters a slice stands for, with those that `masked_ends` did not read."""
     notes = _UNREAD.finditer(text, start, end)
     return end - start + sum(int(note[1].replace(",", "")) - len(note[0]) for note in notes)
 

@@ -1,4 +1,4 @@
-"""How a text is measured against a budget or a limit, and cut to one."""
+"""Measures text in bytes, UTF-16 units and estimated tokens, and truncates it."""
 
 BYTES_PER_TOKEN = 3
 """A budget in tokens allows this many bytes of UTF-8 for each."""
@@ -15,7 +15,7 @@ def utf16_length(text: str) -> int:
 
 
 def tokens_in(text: str) -> int:
-    """The least budget that a text fits."""
+    """The estimated number of tokens, rounded up."""
     return -(-utf8_length(text) // BYTES_PER_TOKEN)
 
 

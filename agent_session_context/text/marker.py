@@ -1,4 +1,4 @@
-"""The one marker around all that we hand to an agent, so that we never learn it back as new."""
+"""The tags around everything that we give an agent, so that we know it again in a transcript."""
 
 import re
 
@@ -38,7 +38,7 @@ def strip(text: str) -> str:
 
 
 def blocks(text: str) -> list[str]:
-    """What `strip` would remove, less the markers."""
+    """The content of each block that `strip` would remove."""
     return _BLOCK.findall(text) if is_marked(text) else []
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from agent_session_context.text.ansi import find_escapes, strip_escapes
+from agent_session_context.text.escaping import find_escapes, strip_escapes
 from agent_session_context.text.masking import Secret, find_secrets, has_secret, mask, mask_data
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 import agent_session_context as asc
 from agent_session_context.cli import output
-from agent_session_context.render.text import loop as loop_text
-from agent_session_context.render.text.page import Page, width_of
+from agent_session_context.render import loop as loop_text
+from agent_session_context.render.page import Page, width_of
 from agent_session_context.text.escaping import markdown_block, markdown_code, markdown_text
 from tests.support.recordings import RECORDINGS
 
@@ -28,11 +28,12 @@ def test_recordings(cli, recording, snapshot, command, name):
 
 
 @pytest.mark.parametrize("name", RECORDINGS)
-def test_text_fits_80_columns(cli, recording, name):
+def test_text_fits_80_columns_but_for_commands_to_copy(cli, recording, name):
     uid = recording(name)
     for command in ("show", "prompts", "loop"):
         lines = cli(command, uid, code=None).out.splitlines()
-        assert max(map(width_of, lines[1:])) <= 80
+        wrapped = [line for line in lines[1:] if not line.endswith("--budget 6000")]
+        assert max(map(width_of, wrapped)) <= 80
 
 
 def test_tables_and_lanes_hold_at_60_columns(cli, recording, monkeypatch):
@@ -88,6 +89,6 @@ def test_wrapping_keeps_every_character_and_fits(text, width):
 
 def test_colour_changes_nothing_but_colour(recording):
     loop = asc.loop(asc.resolve(recording("claude-interrupt")))
-    coloured = "\n".join(loop_text.view(loop, Page(colour=True)))
+    coloured = "\n".join(loop_text.lines(loop, "text", Page(colour=True)))
     assert "\x1b[33mrejected" in coloured
-    assert re.sub("\x1b\\[\\d+m", "", coloured) == "\n".join(loop_text.view(loop, Page()))
+    assert re.sub("\x1b\\[\\d+m", "", coloured) == "\n".join(loop_text.lines(loop, "text", Page()))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from agent_session_context import InvalidQuery, search_sessions
 from agent_session_context.features.search import ranking, view
-from agent_session_context.render.text.page import Page
+from agent_session_context.render.page import Page
 from agent_session_context.retrieval.fusion import fuse
 from tests.support.cli import modules_loaded_by
 from tests.support.sessions import START, ClaudeSession

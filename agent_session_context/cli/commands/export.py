@@ -13,8 +13,8 @@ from agent_session_context.features.export.values import (
     TableFormat,
     TablesExport,
 )
-from agent_session_context.render import wording
 from agent_session_context.system.errors import DataUnwritable
+from agent_session_context.text import wording
 
 Format = Literal["html", "markdown", "atif", "jsonl", "parquet"]
 

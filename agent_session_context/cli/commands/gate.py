@@ -7,7 +7,7 @@ import typer
 from agent_session_context.cli import options, output, parsing
 from agent_session_context.features.gates import allowances, reports, view
 from agent_session_context.render import json
-from agent_session_context.render.wording import counted, timestamp
+from agent_session_context.text.wording import counted, timestamp
 
 DEFAULT_ENTRIES = 20
 

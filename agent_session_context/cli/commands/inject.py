@@ -8,8 +8,8 @@ from agent_session_context.features.memory.injection.values import DEFAULT_BUDGE
 from agent_session_context.features.memory.injection.view import render_injection
 from agent_session_context.features.memory.review.callers import actor_in_shell
 from agent_session_context.integrations.peer_news import answer_with_news
-from agent_session_context.render.wording import counted
 from agent_session_context.text.lengths import BYTES_PER_TOKEN
+from agent_session_context.text.wording import counted
 
 
 def command(

@@ -5,7 +5,7 @@ import typer
 from agent_session_context.cli import options, output
 from agent_session_context.features.inspect import targets, view
 from agent_session_context.features.inspect.api import UNCUT, inspect
-from agent_session_context.render.text.page import Page
+from agent_session_context.render.page import Page
 
 
 def command(

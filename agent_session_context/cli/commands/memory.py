@@ -21,9 +21,9 @@ from agent_session_context.features.memory.values import (
     ScoredFact,
 )
 from agent_session_context.render import json
-from agent_session_context.render.wording import counted
 from agent_session_context.system.errors import DataUnwritable
 from agent_session_context.system.files import replace_file
+from agent_session_context.text.wording import counted
 
 _NOTHING_TO_REVIEW = "Nothing needs review."
 _REVIEW_HINT = (

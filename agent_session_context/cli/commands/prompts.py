@@ -4,8 +4,8 @@ import typer
 
 from agent_session_context import api
 from agent_session_context.cli import options, output
-from agent_session_context.render.prompt_pages import WITHOUT_NOTES, lines
-from agent_session_context.render.text.page import Page
+from agent_session_context.render.page import Page
+from agent_session_context.render.prompts import WITHOUT_NOTES, lines
 
 
 def command(

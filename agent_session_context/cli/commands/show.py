@@ -3,10 +3,13 @@ from typing import Annotated
 import typer
 
 from agent_session_context.cli import options, output
+from agent_session_context.model.session import Session
 from agent_session_context.model.snapshot import Snapshot
-from agent_session_context.render import json
-from agent_session_context.render.text import snapshot as text
+from agent_session_context.render.snapshot import lines
+from agent_session_context.render.suggestions import Suggestion, options_for
+from agent_session_context.sessions.resolve import name_of
 from agent_session_context.snapshot import redact_snapshot, take_snapshot
+from agent_session_context.system.environment import Environment
 
 
 def command(
@@ -32,17 +35,14 @@ def command(
         snapshot = redact_snapshot(snapshot)
     else:
         options.remind_of_secrets()
-    print_snapshot(snapshot, output_format)
+    print_snapshot(snapshot, output_format, chosen, options.environment(ctx), redact=redact)
 
 
-def print_snapshot(snapshot: Snapshot, output_format: str) -> None:
-    """Print a snapshot and its warnings."""
-    if output_format == "json":
-        output.write(json.document(snapshot))
-    elif output_format == "markdown":
-        from agent_session_context.render import markdown
-
-        output.write(markdown.snapshot(snapshot))
-    else:
-        output.write(text.view(snapshot, output.page()))
+def print_snapshot(
+    snapshot: Snapshot, output_format: str, session: Session, env: Environment, *, redact: bool
+) -> None:
+    """Print a snapshot of `session`, and its warnings."""
+    flags = options_for("text", redact=redact)
+    more = Suggestion("inspect", name_of(session, env), flags, env=env)
+    output.write(lines(snapshot, output_format, output.page(), more))
     output.finish(snapshot.warnings, partial=snapshot.partial)

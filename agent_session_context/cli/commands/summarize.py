@@ -7,8 +7,9 @@ import typer
 from agent_session_context.cli import options, output
 from agent_session_context.cli.commands.show import print_snapshot
 from agent_session_context.model.errors import SummarizerUnavailable
-from agent_session_context.render import json, wording
+from agent_session_context.render import json
 from agent_session_context.system.configuration import LONGEST_TIMEOUT, SHORTEST_TIMEOUT
+from agent_session_context.text import wording
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +75,7 @@ def command(
     if not dry_run:
         with output.progress("Summarizing") as progress:
             snapshot = job.run_backend(choose(), timeout, model, output.note, progress)
-        print_snapshot(snapshot, output_format)
+        print_snapshot(snapshot, output_format, chosen, options.environment(ctx), redact=False)
         return
 
     requests = job.requests()

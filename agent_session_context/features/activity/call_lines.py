@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from agent_session_context.model.activity import ActivityCall, CallUpdate, SessionActivity
 from agent_session_context.model.mcp import McpConnection
-from agent_session_context.render.text.page import STATUS_STYLES, Page, pad
-from agent_session_context.render.wording import counted, duration, outcome, size, timestamp
+from agent_session_context.render.page import STATUS_STYLES, Page, pad
 from agent_session_context.text.escaping import one_line
+from agent_session_context.text.wording import counted, duration, outcome, size, timestamp
 
 _STATUS_WIDTH = len("interrupted")
 _NUMBER_WIDTH = 7

@@ -11,7 +11,7 @@ from agent_session_context.features.activity.api import Survey
 from agent_session_context.model.activity import SessionActivity
 from agent_session_context.model.progress import Progress
 from agent_session_context.render import json
-from agent_session_context.render.text.page import Page
+from agent_session_context.render.page import Page
 
 
 def as_json(survey: Survey, since: datetime | None, progress: Progress) -> Iterator[str]:

@@ -7,8 +7,8 @@ from agent_session_context.extract.activity import tokens_of
 from agent_session_context.model.activity import ActivityTotals, ServerTotal
 from agent_session_context.model.events import Usage
 from agent_session_context.model.session import Failure
-from agent_session_context.render.text.page import STATUS_STYLES, Page, clip
-from agent_session_context.render.wording import counted, duration, partial_counts
+from agent_session_context.render.page import STATUS_STYLES, Page, clip
+from agent_session_context.text.wording import counted, duration, partial_counts
 
 _MOST_TOOLS = 12
 _MOST_SERVERS = 8

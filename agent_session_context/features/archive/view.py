@@ -12,9 +12,9 @@ from agent_session_context.features.archive.values import (
     Removed,
     Restored,
 )
-from agent_session_context.render.text.page import Page, clip
-from agent_session_context.render.wording import counted, duration, size, tally, timestamp
+from agent_session_context.render.page import Page, clip
 from agent_session_context.text.escaping import one_line
+from agent_session_context.text.wording import counted, duration, size, tally, timestamp
 
 _MOST_NAMED = 10
 

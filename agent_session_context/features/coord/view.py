@@ -5,9 +5,9 @@ from datetime import datetime
 
 from agent_session_context.features.coord.phrases import CAUTION, ago, span
 from agent_session_context.features.coord.values import Claim, Finding, LiveSession, Status, Task
-from agent_session_context.render.text.page import Page, Style, clip
-from agent_session_context.render.wording import counted, first_few
+from agent_session_context.render.page import Page, Style, clip
 from agent_session_context.text.escaping import one_line
+from agent_session_context.text.wording import counted, first_few
 
 _MOST_ROWS = 8
 _MOST_NAMES = 6

@@ -11,7 +11,7 @@ from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Session
 from agent_session_context.model.steps import PairedCall
 from agent_session_context.readers.registry import reader_for
-from agent_session_context.render.wording import counted
+from agent_session_context.text.wording import counted
 
 MOST_EVENTS = 5000
 _MOST_TYPES = _MOST_REFS = 5

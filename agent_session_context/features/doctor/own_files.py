@@ -16,7 +16,6 @@ from agent_session_context.features.memory import integrity as memory_integrity
 from agent_session_context.features.memory.storage.schema import FILE_NAME as MEMORY_FILE
 from agent_session_context.integrations.hooks.failures import recent_failures
 from agent_session_context.model.errors import AgentContextError
-from agent_session_context.render.wording import counted
 from agent_session_context.system import folders
 from agent_session_context.system.configuration import (
     PROJECT_FILE,
@@ -29,6 +28,7 @@ from agent_session_context.system.environment import Environment
 from agent_session_context.system.errors import DataBusy, no_home
 from agent_session_context.system.projects import checkout_of
 from agent_session_context.text.masking import mask
+from agent_session_context.text.wording import counted
 
 DATABASES = {MEMORY_FILE: memory_integrity.verify, COORD_FILE: coord_integrity.verify}
 _FEWEST_LOCKED_OUT = 3  # a hook that meets another writer gives up, and the next one makes it good

@@ -13,9 +13,9 @@ from agent_session_context.features.doctor.values import (
     StoreCheck,
     SummarizerCheck,
 )
-from agent_session_context.render.text.page import Page, Style
-from agent_session_context.render.wording import counted, timestamp
+from agent_session_context.render.page import Page, Style
 from agent_session_context.text.escaping import one_line
+from agent_session_context.text.wording import counted, timestamp
 
 _LABEL_WIDTH = 15
 _MOST_FAILURES = 5

@@ -5,9 +5,9 @@ from datetime import datetime
 
 from agent_session_context.features.export.transcript import Entry, ToolUse, Transcript
 from agent_session_context.model.events import Usage
-from agent_session_context.render import wording
-from agent_session_context.render.wording import REFUSED_BY
+from agent_session_context.render.labels import REFUSED_BY
 from agent_session_context.system.agents import agent_named
+from agent_session_context.text import wording
 
 _LABELS = {
     "prompt": "Person",

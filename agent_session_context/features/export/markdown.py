@@ -9,7 +9,7 @@ from itertools import groupby
 
 from agent_session_context.features.export import labels
 from agent_session_context.features.export.transcript import Entry, ToolUse, Transcript
-from agent_session_context.render import wording
+from agent_session_context.text import wording
 from agent_session_context.text.escaping import (
     markdown_block,
     markdown_code,

@@ -4,7 +4,7 @@ from typing import Any
 
 from agent_session_context.model.messages import Call
 from agent_session_context.readers.parsing.tools import command_line
-from agent_session_context.text.ansi import strip_escapes
+from agent_session_context.text.escaping import strip_escapes
 from agent_session_context.text.masking import mask, mask_data
 from agent_session_context.text.masking.secret import MARKER_START
 

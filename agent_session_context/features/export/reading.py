@@ -27,12 +27,12 @@ from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Session
 from agent_session_context.model.steps import PairedCall, Step
 from agent_session_context.readers.parsing.edits import edits_of
-from agent_session_context.render.wording import counted, short_path
 from agent_session_context.text.escaping import printable
 from agent_session_context.text.excerpts import shorten
 from agent_session_context.text.lengths import (
     bounded,
 )
+from agent_session_context.text.wording import counted, short_path
 
 _SUBJECT_CHARS = 160
 _MOST_SUBAGENTS_NAMED = 5

@@ -8,7 +8,7 @@ from agent_session_context.features.inspect.values import MessageKind
 from agent_session_context.model.events import Usage
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.steps import Move, PairedCall
-from agent_session_context.render import wording
+from agent_session_context.text import wording
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from agent_session_context.features.gates.rule_format import FORMAT_VERSION
-from agent_session_context.render.text.page import Page, Style, pad
-from agent_session_context.render.wording import counted, tally, timestamp
+from agent_session_context.render.page import Page, Style, pad
 from agent_session_context.text.escaping import one_line
+from agent_session_context.text.wording import counted, tally, timestamp
 
 if TYPE_CHECKING:
     from agent_session_context.features.gates.drafting.drafts import Suggestions

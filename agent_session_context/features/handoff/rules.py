@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from agent_session_context.features.handoff.values import Quote
-from agent_session_context.text.excerpts import Stretch
+from agent_session_context.text.excerpts import Slice
 
 _STANDING = (
     r"\b(?:never|always|from now on|going forward|under no circumstances|at all times|rules?:"
@@ -44,7 +44,7 @@ class Passage(NamedTuple):
     """A stretch of the quote at `place`."""
 
     place: int
-    stretch: Stretch
+    stretch: Slice
 
 
 def ranked_passages(quotes: Sequence[Quote]) -> list[Passage]:
@@ -72,7 +72,7 @@ def _cue_weight(text: str) -> float:
     return max((_CUE_WEIGHTS[cue.lastgroup or "hint"] for cue in _CUE.finditer(text)), default=0)
 
 
-def _stretches(text: str) -> Iterator[tuple[Stretch, float]]:
+def _stretches(text: str) -> Iterator[tuple[Slice, float]]:
     """A short prompt whole; of a long one, its ends and each sentence that has a cue.
 
     The ends are where people put their own words around a paste.
@@ -91,7 +91,7 @@ def _stretches(text: str) -> Iterator[tuple[Stretch, float]]:
         yield _sentence_at(text, cue.start()), _BURIED_WEIGHT if is_buried else 0
 
 
-def _sentence_at(text: str, position: int) -> Stretch:
+def _sentence_at(text: str, position: int) -> Slice:
     """The sentence there, with the list that it introduces."""
     start, limit = max(0, position - _REACH), min(len(text), position + _REACH)
     for boundary in _SENTENCE_END.finditer(text, start, position):

@@ -15,10 +15,9 @@ from agent_session_context.features.handoff.values import (
     WorkEnding,
 )
 from agent_session_context.model.references import SourceRef
-from agent_session_context.render import json, plans, wording
+from agent_session_context.render import json, labels
 from agent_session_context.render.suggestions import Suggestion
-from agent_session_context.render.wording import REFUSED_BY
-from agent_session_context.text import marker
+from agent_session_context.text import marker, wording
 from agent_session_context.text.escaping import (
     markdown_block,
     markdown_code,
@@ -127,7 +126,7 @@ class _Document:
 
     def _plan(self) -> Iterator[str]:
         if plan := self._brief.plan:
-            verdict = self._prose(plans.verdict(plan, self._brief.session_uid))
+            verdict = self._prose(labels.verdict(plan, self._brief.session_uid))
             yield f"{self._cite(plan.source_refs)} {verdict}"
             yield markdown_block(marker.defuse(plan.text.strip()), "")
 
@@ -189,7 +188,7 @@ class _Document:
         return f"- {call.status}{code}: {self._code(call.text)} {self._cite(call.source_refs)}"
 
     def _refusal(self, call: BriefCall) -> str:
-        who = f" ({REFUSED_BY[call.refused_by]})" if call.refused_by else ""
+        who = f" ({labels.REFUSED_BY[call.refused_by]})" if call.refused_by else ""
         return f"- {self._code(call.text)}{who} {self._cite(call.source_refs)}"
 
     def _file(self, file: BriefFile) -> str:
@@ -199,7 +198,7 @@ class _Document:
         return f"- {self._prose(text)} {self._cite(refs)}"
 
     def _cite(self, refs: Iterable[SourceRef]) -> str:
-        cited = marker.defuse(one_line(wording.cite(refs, self._brief.session_uid)))
+        cited = marker.defuse(one_line(labels.cite(refs, self._brief.session_uid)))
         return f"[{cited}]" if cited else ""
 
     def _code(self, text: str) -> str:

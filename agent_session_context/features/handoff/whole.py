@@ -18,7 +18,6 @@ from agent_session_context.model.session import Session
 from agent_session_context.readers.registry import reader_for
 from agent_session_context.readers.storage.folders import archived_place
 from agent_session_context.render.suggestions import Suggestion
-from agent_session_context.render.wording import counted, short_path
 from agent_session_context.sessions.resolve import resolve_session
 from agent_session_context.snapshot import Delegated, redact_plan
 from agent_session_context.system.environment import Environment, EnvLike
@@ -28,6 +27,7 @@ from agent_session_context.system.variables import (
 from agent_session_context.text import marker
 from agent_session_context.text.excerpts import masked_ends
 from agent_session_context.text.masking import mask
+from agent_session_context.text.wording import counted, short_path
 
 _SOURCE = re.compile(r'^(?:Session: |- Session: `| *"session_uid": ")([\w-]+:[^\s`"]+)', re.M)
 _LONGEST_CHAIN = 8

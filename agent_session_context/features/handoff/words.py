@@ -6,7 +6,7 @@ from functools import cached_property
 
 from agent_session_context.features.handoff.rules import Passage, ranked_passages
 from agent_session_context.features.handoff.values import Quote
-from agent_session_context.text.excerpts import Stretch, excerpt
+from agent_session_context.text.excerpts import Slice, excerpt
 
 _QUOTE_COST = 30
 _GAP_COST = 30
@@ -53,7 +53,7 @@ class _Choice:
     def __init__(self, quotes: Sequence[Quote], room: int) -> None:
         self.room = room
         self._quotes = quotes
-        self._kept: dict[int, list[Stretch]] = {}
+        self._kept: dict[int, list[Slice]] = {}
 
     def keep_ends(self, place: int, chars: int) -> None:
         length = len(self._quotes[place].text)

@@ -19,9 +19,9 @@ from agent_session_context.features.handoff.values import (
 )
 from agent_session_context.model.messages import Plan, Reply, Stop, Words
 from agent_session_context.model.steps import PairedCall
-from agent_session_context.render.wording import first_few, short_path
 from agent_session_context.text.excerpts import shorten
 from agent_session_context.text.masking import mask
+from agent_session_context.text.wording import first_few, short_path
 
 _LINE_CHARS = 240
 _LAST_COMMANDS = 6

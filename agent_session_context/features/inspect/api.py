@@ -28,8 +28,8 @@ from agent_session_context.render.budget import (
     check_offset,
     fit,
 )
+from agent_session_context.render.page import Page
 from agent_session_context.render.suggestions import Suggestion, options_for
-from agent_session_context.render.text.page import Page
 from agent_session_context.sessions.resolve import (
     SessionLike,
     name_of,

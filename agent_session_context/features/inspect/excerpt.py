@@ -8,8 +8,8 @@ from agent_session_context.features.inspect.values import Conversation, Conversa
 from agent_session_context.features.inspect.window import Side
 from agent_session_context.render.budget import Limits
 from agent_session_context.render.suggestions import Suggestion
-from agent_session_context.render.wording import counted
 from agent_session_context.text.excerpts import between_cuts
+from agent_session_context.text.wording import counted
 
 
 class Candidate(NamedTuple):

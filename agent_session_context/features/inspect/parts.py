@@ -21,7 +21,7 @@ from agent_session_context.model.messages import (
     byte_size,
 )
 from agent_session_context.readers.storage.documents import read_spilled
-from agent_session_context.render import wording
+from agent_session_context.text import wording
 from agent_session_context.text.masking import mask_data
 
 DIALOGUE = ("prompt", "reply", "plan")

@@ -10,7 +10,7 @@ from agent_session_context.extract.steps import Steps
 from agent_session_context.model.messages import Call, Message, Part, Plan, Result
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.steps import Step
-from agent_session_context.render.plans import verdict
+from agent_session_context.render.labels import verdict
 from agent_session_context.sessions.chains import with_sequels
 
 P = TypeVar("P", bound=Part)

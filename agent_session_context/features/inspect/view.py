@@ -1,4 +1,4 @@
-"""A conversation in each format."""
+"""The view of `inspect` in each format."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -8,15 +8,11 @@ from agent_session_context.features.inspect.values import (
     ConversationFormat,
     ConversationMessage,
 )
-from agent_session_context.render import json, wording
-from agent_session_context.render.suggestions import notes_as_markdown, notes_as_text
-from agent_session_context.render.text.page import STATUS_STYLES, Page, Style
-from agent_session_context.text.escaping import (
-    markdown_block,
-    markdown_code,
-    markdown_text,
-    one_line,
-)
+from agent_session_context.render import json
+from agent_session_context.render.blocks import writer_for
+from agent_session_context.render.page import STATUS_STYLES, Page, Style
+from agent_session_context.text import wording
+from agent_session_context.text.escaping import markdown_text, one_line
 
 _SPEAKERS = {"prompt": "person", "reply": "agent", "plan": "agent's plan"}
 _STYLES: dict[str, Style] = {
@@ -30,46 +26,30 @@ _INDENT = 6
 
 
 def lines(conversation: Conversation, format: ConversationFormat, page: Page) -> Iterator[str]:
-    """What `inspect` prints."""
+    """What `inspect` prints: each message under its reference."""
     if format == "json":
-        return json.document(conversation)
-    return _markdown(conversation) if format == "markdown" else _text(conversation, page)
-
-
-def _text(conversation: Conversation, page: Page) -> Iterator[str]:
-    """Each message under its reference, with `>` beside the target."""
-    yield page.title(conversation.session.uid)
-    yield page.paint(_totals(conversation), "dim")
+        yield from json.document(conversation)
+        return
+    write, is_markdown = writer_for(format, page), format == "markdown"
+    yield from write.title("Conversation of", conversation.session.uid)
+    yield from write.remark(_totals(conversation))
     for heading, time, messages in _turns(conversation):
-        yield from page.heading(heading, time)
+        yield from write.heading(heading, time)
         for message in messages:
             if message.omitted_before:
-                yield page.paint(f"  {_gap(message)}", "dim")
-            yield _headline(message, page)
+                gap = wording.counted(message.omitted_before, "message")
+                yield from write.remark(f"… {gap} not shown", indent=2)
+            if is_markdown:
+                yield from write.remark(_markdown_headline(message))
+            else:
+                yield _headline(message, page)
             if body := message.text.strip("\n"):
                 is_quiet = message.undone or message.role in ("tool", "system")
                 style: Style = "dim" if is_quiet and not message.target else "plain"
-                yield from page.wrap(body, _INDENT, style)
-    yield from notes_as_text(conversation.notes, page)
-
-
-def _markdown(conversation: Conversation) -> Iterator[str]:
-    """Each message in a fence, under its reference."""
-    yield f"# Conversation of {markdown_code(conversation.session.uid)}"
-    yield from ("", _totals(conversation))
-    for heading, time, messages in _turns(conversation):
-        yield from ("", f"## {heading}" + (f" · {time}" if time else ""))
-        for message in messages:
-            if message.omitted_before:
-                yield from ("", _gap(message))
-            facts = markdown_text(", ".join([*_facts(message), *_marks(message)]))
-            reference = f"`{message.source_refs[0].short}`"
-            yield from ("", f"**{markdown_text(_name(message))}** {reference} {facts}".rstrip())
-            if body := message.text.strip("\n"):
-                yield from ("", markdown_block(body))
-    yield from notes_as_markdown(conversation.notes)
-    for warning in conversation.warnings:
-        yield from ("", f"**Warning:** {markdown_text(warning)}")
+                yield from write.quote(body, _INDENT, style)
+    yield from write.notes(conversation.notes)
+    for warning in conversation.warnings if is_markdown else ():
+        yield from write.remark(f"**Warning:** {markdown_text(warning)}")
 
 
 def _turns(conversation: Conversation) -> Iterator[tuple[str, str, list[ConversationMessage]]]:
@@ -86,8 +66,9 @@ def _totals(conversation: Conversation) -> str:
     return f"{turns}, {total}" + (f", {shown:,} shown" if conversation.omitted_messages else "")
 
 
-def _gap(message: ConversationMessage) -> str:
-    return f"… {wording.counted(message.omitted_before, 'message')} not shown"
+def _markdown_headline(message: ConversationMessage) -> str:
+    facts = markdown_text(", ".join([*_facts(message), *_marks(message)]))
+    return f"**{markdown_text(_name(message))}** `{message.source_refs[0].short}` {facts}".rstrip()
 
 
 def _headline(message: ConversationMessage, page: Page) -> str:

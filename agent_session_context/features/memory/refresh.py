@@ -11,10 +11,10 @@ from agent_session_context.features.memory.storage.database import Database
 from agent_session_context.features.memory.storage.schema import STEPS
 from agent_session_context.features.memory.values import LearnReport
 from agent_session_context.model.session import Failure
-from agent_session_context.render.wording import counted
 from agent_session_context.system.database import LOCK_WAIT, in_memory, open_read_only
 from agent_session_context.system.environment import EnvLike
 from agent_session_context.system.errors import DataBusy, DataUnwritable
+from agent_session_context.text.wording import counted
 
 SHORT_WAIT = 0.25
 """Seconds for which a caller that an agent is waiting on waits for another writer."""

@@ -11,8 +11,8 @@ from agent_session_context.features.memory.values import (
     LearnReport,
     Origin,
 )
-from agent_session_context.render.text.page import Page, Style
-from agent_session_context.render.wording import counted
+from agent_session_context.render.page import Page, Style
+from agent_session_context.text.wording import counted
 
 _HEADINGS = {"fix": "Fixes"}
 _ORIGINS: dict[Origin, str] = {

@@ -30,12 +30,12 @@ from agent_session_context.features.search.values import SearchHit
 from agent_session_context.model.errors import UnreadableStore
 from agent_session_context.model.session import Session
 from agent_session_context.readers.folder_guard import check_data_path
-from agent_session_context.render.wording import counted
 from agent_session_context.retrieval.embedder import Embedder
 from agent_session_context.retrieval.fusion import fuse
 from agent_session_context.retrieval.query import Term
 from agent_session_context.sessions.catalog import noting_failure
 from agent_session_context.system.errors import DataBusy, DataUnwritable
+from agent_session_context.text.wording import counted
 
 _LOCK_WAIT = 1.0
 _BACKLOG = "they are not indexed yet; `agent-session-context index` makes searches faster"

@@ -11,11 +11,11 @@ from agent_session_context.features.search.values import InvalidQuery, SearchRol
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.readers.api import describe
 from agent_session_context.readers.contract import Entry
-from agent_session_context.render.wording import counted
 from agent_session_context.sessions.catalog import Catalog, noting_failure, project_filter
 from agent_session_context.sessions.selection import Selection
 from agent_session_context.system.environment import Environment
 from agent_session_context.text.masking.secret import MARKER_START
+from agent_session_context.text.wording import counted
 
 ROLES: tuple[SearchRole, ...] = get_args(SearchRole)
 _ROLE_NAMES: dict[str, tuple[SearchRole, ...]] = {role: (role,) for role in ROLES}

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 
 from agent_session_context.features.search.values import IndexReport, SearchHit, SearchResults
-from agent_session_context.render import wording
+from agent_session_context.render.page import Page, Style, clip, pad, width_of
 from agent_session_context.render.suggestions import SHELL_BUDGET
-from agent_session_context.render.text.page import Page, Style, clip, pad, width_of
+from agent_session_context.text import wording
 from agent_session_context.text.escaping import one_line, printable
 
 _ROLE_STYLES: dict[str, Style] = {"user": "green", "assistant": "blue"}

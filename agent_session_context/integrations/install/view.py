@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from agent_session_context.integrations.install.plan import FileChange, SetupReport
-from agent_session_context.render.text.page import Page, Style, clip
-from agent_session_context.render.wording import counted
+from agent_session_context.render.page import Page, Style, clip
 from agent_session_context.text.escaping import printable
+from agent_session_context.text.wording import counted
 
 _KINDS = {"hooks": "hooks", "mcp": "MCP server", "skill": "skill"}
 _STYLES: dict[str, Style] = {"+": "green", "-": "red"}

@@ -9,10 +9,10 @@ from mcp.types import CallToolResult, TextContent
 
 from agent_session_context.model.errors import AgentContextError
 from agent_session_context.render import json
-from agent_session_context.render.wording import counted
 from agent_session_context.text import marker
 from agent_session_context.text.excerpts import shorten
 from agent_session_context.text.masking import mask
+from agent_session_context.text.wording import counted
 
 T = TypeVar("T")
 

@@ -29,7 +29,6 @@ from agent_session_context.integrations.mcp.values import EventRecord, HitRecord
 from agent_session_context.model.errors import AgentContextError
 from agent_session_context.model.session import Session
 from agent_session_context.model.snapshot import InjectedContext, Item, Prompt
-from agent_session_context.render.wording import counted
 from agent_session_context.sessions.catalog import Catalog
 from agent_session_context.sessions.listing import list_sessions
 from agent_session_context.sessions.resolve import LATEST, resolve_session
@@ -39,6 +38,7 @@ from agent_session_context.system.environment import Environment
 from agent_session_context.text import marker
 from agent_session_context.text.excerpts import shorten
 from agent_session_context.text.masking import mask
+from agent_session_context.text.wording import counted
 
 _EVENT_CHARS = 2000
 _MOST_EVENTS = 400  # more than ever fit

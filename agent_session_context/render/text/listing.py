@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 
 from agent_session_context.model.session import Session
-from agent_session_context.render.text.page import Page, clip, width_of
+from agent_session_context.render.page import Page, clip, width_of
 
 _HEADINGS = ("ID", "AGENT", "AGE", "PROJECT", "TITLE")
 _AGE_UNITS = (("y", 365 * 86_400), ("d", 86_400), ("h", 3600), ("m", 60))

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from typing import Any
 
-from agent_session_context.text.ansi import strip_escapes
+from agent_session_context.text.escaping import strip_escapes
 from agent_session_context.text.masking.heuristics import (
     JUDGED_LENGTH,
     LONGEST_NAME,

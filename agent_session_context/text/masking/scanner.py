@@ -8,7 +8,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate
 
-from agent_session_context.text.ansi import find_escapes
+from agent_session_context.text.escaping import find_escapes
 from agent_session_context.text.masking.assignments import find_assigned
 from agent_session_context.text.masking.contexts import find_in_context
 from agent_session_context.text.masking.providers import find_provider_keys

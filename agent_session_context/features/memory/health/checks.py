@@ -10,8 +10,8 @@ from agent_session_context.features.memory.instructions import LARGEST_FILE
 from agent_session_context.features.memory.language import conflicts, subject_keys
 from agent_session_context.features.memory.repeats import Statements
 from agent_session_context.features.memory.values import Fact
-from agent_session_context.render import wording
 from agent_session_context.system.agents import AGENTS, CLAUDE, CODEX
+from agent_session_context.text import wording
 from agent_session_context.text.masking import find_secrets
 
 _MEMORY_LINES = 200

@@ -14,11 +14,11 @@ from agent_session_context.features.memory.instructions import (
     boundary,
     prose_lines,
 )
-from agent_session_context.render.wording import short_path
 from agent_session_context.system.agents import AGENTS, CLAUDE
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.repository_files import Budget, read_text, real_path
 from agent_session_context.text.masking import mask
+from agent_session_context.text.wording import short_path
 
 T = TypeVar("T")
 

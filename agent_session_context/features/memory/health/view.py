@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from agent_session_context.features.memory.health.values import Health, HealthFinding
-from agent_session_context.render import wording
-from agent_session_context.render.text.page import Page
+from agent_session_context.render.page import Page
+from agent_session_context.text import wording
 from agent_session_context.text.escaping import one_line
 
 

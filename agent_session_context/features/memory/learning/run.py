@@ -17,13 +17,13 @@ from agent_session_context.model.progress import Progress
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.storage.folders import archive_notes
-from agent_session_context.render.wording import counted
 from agent_session_context.sessions.catalog import Catalog, ran_in
 from agent_session_context.sessions.selection import Selection, open_entries
 from agent_session_context.system.configuration import Exclusions
 from agent_session_context.system.projects import is_within, project_of
 from agent_session_context.system.workers import Workers
 from agent_session_context.text.escaping import storable
+from agent_session_context.text.wording import counted
 
 if TYPE_CHECKING:  # a hook mostly finds nothing new, and should not wait for the grammar to load
     from agent_session_context.features.memory.learning.harvest import Crop, Job

@@ -17,9 +17,9 @@ from agent_session_context.model.digests import part_digest
 from agent_session_context.model.messages import Reply, Words
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Session
-from agent_session_context.render.wording import counted
 from agent_session_context.sessions.resolve import resolve_session
 from agent_session_context.system.configuration import Exclusions
+from agent_session_context.text.wording import counted
 
 
 class _Claim(msgspec.Struct):

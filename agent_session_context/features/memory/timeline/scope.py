@@ -8,10 +8,10 @@ from datetime import UTC, date, datetime, time
 from agent_session_context.features.memory.instructions import working_tree
 from agent_session_context.features.memory.mentions import is_named
 from agent_session_context.model.errors import ConfigurationError
-from agent_session_context.render.wording import short_path
 from agent_session_context.sessions.selection import parse_since
 from agent_session_context.system.configuration import user_settings
 from agent_session_context.system.environment import Environment
+from agent_session_context.text.wording import short_path
 
 _DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _FREE_TEXT_KINDS = ("command", "error")

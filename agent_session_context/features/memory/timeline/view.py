@@ -9,9 +9,9 @@ from agent_session_context.features.memory.timeline.values import (
     TimelineEvent,
     TimelineFact,
 )
-from agent_session_context.render.text.page import STATUS_STYLES, Page, Style, pad
-from agent_session_context.render.wording import counted
+from agent_session_context.render.page import STATUS_STYLES, Page, Style, pad
 from agent_session_context.text.escaping import one_line
+from agent_session_context.text.wording import counted
 
 _STYLES: dict[str, Style] = {**STATUS_STYLES, "passed": "green", "failed": "red", "seen": "red"}
 _VERBS = {"ok": "passed", "error": "failed", "rejected": "refused", "unknown": "ran"}

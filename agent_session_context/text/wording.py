@@ -1,12 +1,8 @@
-"""Numbers, times and paths in the words that every view uses for them."""
+"""Formats counts, sizes, times and paths, the same way in every view."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-
-from agent_session_context.model.references import SourceRef
-
-REFUSED_BY = {"person": "by the person", "rule": "by a rule", "auto_mode": "by auto mode"}
 
 _SIZE_UNITS = ("kB", "MB", "GB", "TB")
 _TIME_UNITS = (("d", 86_400), ("h", 3600), ("m", 60), ("s", 1))
@@ -75,10 +71,3 @@ def short_path(path: str, project: str | None) -> str:
     if root and path.startswith(root) and path[len(root) : len(root) + 1] in ("/", "\\", ""):
         return path[len(root) + 1 :] or "."
     return path
-
-
-def cite(refs: Iterable[SourceRef], uid: str, most: int = 3) -> str:
-    """The latest few references, short where they are into the session `uid`."""
-    texts = [ref.short if ref.session_uid == uid else str(ref) for ref in refs]
-    more = [f"+{len(texts) - most:,} earlier"] if len(texts) > most else []
-    return " ".join([*texts[-most:], *more])

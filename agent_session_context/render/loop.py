@@ -1,8 +1,8 @@
-"""A loop as text, in three lanes: YOU, HARNESS and MODEL.
+"""The view of `loop`: two tables in Markdown, and in text three lanes, YOU, HARNESS and MODEL.
 
-A call and its result share a row. Repeats are grouped, a long turn is folded into one row for
-each tool, and only the ends of a very long session are drawn. Each row starts with the reference
-of the first thing that it stands for.
+In the lanes a call and its result share a row. Repeats are grouped, a long turn is folded into one
+row for each tool, and only the ends of a very long session are drawn. Each row starts with the
+reference of the first thing that it stands for.
 """
 
 from collections import defaultdict
@@ -13,9 +13,13 @@ from typing import Literal
 
 from agent_session_context.model.loop import HANDED_OVER, Loop, PartSize, RoundTrip, ToolCall
 from agent_session_context.model.references import SourceRef
-from agent_session_context.render import outline, wording
-from agent_session_context.render.suggestions import SHELL_BUDGET
-from agent_session_context.render.text.page import STATUS_STYLES, Page, Style, clip, pad
+from agent_session_context.render import json
+from agent_session_context.render.blocks import MARKDOWN, TextWriter, writer_for
+from agent_session_context.render.page import STATUS_STYLES, Page, Style, clip, pad
+from agent_session_context.render.suggestions import Suggestion
+from agent_session_context.system.environment import Environment
+from agent_session_context.text import wording
+from agent_session_context.text.escaping import markdown_text
 
 _FIRST_TURNS = 3
 _LAST_TURNS = 17
@@ -25,8 +29,14 @@ _YOU_WIDTH = 17
 _LEAST_HARNESS_WIDTH = len("interrupted 52 B")
 _WIDEST = 96
 _STOPS = {"interrupted": "interrupted", "rate_limit": "rate limit"}
+_REASONS = {
+    "interrupted": "The person interrupted it.",
+    "rate_limit": "It hit a rate limit.",
+    "auth_error": "The provider refused the login.",
+    "api_error": "The request to the provider failed.",
+}
 
-_Kind = Literal["person", "task", "call", "reply", "context", "event"]
+_RowKind = Literal["person", "task", "call", "reply", "context", "event"]
 
 
 @dataclass(slots=True)
@@ -34,7 +44,7 @@ class _Row:
     """One move, or several of the same kind."""
 
     ref: SourceRef
-    kind: _Kind
+    kind: _RowKind
     name: str
     bytes: int
     undone: bool
@@ -42,16 +52,88 @@ class _Row:
     count: int = 1
 
     @property
-    def sameness(self) -> tuple[object, ...]:
+    def group_key(self) -> tuple[object, ...]:
         statuses = set(map(_outcome, self.calls))
         own = self.ref if self.kind == "person" else None
         return self.kind, self.name, self.undone, statuses, own
 
 
-def view(loop: Loop, page: Page) -> Iterator[str]:
-    """The totals, then the lanes."""
-    yield page.title(loop.session.uid)
-    yield from page.facts(outline.loop_facts(loop))
+def lines(loop: Loop, format: str, page: Page, env: Environment | None = None) -> Iterator[str]:
+    """What `loop` prints. `env` is where the suggested command is to find the session."""
+    if format == "json":
+        yield from json.document(loop)
+    elif format == "jsonl":
+        yield from json.lines(loop.round_trips)
+    else:
+        write = writer_for(format, page)
+        yield from write.title("Loop of", loop.session.uid)
+        yield from write.facts(_facts(loop))
+        yield from _tables(loop) if format == "markdown" else _diagram(loop, page, env)
+
+
+def _facts(loop: Loop) -> list[tuple[str, str]]:
+    """The totals that lead a loop, and how it ends."""
+    statuses = ", ".join(wording.tally(map(_outcome, loop.tool_calls)))
+    usages = [trip.usage for trip in loop.round_trips if trip.usage]
+    tokens = {
+        "in": [usage.input for usage in usages],
+        "out": [usage.output for usage in usages],
+        "cache read": [usage.cache_read for usage in usages],
+        "cache write": [usage.cache_creation for usage in usages],
+    }
+    totals = {name: sum(filter(None, counts)) for name, counts in tokens.items()}
+    partial = sum(trip.final is False for trip in loop.round_trips)
+    amounts = ", ".join(
+        f"{'at least ' if partial and name == 'out' else ''}{total:,} {name}"
+        for name, total in totals.items()
+        if total
+    )
+    if amounts and partial:
+        amounts += f" ({wording.partial_counts(partial, len(usages))})"
+    speakers = ", ".join(wording.tally(trip.speaker for trip in loop.round_trips))
+    ending = loop.ending
+    facts = {
+        "Round trips": f"{len(loop.round_trips):,}" + (f" ({speakers})" if speakers else ""),
+        "Calls": f"{len(loop.tool_calls):,}" + (f" ({statuses})" if statuses else ""),
+        "Models": ", ".join(dict.fromkeys(trip.model for trip in loop.round_trips if trip.model)),
+        "Tokens": amounts,
+        "Ending": f"{ending.name}. {_REASONS.get(ending.recorded_reason or '', ending.detail)}",
+    }
+    return [(name, value) for name, value in facts.items() if value]
+
+
+def _tables(loop: Loop) -> Iterator[str]:
+    trips = [
+        (
+            trip.source_refs[0].short,
+            trip.speaker,
+            ", ".join(map(_part_cell, trip.parts)) + " (undone)" * trip.undone,
+        )
+        for trip in loop.round_trips
+    ]
+    yield from MARKDOWN.table("Round trips", ("Reference", "Speaker", "Parts"), trips)
+    calls = [
+        (
+            call.source_refs[0].short,
+            markdown_text(call.name) + " (nested)" * call.nested + " (undone)" * call.undone,
+            _outcome(call),
+            wording.size(call.input_bytes),
+            call.source_refs[-1].short if call.answered else "",
+            "" if call.result_bytes is None else wording.size(call.result_bytes),
+        )
+        for call in loop.tool_calls
+    ]
+    columns = ("Reference", "Tool", "Status", "Input", "Result", "Output")
+    yield from MARKDOWN.table("Calls", columns, calls)
+    yield from MARKDOWN.warnings(loop.warnings)
+
+
+def _part_cell(part: PartSize) -> str:
+    words = [part.type, part.name, None if part.bytes is None else wording.size(part.bytes)]
+    return markdown_text(" ".join(filter(None, words)))
+
+
+def _diagram(loop: Loop, page: Page, env: Environment | None) -> Iterator[str]:
     rows = list(_rows(loop))
     turns = list(_turns(rows))
     if not turns:
@@ -71,8 +153,10 @@ def view(loop: Loop, page: Page) -> Iterator[str]:
             )
             yield lanes.rule()
             yield from page.wrap(f"… {left_out}, from {turn[0].ref.short}", 2, "dim")
-    yield ""
-    yield from page.wrap(f"`inspect SESSION REF --budget {SHELL_BUDGET}` opens a row.", 0, "dim")
+    first = next((row for row in rows if row.kind == "person"), rows[0])
+    # This view is safe to paste, so the command names no path.
+    more = Suggestion("inspect", loop.session.uid, env=env, names_homes=False)
+    yield from TextWriter(page).notes([f"A reference opens its row: {more.line(first.ref.short)}"])
 
 
 def _rows(loop: Loop) -> Iterator[_Row]:
@@ -80,16 +164,16 @@ def _rows(loop: Loop) -> Iterator[_Row]:
     for call in loop.tool_calls:
         asked[call.asked_in].append(call)
     for trip in loop.round_trips:
-        yield from _spoken(trip)
+        yield from _message_rows(trip)
         for call in asked.get(trip.index, ()):
             name = f"plan ({call.name})" if call.plan_ref else "└ " * call.nested + call.name
             yield _Row(_ref(call), "call", name, call.input_bytes, call.undone, [call])
 
 
-def _spoken(trip: RoundTrip) -> Iterator[_Row]:
+def _message_rows(trip: RoundTrip) -> Iterator[_Row]:
     """The rows for what is not a call. Text and thinking on the way to a call get none."""
 
-    def row(kind: _Kind, name: str, *types: str) -> _Row:
+    def row(kind: _RowKind, name: str, *types: str) -> _Row:
         own = [(part, ref) for part, ref in parts if part.type in types]
         size = sum(part.bytes or 0 for part, _ in own)
         return _Row(own[0][1] if own else parts[0][1], kind, name, size, trip.undone)
@@ -152,7 +236,7 @@ def _context_gathered(rows: list[_Row]) -> list[_Row]:
 
 
 def _grouped(rows: list[_Row]) -> list[_Row]:
-    return [_joined(list(same)) for _, same in groupby(rows, key=lambda row: row.sameness)]
+    return [_joined(list(same)) for _, same in groupby(rows, key=lambda row: row.group_key)]
 
 
 def _folded(rows: list[_Row]) -> list[_Row]:

@@ -1,4 +1,4 @@
-"""Width and colour: the layout that every text view is built from."""
+"""Terminal layout for every text view: colours, wrapping, columns and the width of text."""
 
 import re
 import unicodedata
@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from agent_session_context.text.ansi import strip_escapes
-from agent_session_context.text.escaping import one_line, printable
+from agent_session_context.text.escaping import one_line, printable, strip_escapes
 
 Style = Literal["plain", "bold", "dim", "red", "green", "yellow", "blue", "magenta", "cyan"]
 
@@ -28,7 +27,7 @@ _NARROWEST = 16
 
 @dataclass(frozen=True, slots=True)
 class Page:
-    """Where a view is going. Methods that take recorded text escape it; `paint` does not."""
+    """The output's width and use of colour. Every method but `paint` escapes recorded text."""
 
     width: int = 80
     colour: bool = False
