@@ -1,12 +1,14 @@
 """The public functions for one session."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from agent_session_context import snapshot
-from agent_session_context.model.errors import ConfigurationError
+from agent_session_context.model.errors import ConfigurationError, SummarizerUnavailable
 from agent_session_context.model.loop import Loop
+from agent_session_context.model.progress import Progress, no_progress
 from agent_session_context.model.session import Session
 from agent_session_context.model.snapshot import Prompts, Snapshot
 from agent_session_context.render import FORMATS
@@ -23,6 +25,17 @@ from agent_session_context.system.environment import Environment, EnvLike
 
 if TYPE_CHECKING:
     from agent_session_context.summary.contract import Summarizer
+
+
+class SummaryPreview(NamedTuple):
+    """The first round of a summary: its prompts, and the schema that goes with each."""
+
+    prompts: list[str]
+    schema: dict[str, Any]
+    destination: str | SummarizerUnavailable
+    """Where they would be sent, or why they would not be."""
+    warnings: tuple[str, ...]
+    partial: bool
 
 
 def resolve(session: SessionLike, agent: str | None = None, env: EnvLike = None) -> Session:
@@ -119,6 +132,8 @@ def summarize(
     model: str | None = None,
     profile: str | None = None,
     default_provider: bool = False,
+    announce: Callable[[str], None] = lambda notice: None,
+    progress: Progress = no_progress,
     agent: str | None = None,
     env: EnvLike = None,
 ) -> Snapshot:
@@ -127,6 +142,7 @@ def summarize(
     `using` is `auto`, `claude` or `codex`. A `summarizer` of your own takes its place, and keeps
     its own time; whatever it raises is passed on. The session's own agent calls only the provider
     that the session used, unless a Codex `profile` or `default_provider` chooses another.
+    With an agent's CLI, `announce` is told the cost first, and `progress` the calls done and due.
     Raises ConfigurationError, SummarizerUnavailable, SummarizerFailed, InvalidSummary, and what
     `resolve` raises.
     """
@@ -140,4 +156,25 @@ def summarize(
     if summarizer is not None:
         return job.run_with(summarizer)
     destination = job.destination(using, profile=profile, default_provider=default_provider)
-    return job.run_backend(destination, timeout, model)
+    return job.run_backend(destination, timeout, model, announce, progress)
+
+
+def preview_summary(
+    session: Session, using: str, *, profile: str | None, default_provider: bool, env: Environment
+) -> SummaryPreview:
+    """What `summarize` would send first. Nothing is sent. Raises ConfigurationError."""
+    from agent_session_context.summary.contract import summary_schema
+    from agent_session_context.summary.job import SummaryJob
+
+    job = SummaryJob(session, env)
+    destination: str | SummarizerUnavailable
+    try:
+        destination = str(
+            job.destination(using, profile=profile, default_provider=default_provider)
+        )
+    except SummarizerUnavailable as refusal:
+        destination = refusal
+    read = job.observed
+    return SummaryPreview(
+        job.requests(), summary_schema(), destination, read.warnings, read.partial
+    )

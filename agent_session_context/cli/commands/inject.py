@@ -4,11 +4,10 @@ from typing import Annotated
 import typer
 
 from agent_session_context.cli import options, output
-from agent_session_context.features.memory.injection.values import DEFAULT_BUDGET, Request
+from agent_session_context.features.memory.injection.values import DEFAULT_BUDGET
 from agent_session_context.features.memory.injection.view import render_injection
 from agent_session_context.features.memory.review.callers import actor_in_shell
-from agent_session_context.integrations.peer_news import answer_with_news
-from agent_session_context.text.lengths import BYTES_PER_TOKEN
+from agent_session_context.integrations.peer_news import inject_with_news
 from agent_session_context.text.wording import counted
 
 
@@ -47,16 +46,17 @@ def command(
     env = options.environment(ctx)
     uid = actor_in_shell(env, has_terminal=False).session_uid
     warnings: list[str] = []
-    request = Request(
-        task=task.strip(),
-        room=budget * BYTES_PER_TOKEN,
-        output_format=output_format,
+    injection = inject_with_news(
+        task,
+        budget,
+        project=project,
         mode=mode,
         explain=explain,
+        format=output_format,
         session_uid=uid,
         warn=warnings.append,
+        env=env,
     )
-    injection = answer_with_news(request, project, env)
     if text := render_injection(injection, output_format):
         output.write([text.removesuffix("\n")])
     elif injection.left_out:

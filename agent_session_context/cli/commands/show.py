@@ -2,13 +2,13 @@ from typing import Annotated
 
 import typer
 
+from agent_session_context import api
 from agent_session_context.cli import options, output
 from agent_session_context.model.session import Session
 from agent_session_context.model.snapshot import Snapshot
 from agent_session_context.render.snapshot import lines
 from agent_session_context.render.suggestions import Suggestion, options_for
 from agent_session_context.sessions.resolve import name_of
-from agent_session_context.snapshot import redact_snapshot, take_snapshot
 from agent_session_context.system.environment import Environment
 
 
@@ -29,11 +29,8 @@ def command(
     It holds no assistant text, thinking or tool output, and starts no model.
     """
     chosen = options.chosen_session(ctx, session, current, agent, project)
-    now = options.environment(ctx).now()
-    snapshot = take_snapshot(chosen, now, include_injected=include_injected)
-    if redact:
-        snapshot = redact_snapshot(snapshot)
-    else:
+    snapshot = api.show(chosen, include_injected, redact=redact, env=options.environment(ctx))
+    if not redact:
         options.remind_of_secrets()
     print_snapshot(snapshot, output_format, chosen, options.environment(ctx), redact=redact)
 

@@ -1,12 +1,11 @@
 from dataclasses import dataclass
-from functools import partial
 from typing import Annotated, Any, Literal
 
 import typer
 
+from agent_session_context import api
 from agent_session_context.cli import options, output
 from agent_session_context.cli.commands.show import print_snapshot
-from agent_session_context.model.errors import SummarizerUnavailable
 from agent_session_context.render import json
 from agent_session_context.system.configuration import LONGEST_TIMEOUT, SHORTEST_TIMEOUT
 from agent_session_context.text import wording
@@ -64,28 +63,37 @@ def command(
     used, unless you choose another. Every item is checked against the record: a false reference
     drops it, and a false quote is removed.
     """
-    from agent_session_context.summary.contract import summary_schema
-    from agent_session_context.summary.job import SummaryJob
-
     chosen = options.chosen_session(ctx, session, current, agent, project)
     if options.is_demo(ctx) and profile is None:
         default_provider = True  # the sample sessions went to no provider
-    job = SummaryJob(chosen, options.environment(ctx))
-    choose = partial(job.destination, using, profile=profile, default_provider=default_provider)
-    if not dry_run:
-        with output.progress("Summarizing") as progress:
-            snapshot = job.run_backend(choose(), timeout, model, output.note, progress)
-        print_snapshot(snapshot, output_format, chosen, options.environment(ctx), redact=False)
+    env = options.environment(ctx)
+    if dry_run:
+        preview = api.preview_summary(
+            chosen, using, profile=profile, default_provider=default_provider, env=env
+        )
+        _print_preview(preview, output_format)
         return
+    with output.progress("Summarizing") as progress:
+        snapshot = api.summarize(
+            chosen,
+            using,
+            timeout,
+            model=model,
+            profile=profile,
+            default_provider=default_provider,
+            announce=output.note,
+            progress=progress,
+            env=env,
+        )
+    print_snapshot(snapshot, output_format, chosen, env, redact=False)
 
-    requests = job.requests()
-    calls = wording.counted(len(requests), "call")
-    try:
-        output.note(f"nothing was sent; the first round would be {calls} to {choose()}")
-    except SummarizerUnavailable as error:
-        output.note(f"nothing was sent; the first round would be {calls}, but is refused: {error}")
+
+def _print_preview(preview: api.SummaryPreview, output_format: str) -> None:
+    calls, where = wording.counted(len(preview.prompts), "call"), preview.destination
+    outcome = f" to {where}" if isinstance(where, str) else f", but is refused: {where}"
+    output.note(f"nothing was sent; the first round would be {calls}{outcome}")
     if output_format == "json":
-        output.write(json.document(DryRun(requests, summary_schema())))
+        output.write(json.document(DryRun(preview.prompts, preview.schema)))
     else:
-        output.write(request.removesuffix("\n") for request in requests)
-    output.finish(job.observed.warnings, partial=job.observed.partial)
+        output.write(prompt.removesuffix("\n") for prompt in preview.prompts)
+    output.finish(preview.warnings, partial=preview.partial)

@@ -1,7 +1,7 @@
 """Gives a session what it should know: at its start, and then what each prompt calls for.
 
-It calls the steps of `inject` one by one, because `inject` knows no session: it would repeat what
-this one already has, and it waits longer for a lock than a hook may.
+It calls the steps of `inject` one by one, because `inject` would repeat what the session already
+has, and waits longer for a lock than a hook may.
 """
 
 from contextlib import suppress

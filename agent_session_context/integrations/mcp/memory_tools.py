@@ -24,7 +24,7 @@ from agent_session_context.integrations.mcp.arguments import (
     agent_of,
     clamped,
 )
-from agent_session_context.integrations.peer_news import answer_with_news
+from agent_session_context.integrations.peer_news import inject_with_news
 from agent_session_context.text.lengths import BYTES_PER_TOKEN
 
 Project = Annotated[
@@ -61,9 +61,9 @@ def inject_context(
 ) -> CallToolResult:
     """Get what earlier sessions learned that bears on a task: rules, facts, skills, live state."""
     env, uid = caller.environment(ctx), caller.calling_uid(ctx)
-    room = min(budget * BYTES_PER_TOKEN, replies.ROOM)
-    request = Request(task=task.strip(), room=room, mode=mode, session_uid=uid)
-    return replies.text_reply(render_injection(answer_with_news(request, project, env)) or _NOTHING)
+    budget = min(budget, replies.ROOM // BYTES_PER_TOKEN)
+    injection = inject_with_news(task, budget, project=project, mode=mode, session_uid=uid, env=env)
+    return replies.text_reply(render_injection(injection) or _NOTHING)
 
 
 def entity_timeline(

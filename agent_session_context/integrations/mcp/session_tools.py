@@ -9,6 +9,7 @@ from mcp.server.mcpserver import Context
 from mcp.types import CallToolResult
 from pydantic import Field
 
+from agent_session_context import api
 from agent_session_context.features.handoff.api import DEFAULT_BUDGET, handoff
 from agent_session_context.features.handoff.view import render_brief
 from agent_session_context.features.inspect import targets
@@ -31,8 +32,7 @@ from agent_session_context.model.session import Session
 from agent_session_context.model.snapshot import InjectedContext, Item, Prompt
 from agent_session_context.sessions.catalog import Catalog
 from agent_session_context.sessions.listing import list_sessions
-from agent_session_context.sessions.resolve import LATEST, resolve_session
-from agent_session_context.snapshot import take_prompts, take_snapshot
+from agent_session_context.sessions.resolve import LATEST
 from agent_session_context.system.agents import agents_named
 from agent_session_context.system.environment import Environment
 from agent_session_context.text import marker
@@ -223,7 +223,7 @@ def session_prompts(
 ) -> CallToolResult:
     """Get exactly what the user typed in a session, in order, even from before a compaction."""
     chosen = caller.chosen_session(ctx, agent_of(harness), session_id, project)
-    prompts = take_prompts(chosen.session)
+    prompts = api.prompts(chosen.session)
     wanted = [prompt for prompt in prompts if prompt.index >= start]
     records = replies.fitting(_prompt(prompt, _PROMPT_CHARS) for prompt in wanted)
     notes = _cut_prompt_notes(records)
@@ -248,7 +248,7 @@ def session_snapshot(
 ) -> CallToolResult:
     """Get an account of a session: its prompts, injected context, files and tool use."""
     chosen = caller.chosen_session(ctx, agent_of(harness), session_id, project)
-    snapshot = take_snapshot(chosen.session, caller.environment(ctx).now())
+    snapshot = api.show(chosen.session, env=caller.environment(ctx))
     lists = {
         "prompts": [_prompt(prompt, _SNAPSHOT_PROMPT_CHARS) for prompt in snapshot.prompts],
         "injected_context": [_injected(context) for context in snapshot.injected_context],
@@ -284,7 +284,7 @@ def _missing_stores(env: Environment, agent: str | None) -> Iterator[str]:
 
 def _turns_in(session: Session, warnings: list[str]) -> int | None:
     try:
-        prompts = take_prompts(session)
+        prompts = api.prompts(session)
     except AgentContextError as error:
         warnings.append(str(error))
         return None
@@ -293,7 +293,7 @@ def _turns_in(session: Session, warnings: list[str]) -> int | None:
 
 def _updated_at(env: Environment, uid: str) -> datetime | None:
     try:
-        return resolve_session(env, uid).session.updated_at
+        return api.resolve(uid, env=env).updated_at
     except AgentContextError:
         return None
 

@@ -1,5 +1,6 @@
 """Puts an injection together, and logs what a session was given."""
 
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -32,22 +33,28 @@ def inject(
     mode: str | None = None,
     explain: bool = False,
     format: InjectionFormat = "text",
+    session_uid: str | None = None,
+    news: Sequence[str] = (),
+    warn: Callable[[str], None] = lambda warning: None,
     env: EnvLike = None,
 ) -> Injection:
     """What an agent should know for a task, or with none, at the start of a session.
 
     `render_injection(injection, format)` is at most `budget` tokens, of three bytes each.
+    What is given is logged for `session_uid`. The lines of `news` take the budget first.
     Raises ConfigurationError, DataDamaged or DataTooNew.
     """
     room = budget * BYTES_PER_TOKEN
     request = Request(
-        task=task.strip(), room=room, output_format=format, mode=mode, explain=explain
+        task=task.strip(),
+        room=room,
+        output_format=format,
+        mode=mode,
+        explain=explain,
+        session_uid=session_uid,
+        news=news,
+        warn=warn,
     )
-    return answer(request, project, env)
-
-
-def answer(request: Request, project: str | Path | None, env: EnvLike) -> Injection:
-    """Catch up briefly, compose, and log the result if that is possible."""
     with open_caught_up(project, env, request.warn, seconds=BRIEFLY) as memory:
         injection = compose(memory, request)
         with suppress(DataUnwritable, DataBusy):
