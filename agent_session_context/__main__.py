@@ -18,7 +18,7 @@ def main() -> None:
         sys.stderr = open(os.devnull, "w", encoding="utf-8")  # noqa: SIM115
     try:
         sys.exit(_run(sys.argv[1:]))
-    except KeyboardInterrupt:  # typer sees to one that comes later, once it has been imported
+    except KeyboardInterrupt:  # once typer is imported, it handles Ctrl-C itself
         sys.exit(_INTERRUPTED)
 
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from agent_session_context import snapshot
 from agent_session_context.model.errors import ConfigurationError, SummarizerUnavailable
-from agent_session_context.model.loop import Loop
 from agent_session_context.model.progress import Progress, no_progress
 from agent_session_context.model.session import Session
 from agent_session_context.model.snapshot import Prompts, Snapshot
@@ -23,7 +22,8 @@ from agent_session_context.sessions.resolve import (
 )
 from agent_session_context.system.environment import Environment, EnvLike
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # `show` and `prompts` start sooner without these
+    from agent_session_context.model.loop import Loop
     from agent_session_context.summary.contract import Summarizer
 
 
@@ -118,7 +118,7 @@ def prompts(
     )
 
 
-def loop(session: SessionLike, *, agent: str | None = None, env: EnvLike = None) -> Loop:
+def loop(session: SessionLike, *, agent: str | None = None, env: EnvLike = None) -> "Loop":
     """The round trips, calls and ending, with names and sizes only. Raises as `show` does."""
     return snapshot.take_loop(resolve(session, agent, env))
 

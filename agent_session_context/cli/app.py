@@ -31,7 +31,7 @@ _SETTINGS: dict[str, Any] = {
 
 
 class LazyGroup(typer.core.TyperGroup):
-    """Imports only the command that is run. Typer keeps its click private, hence the `Any`s."""
+    """Imports only the command that is run. Typer's click types are private, hence `Any`."""
 
     def list_commands(self, ctx: Any) -> list[str]:
         return [name for group in commands.GROUPS.values() for name in group]
@@ -79,13 +79,13 @@ class LazyGroup(typer.core.TyperGroup):
                 output.report(error, ctx.meta.get(output.FORMAT_KEY))
                 raise typer.Exit(output.FAILED) from None
         except BrokenPipeError:
-            output.give_up_on(sys.stdout)  # the reader has had enough
+            output.discard(sys.stdout)  # as after `| head`
             raise typer.Exit from None
 
 
 @contextmanager
 def _explaining(ctx: typer.Context) -> Iterator[None]:
-    """Raise our error for an exception whose cause is the machine or damaged data, and no bug."""
+    """Convert an exception caused by the machine or by damaged data into our own error."""
     try:
         yield
     except OSError as error:
@@ -151,7 +151,7 @@ def run(arguments: Sequence[str]) -> int:
     except OSError as error:
         if error.errno not in _UNWRITABLE:
             raise
-        output.give_up_on(sys.stdout)
+        output.discard(sys.stdout)
         return _cannot_write(error.strerror)
     return 0
 

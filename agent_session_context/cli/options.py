@@ -107,5 +107,5 @@ def selection(
 
 
 def remind_of_secrets() -> None:
-    """The one line that goes with exact text."""
+    """Print the note that goes with unmasked text."""
     output.note("exact text can hold secrets; --redact masks them")

@@ -107,8 +107,8 @@ def progress(label: str) -> Iterator[Progress]:
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
-def give_up_on(stream: TextIO) -> None:
-    """Discard what a stream could not take, or Python would complain as it flushes at exit."""
+def discard(stream: TextIO) -> None:
+    """Redirect a failed stream to the null device, or Python's flush at exit would fail again."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
@@ -117,4 +117,4 @@ def _say(level: str, style: Style, message: str) -> None:
     try:
         print(label, printable(mask(message)), file=sys.stderr, flush=True)
     except OSError:  # a remark is not worth losing the result for
-        give_up_on(sys.stderr)
+        discard(sys.stderr)

@@ -1,4 +1,7 @@
-"""Free text on the command line, and advice on the usual slips. Typer keeps its click private."""
+"""Parsing of free-text arguments, and hints for common usage errors.
+
+Typer does not export its click types, hence the `Any`s.
+"""
 
 import re
 from collections.abc import Iterator
@@ -19,7 +22,7 @@ _EXTRA_ARGUMENTS = "Got unexpected extra argument"
 
 @contextmanager
 def advising(root: Any) -> Iterator[None]:
-    """Adds what to do to a usage error, where that is known."""
+    """Add a hint to a usage error, where there is one."""
     try:
         yield
     except typer.TyperException as raised:
@@ -35,7 +38,7 @@ def advising(root: Any) -> Iterator[None]:
 
 
 def cap_numbers(command: Any) -> None:
-    """Make a huge count mean "no end of them", in each option of a command and its subcommands.
+    """Clamp each integer option of a command and its subcommands, so that huge means unlimited.
 
     Slices, floats and SQLite all refuse an integer beyond some size.
     """

@@ -35,7 +35,7 @@ def text(tool, **arguments):
 def data(tool, **arguments):
     result = call(tool, **arguments)
     assert not result.is_error, result
-    assert len(result.content[0].text.encode()) <= replies.MOST_BYTES
+    assert len(result.content[0].text.encode()) <= replies.MAX_BYTES
     assert json.loads(result.content[0].text) == result.structured_content
     return result.structured_content
 
@@ -190,7 +190,7 @@ def test_a_huge_session_is_masked_capped_and_can_be_paged(claude_session, letter
         assert any("cut" in note for note in answer["notes"]), tool
         assert KEY[:8] not in json.dumps(answer)
     assert all(len(event["text"]) <= 2000 for event in data("inspect_session")["events"])
-    assert len(text("handoff_context", budget=10**9).encode()) <= replies.MOST_BYTES
+    assert len(text("handoff_context", budget=10**9).encode()) <= replies.MAX_BYTES
 
     pages = ""
     while len(pages) < len(long):

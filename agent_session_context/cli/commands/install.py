@@ -51,7 +51,7 @@ def command(
     given = {"gates": gates, "archive": archive}
     switches = {flag: is_on for flag, is_on in given.items() if is_on is not None}
     setup = Setup("install", agent, real_environment(ctx), switches)
-    carry_out(setup, output_format, dry_run=dry_run, yes=yes)
+    apply_setup(setup, output_format, dry_run=dry_run, yes=yes)
 
 
 def real_environment(ctx: typer.Context) -> Environment:
@@ -61,15 +61,15 @@ def real_environment(ctx: typer.Context) -> Environment:
     return options.environment(ctx)
 
 
-def carry_out(setup: Setup, output_format: str, *, dry_run: bool, yes: bool) -> None:
-    """Show the changes, ask if a person is there to answer, make them, and report."""
+def apply_setup(setup: Setup, output_format: str, *, dry_run: bool, yes: bool) -> None:
+    """Show the changes, ask for confirmation on a terminal, make them, and report."""
     report = setup.preview()
     asking = bool(report.changes) and not (dry_run or yes) and sys.stdin.isatty()
     if output_format == "text":
         try:
             output.write(view.changes(report, output.page()))
         except BrokenPipeError:  # whoever stopped reading still asked for the work
-            output.give_up_on(sys.stdout)
+            output.discard(sys.stdout)
     elif asking:
         print(*view.changes(report, output.page(sys.stderr)), sep="\n", file=sys.stderr)
 

@@ -429,7 +429,7 @@ def import_facts(
 
 @contextmanager
 def _opened(ctx: typer.Context, project: Path | None = None) -> Iterator[Memory]:
-    """A project's memory, in the name of whoever runs this command."""
+    """Open a project's memory as the person or agent who runs this command."""
     env = options.environment(ctx)
     has_terminal = any(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
     actor = actor_in_shell(env, has_terminal=has_terminal)

@@ -5,7 +5,7 @@ from agent_session_context.cli.commands.install import (
     AgentName,
     DryRun,
     Yes,
-    carry_out,
+    apply_setup,
     real_environment,
 )
 from agent_session_context.integrations.install.plan import Setup
@@ -20,4 +20,4 @@ def command(
 ) -> None:
     """Take out of an agent's settings what `install` put there, and nothing else."""
     setup = Setup("uninstall", agent, real_environment(ctx))
-    carry_out(setup, output_format, dry_run=dry_run, yes=yes)
+    apply_setup(setup, output_format, dry_run=dry_run, yes=yes)

@@ -1,4 +1,4 @@
-"""The tools by which sessions in one project keep out of each other's way."""
+"""The tools that coordinate sessions in one project: status, claims, findings and tasks."""
 
 from contextlib import AbstractContextManager
 from dataclasses import fields
@@ -81,10 +81,10 @@ def coord_finding(
         if action == "add":
             return _reply(findings.add_finding(board, text, severity, references or ()))
         if action == "review":
-            return _reply(findings.review_finding(board, _given(id)))
+            return _reply(findings.review_finding(board, _required_id(id)))
         if action == "confirm":
-            return _reply(findings.confirm_finding(board, _given(id), note, env=env))
-        return _reply(findings.refute_finding(board, _given(id), note))
+            return _reply(findings.confirm_finding(board, _required_id(id), note, env=env))
+        return _reply(findings.refute_finding(board, _required_id(id), note))
 
 
 def coord_task(
@@ -108,9 +108,9 @@ def coord_task(
         if action == "take":
             return _reply(tasks.take_task(board, id))
         if action == "done":
-            return _reply(tasks.finish_task(board, _given(id), note))
+            return _reply(tasks.finish_task(board, _required_id(id), note))
         if action == "release":
-            return _reply(tasks.release_task(board, _given(id)))
+            return _reply(tasks.release_task(board, _required_id(id)))
         return _reply(tasks.pass_on(board))
 
 
@@ -133,7 +133,7 @@ def _writing(ctx: Context, session: str | None) -> AbstractContextManager[Board]
     return access.writing(caller.environment(ctx), found)
 
 
-def _given(number: int | None) -> int:
+def _required_id(number: int | None) -> int:
     if number is None:
         raise CoordinationError("this action needs an id; the action `list` shows them")
     return number
@@ -145,7 +145,7 @@ def _reply(result: Status | Claims | Findings | Tasks) -> CallToolResult:
     lists = {name: value for name, value in values.items() if isinstance(value, tuple)}
     notes = [CAUTION]
     for name, items in lists.items():
-        values[name] = replies.fitting(items, replies.ROOM // len(lists))
+        values[name] = replies.take_fitting(items, replies.LIST_BYTES // len(lists))
         if more := len(items) - len(values[name]):
             notes.append(f"{more:,} more {name} are left out")
     return replies.reply({**values, "notes": notes})

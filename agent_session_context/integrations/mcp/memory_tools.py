@@ -1,4 +1,4 @@
-"""The tools of memory. None can confirm a fact: that is for the person."""
+"""The tools that read and add to memory. None confirms a fact: only the user may."""
 
 from collections.abc import Iterable
 from typing import Annotated
@@ -48,7 +48,7 @@ def search_memory(
     env, kinds = caller.environment(ctx), [kind] if kind else []
     with open_caught_up(project, env, notes.append, seconds=BRIEFLY) as memory:
         hits = memory.search(query, kinds=kinds, limit=clamped("limit", limit, notes))
-    facts = replies.fitting(_record(hit.fact) for hit in hits)
+    facts = replies.take_fitting(_record(hit.fact) for hit in hits)
     return replies.reply({"count": len(facts), "facts": facts, **_notes(notes)})
 
 
@@ -61,7 +61,7 @@ def inject_context(
 ) -> CallToolResult:
     """Get what earlier sessions learned that bears on a task: rules, facts, skills, live state."""
     env, uid = caller.environment(ctx), caller.calling_uid(ctx)
-    budget = min(budget, replies.ROOM // BYTES_PER_TOKEN)
+    budget = min(budget, replies.LIST_BYTES // BYTES_PER_TOKEN)
     injection = inject_with_news(task, budget, project=project, mode=mode, session_uid=uid, env=env)
     return replies.text_reply(render_injection(injection) or _NOTHING)
 
@@ -88,11 +88,15 @@ def entity_timeline(
         limit=clamped("limit", limit, notes),
         env=caller.environment(ctx),
     )
-    share = replies.ROOM // 3
-    events = replies.fitting(reversed(found.events), share)[::-1]
-    facts = replies.fitting(reversed(found.facts), share)[::-1]
+    share = replies.LIST_BYTES // 3
+    events = replies.take_fitting(reversed(found.events), share)[::-1]
+    facts = replies.take_fitting(reversed(found.facts), share)[::-1]
     cut = len(found.events) + len(found.facts) - len(events) - len(facts)
-    lists = {"events": events, "facts": facts, "relations": replies.fitting(found.relations, share)}
+    lists = {
+        "events": events,
+        "facts": facts,
+        "relations": replies.take_fitting(found.relations, share),
+    }
     about = {"entity": found.entity, "project": found.project, "as_of": found.as_of}
     rest = {"left_out": found.left_out + cut, **_notes([*notes, *found.warnings])}
     return replies.reply({**about, **lists, **rest})
@@ -106,7 +110,7 @@ def find_skills(
     with open_memory(project, env=caller.environment(ctx)) as memory:
         request = Request(task=task.strip(), mode=mode, warn=notes.append)
         matches = Surroundings(memory, request).skill_matches()
-    skills = replies.fitting(
+    skills = replies.take_fitting(
         {"name": s.name, "path": s.path, "description": s.description, "reason": reason}
         for s, reason in ((match.skill, match.reason) for match in matches)
     )
@@ -157,7 +161,7 @@ def _record(fact: Fact) -> dict[str, object]:
 
 
 def _notes(notes: Iterable[str]) -> dict[str, list[str]]:
-    return {"notes": replies.brief_warnings(notes)}
+    return {"notes": replies.short_warnings(notes)}
 
 
 # The reading tools may bring our own data up to date first, which alters nothing that they report.

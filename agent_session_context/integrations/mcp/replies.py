@@ -16,9 +16,9 @@ from agent_session_context.text.wording import counted
 
 T = TypeVar("T")
 
-MOST_BYTES = 60_000
+MAX_BYTES = 60_000
 """About 20,000 tokens. Claude Code puts an answer of over 25,000 into a file."""
-ROOM = 48_000
+LIST_BYTES = 48_000
 """What a tool's lists may take, which leaves space for its other fields."""
 _LONGEST_MESSAGE = 1000
 _MOST_WARNINGS = 8
@@ -30,8 +30,8 @@ def reply(fields: Mapping[str, object]) -> CallToolResult:
     plain = _cleaned(msgspec.to_builtins(fields, enc_hook=os.fspath))
     content = json.versioned({"notice": _NOTICE, **plain, "end": marker.CLOSING})
     text = json.encode(content)
-    if len(text.encode()) > MOST_BYTES:
-        return reply({"error": f"the answer is over {MOST_BYTES:,} bytes; ask for less"})
+    if len(text.encode()) > MAX_BYTES:
+        return reply({"error": f"the answer is over {MAX_BYTES:,} bytes; ask for less"})
     return CallToolResult(content=[TextContent(text=text)], structured_content=content)
 
 
@@ -48,19 +48,19 @@ def failure(error: AgentContextError) -> CallToolResult:
 def explained(error: AgentContextError) -> str:
     """An error's message, pointing to a tool where it would point to a command."""
     message = str(error).replace("run `agent-session-context list`", "call list_recent_sessions")
-    return brief_text(message)
+    return short_message(message)
 
 
-def brief_text(text: str) -> str:
+def short_message(text: str) -> str:
     """A message, masked and kept short, since it may repeat an argument of any size."""
     return shorten(mask(text), _LONGEST_MESSAGE)[0]
 
 
-def brief_warnings(warnings: Iterable[str]) -> list[str]:
+def short_warnings(warnings: Iterable[str]) -> list[str]:
     """The first few warnings, and a count of the rest."""
     listed = list(dict.fromkeys(warnings))
     more = len(listed) - _MOST_WARNINGS
-    shown = [brief_text(warning) for warning in listed[:_MOST_WARNINGS]]
+    shown = [short_message(warning) for warning in listed[:_MOST_WARNINGS]]
     return [*shown, f"and {more:,} more warnings"] if more > 0 else shown
 
 
@@ -69,7 +69,7 @@ def cut_notes(count: int) -> list[str]:
     return [f"{counted(count, 'text')} cut; open_reference gives one whole"] if count else []
 
 
-def fitting(items: Iterable[T], room: int = ROOM) -> list[T]:
+def take_fitting(items: Iterable[T], room: int = LIST_BYTES) -> list[T]:
     """As many of the leading items as fit into `room` bytes of JSON."""
     kept = []
     for item in items:

@@ -1,4 +1,4 @@
-"""Builds the server from the table of tool groups, and turns our errors into answers."""
+"""Builds the server from the tool modules, and turns our errors into replies."""
 
 from importlib import import_module
 from inspect import cleandoc
@@ -57,5 +57,5 @@ class Server(MCPServer[None]):
                 cause = explained_os_error(cause)
             if isinstance(cause, AgentContextError):
                 return replies.failure(cause)
-            error.args = (replies.brief_text(str(error)),)
+            error.args = (replies.short_message(str(error)),)
             raise

@@ -45,7 +45,7 @@ _MOST_EVENTS = 400  # more than ever fit
 _PAGE_CHARS = 20_000
 _NEIGHBOUR_CHARS = 600
 _MOST_NEIGHBOURS = 12
-_LARGEST_BUDGET = replies.MOST_BYTES // 3
+_LARGEST_BUDGET = replies.MAX_BYTES // 3
 _PROMPT_CHARS = 6000
 _SNAPSHOT_PROMPT_CHARS = 1000
 _LABEL_CHARS = 300
@@ -69,7 +69,7 @@ def list_recent_sessions(
     )
     warnings = [*_missing_stores(env, agent), *(failure.message for failure in listing.failures)]
     own = caller.calling_uid(ctx)
-    sessions = replies.fitting(
+    sessions = replies.take_fitting(
         SessionRecord.of(session, _turns_in(session, warnings), own)
         for session in listing.sessions[:limit]
     )
@@ -79,7 +79,7 @@ def list_recent_sessions(
         {
             "count": len(sessions),
             "sessions": sessions,
-            "warnings": replies.brief_warnings(warnings),
+            "warnings": replies.short_warnings(warnings),
             "notes": notes,
         }
     )
@@ -117,17 +117,17 @@ def search_sessions_history(
         env=env,
     )
     times = {uid: _updated_at(env, uid) for uid in {hit.session_uid for hit in found.hits}}
-    hits = replies.fitting(HitRecord.of(hit, times[hit.session_uid]) for hit in found.hits)
+    hits = replies.take_fitting(HitRecord.of(hit, times[hit.session_uid]) for hit in found.hits)
     if found.more or len(hits) < len(found.hits):
         notes.append("further hits are left out; raise limit, or narrow the search")
     failures = (failure.message for failure in found.failures)
     warnings = [*_missing_stores(env, agent), *found.warnings, *failures]
     return replies.reply(
         {
-            "query": replies.brief_text(query),
+            "query": replies.short_message(query),
             "count": len(hits),
             "hits": hits,
-            "warnings": replies.brief_warnings(warnings),
+            "warnings": replies.short_warnings(warnings),
             "notes": notes,
         }
     )
@@ -150,7 +150,7 @@ def inspect_session(
         max_chars=_EVENT_CHARS,
         max_messages=_MOST_EVENTS,
     )
-    events = replies.fitting(map(EventRecord.of, reversed(conversation.messages)))[::-1]
+    events = replies.take_fitting(map(EventRecord.of, reversed(conversation.messages)))[::-1]
     left_out = len(conversation.messages) - len(events)
     if earlier := conversation.omitted_messages + left_out:
         notes.append(f"{counted(earlier, 'earlier event')} left out")
@@ -179,7 +179,7 @@ def open_reference(
         max_messages=_MOST_NEIGHBOURS,
     )
     cited = [message for message in conversation.messages if message.target]
-    room = replies.ROOM // 2 // len(cited)
+    room = replies.LIST_BYTES // 2 // len(cited)
     notes = _cut_event_notes(conversation.messages)
     events = [
         _page(EventRecord.of(message), max(0, offset), room, notes)
@@ -206,7 +206,7 @@ def handoff_context(
     Here, `latest` passes over your own session.
     """
     try:
-        session = _handed_over(ctx, agent_of(source_harness), session_id, project)
+        session = _handoff_source(ctx, agent_of(source_harness), session_id, project)
         brief = handoff(session, min(budget, _LARGEST_BUDGET), env=caller.environment(ctx))
     except AgentContextError as error:
         reason = replies.explained(error)
@@ -225,7 +225,7 @@ def session_prompts(
     chosen = caller.chosen_session(ctx, agent_of(harness), session_id, project)
     prompts = api.prompts(chosen.session)
     wanted = [prompt for prompt in prompts if prompt.index >= start]
-    records = replies.fitting(_prompt(prompt, _PROMPT_CHARS) for prompt in wanted)
+    records = replies.take_fitting(_prompt(prompt, _PROMPT_CHARS) for prompt in wanted)
     notes = _cut_prompt_notes(records)
     if rest := wanted[len(records) :]:
         notes.append(f"{counted(len(rest), 'later prompt')} left out; give start={rest[0].index}")
@@ -234,7 +234,7 @@ def session_prompts(
             "session_uid": chosen.session.uid,
             "count": len(records),
             "prompts": records,
-            "warnings": replies.brief_warnings([*chosen.warnings, *prompts.warnings]),
+            "warnings": replies.short_warnings([*chosen.warnings, *prompts.warnings]),
             "notes": notes,
         }
     )
@@ -256,7 +256,7 @@ def session_snapshot(
         "tool_activity": [_item(item) for item in snapshot.tool_activity],
     }
     kept = {
-        name: replies.fitting(reversed(records), replies.ROOM // len(lists))[::-1]
+        name: replies.take_fitting(reversed(records), replies.LIST_BYTES // len(lists))[::-1]
         for name, records in lists.items()
     }
     notes = [
@@ -270,7 +270,7 @@ def session_snapshot(
             "project": snapshot.project_path,
             "message_count": snapshot.message_count,
             **kept,
-            "warnings": replies.brief_warnings([*chosen.warnings, *snapshot.warnings]),
+            "warnings": replies.short_warnings([*chosen.warnings, *snapshot.warnings]),
             "notes": [*notes, *_cut_prompt_notes(kept["prompts"])],
         }
     )
@@ -298,7 +298,7 @@ def _updated_at(env: Environment, uid: str) -> datetime | None:
         return None
 
 
-def _handed_over(ctx: Context, agent: str | None, name: str, project: str | None) -> Session:
+def _handoff_source(ctx: Context, agent: str | None, name: str, project: str | None) -> Session:
     """The caller is nearly always the newest session, and means the one before itself."""
     if name == LATEST and (own := caller.calling_uid(ctx)):
         env = caller.environment(ctx)
@@ -311,7 +311,7 @@ def _handed_over(ctx: Context, agent: str | None, name: str, project: str | None
 def _page(event: EventRecord, offset: int, room: int, notes: list[str]) -> EventRecord:
     """The event with as much of its text from `offset` on as fits into `room` bytes."""
     text = event.text[offset : offset + _PAGE_CHARS]
-    while len(text) > 1 and not replies.fitting([text], room):
+    while len(text) > 1 and not replies.take_fitting([text], room):
         text = text[: len(text) // 2]
     if (end := offset + len(text)) < len(event.text):
         notes.append(
@@ -340,7 +340,7 @@ def _events_reply(
             **more,
             "event_count": len(events),
             "events": events,
-            "warnings": replies.brief_warnings(warnings),
+            "warnings": replies.short_warnings(warnings),
             "notes": notes,
         }
     )
