@@ -18,7 +18,6 @@ from agent_session_context.model.events import (
 )
 from agent_session_context.model.messages import Injected, Message, Part, Plan, Words
 from agent_session_context.model.session import Session
-from agent_session_context.readers.api import subagents
 from agent_session_context.readers.registry import reader_for
 from agent_session_context.readers.storage.folders import archive_notes
 
@@ -113,11 +112,6 @@ class Capture:
         for _ in self.with_responses():
             pass
         return self
-
-    def subagents(self) -> Iterator[tuple[Session, bool]]:
-        """The direct subagents, each with whether the turn that started it was taken back."""
-        for child in subagents(self.session, self.spawned):
-            yield child, self.spawned.get(child.id) in self.undone
 
     @property
     def records_results(self) -> bool:

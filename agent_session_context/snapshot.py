@@ -11,13 +11,13 @@ from agent_session_context.extract.injected import InjectedLog
 from agent_session_context.extract.names import safe_name, safe_path, safe_session
 from agent_session_context.extract.prompts import PromptLog
 from agent_session_context.extract.steps import Steps
-from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.messages import Injected
 from agent_session_context.model.plan import SessionPlan
-from agent_session_context.model.session import Session
+from agent_session_context.model.session import Failure, Session
 from agent_session_context.model.snapshot import Item, Prompts, Snapshot, action_of
 from agent_session_context.model.steps import PairedCall
 from agent_session_context.sessions.chains import with_sequels
+from agent_session_context.sessions.family import Member, walk
 from agent_session_context.text.masking import mask
 from agent_session_context.text.wording import counted
 
@@ -84,20 +84,17 @@ class Delegated:
     @classmethod
     def by(cls, capture: Capture) -> "Delegated":
         """Read the subagents of a finished capture."""
-        found, seen = cls(), {capture.session.uid}
-        waiting, spawned = [(capture, False)], set()
-        while waiting:
-            parent, parent_undone = waiting.pop(0)
-            spawned |= {f"{parent.session.agent}:{child}" for child in parent.spawned}
-            try:
-                for child, undone in parent.subagents():
-                    if child.uid not in seen:
-                        seen.add(child.uid)
-                        undone = undone or parent_undone
-                        waiting.append((found._read(child, undone), undone))
-            except (SessionNotFound, UnreadableStore) as error:
-                found.warnings.append(f"a subagent was left out: {error}")
-                found.partial = True
+        found, failures = cls(), list[Failure]()
+        spawned: set[str] = set()
+        seen: set[str] = set()
+        for member in walk(capture, failures, separate=True):
+            with member:
+                if member.capture is not capture:
+                    found._read(member)
+                seen.add(member.session.id)
+                spawned.update(member.capture.spawned)
+        found.warnings += [f"a subagent was left out: {failure.message}" for failure in failures]
+        found.partial = found.partial or bool(failures)
         if (missing := len(spawned - seen)) and not (found.partial or capture.session.subagent):
             found.warnings.append(
                 f"no record was found of {counted(missing, 'subagent')}, "
@@ -105,15 +102,14 @@ class Delegated:
             )
         return found
 
-    def _read(self, child: Session, undone: bool) -> Capture:
-        capture = Capture(child)
+    def _read(self, member: Member) -> None:
+        child, capture, undone = member.session, member.capture, member.undone
         for item in file_items(Steps(capture).drain().calls, capture.undone):
             if action_of(item) == "modified":
                 marks = {"subagent": child.uid, "undone": undone or item.attributes["undone"]}
                 self.edits.append(replace(item, attributes={**item.attributes, **marks}))
         self.warnings += [f"subagent {child.uid}, {warning}" for warning in capture.warnings]
         self.partial = self.partial or capture.partial
-        return capture
 
 
 def _tool_items(calls: list[PairedCall], undone: Container[int]) -> tuple[Item, ...]:

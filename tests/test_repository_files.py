@@ -7,7 +7,7 @@ import pytest
 from agent_session_context.model.errors import ConfigurationError
 from agent_session_context.system.configuration import PROJECT_FILE, project_settings, user_settings
 from agent_session_context.system.environment import Environment
-from agent_session_context.system.projects import branch_of, project_of
+from agent_session_context.system.git import branch_of, repository_of
 from agent_session_context.system.repository_files import RefusedFile, read_text, real_path
 
 
@@ -67,20 +67,20 @@ def test_gits_files_bring_in_no_text_from_outside(home, repository):
     (home / "head").write_text("ref: refs/heads/private")
     (repository / ".git/HEAD").symlink_to(home / "head")
     (repository / ".git/commondir").symlink_to(home / "shop-private/notes.md")
-    assert (project_of(repository), branch_of(repository)) == (str(repository), None)
+    assert (repository_of(repository), branch_of(repository)) == (str(repository), None)
 
 
 @pytest.mark.parametrize("claimed", ["../../shop-private/.git", "../.."])
 def test_a_repository_cannot_claim_another_folder_as_its_project(repository, claimed):
     (repository / ".git/commondir").write_text(claimed)
-    assert project_of(repository) == str(repository)
+    assert repository_of(repository) == str(repository)
 
 
 def test_nor_can_it_pass_itself_off_as_a_worktrees_entry(home):
     (folder := home / "worktrees/shop").mkdir(parents=True)
     (folder / ".git").write_text("gitdir: .")
     (folder / "commondir").write_text("../..")
-    assert project_of(folder) == str(folder)
+    assert repository_of(folder) == str(folder)
 
 
 def test_only_the_users_own_configuration_may_be_a_link_to_elsewhere(home, repository):

@@ -48,7 +48,8 @@ Since = Annotated[
     typer.Option(metavar="WHEN", help=f"Look only at sessions active since: {SINCE_FORMS}."),
 ]
 Project = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="Look only at sessions that ran in this folder.")
+    Path | None,
+    typer.Option(metavar="DIR", help="Only the project that holds this folder."),
 ]
 Limit = Annotated[
     int, typer.Option("--limit", "-n", min=0, metavar="N", help="The most to show; 0 means all.")

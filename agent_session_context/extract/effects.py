@@ -14,7 +14,7 @@ from agent_session_context.readers.parsing.tools import absolute
 from agent_session_context.shell.command import Command, Options, all_options, leading_options
 from agent_session_context.shell.purposes import only_looks
 from agent_session_context.shell.splitter import Segment, split
-from agent_session_context.system.projects import TEMPORARY_FOLDERS, is_within
+from agent_session_context.system.git import TEMPORARY_FOLDERS, is_within
 
 _COMMITS = ("commit", "cherry-pick", "revert", "merge", "rebase", "am")
 _COMMITTED = re.compile(

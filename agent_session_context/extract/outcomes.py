@@ -23,7 +23,7 @@ from agent_session_context.shell.purposes import (
     purpose_of,
 )
 from agent_session_context.shell.splitter import Segment, split
-from agent_session_context.system.projects import is_within
+from agent_session_context.system.git import is_within
 
 _NO_MATCH = 1
 _SHOWS_ALL = ("head", "tail", "tee", "cat")

@@ -25,6 +25,17 @@ def spelled(name: str) -> str:
     return "".join(f"%{ord(c) & 0xFF:X}" if "\udc80" <= c <= "\udcff" else c for c in name)
 
 
+def split_uid(uid: str) -> tuple[str, str]:
+    """The agent's name and the id, which for some subagents is itself `PARENT:CHILD`."""
+    agent, _, session_id = uid.partition(":")
+    return agent, session_id
+
+
+def main_id(session_id: str) -> str:
+    """The `PARENT` of a subagent's `PARENT:CHILD`. Any other id is its own."""
+    return session_id.partition(":")[0]
+
+
 def unspelled(name: str) -> str:
     """The id that `spelled` may have made this from."""
     if "%" not in name:

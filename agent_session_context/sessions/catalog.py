@@ -1,12 +1,12 @@
-"""All the sessions that can be found, across agents and homes."""
+"""All the sessions that can be found, across agents and homes, and which copy of each is read."""
 
-import os
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.session import Failure, Session, unspelled
@@ -22,6 +22,57 @@ _NEVER = datetime.min.replace(tzinfo=UTC)
 
 ARCHIVE = "archive"
 """In place of an agent's name, for a failure of the archive as a whole."""
+
+
+class Choice(NamedTuple):
+    """The copy of a session that is read. `session` is None if none could be opened."""
+
+    session: Session | None
+    copies: tuple[Session, ...]
+    """All those in which something was said."""
+    failures: tuple[Failure, ...]
+
+    @property
+    def has_diverged(self) -> bool:
+        """Whether another copy may hold something that the chosen one lacks."""
+        return len({(copy.bytes, last_activity(copy)) for copy in self.copies}) > 1
+
+    @property
+    def warning(self) -> str | None:
+        """A line, with no path in it, if other copies were passed over."""
+        if len(self.copies) < 2:
+            return None
+        stored = f"{self.copies[0].uid} is stored {len(self.copies)} times"
+        if self.has_diverged:
+            return f"{stored}, and the copies differ; the one that was active last is read"
+        return f"{stored}; one copy is read"
+
+
+class CatalogEntry(NamedTuple):
+    """An unopened session with all its copies, such as those in two homes or a stub from a move."""
+
+    uid: str
+    agent: str
+    copies: tuple[Entry, ...]
+    modified: float
+    size: int
+    """The greatest time and size among the copies."""
+
+    def choose(self) -> Choice:
+        """Open the copies and pick one. Every command does so here, and before any filter."""
+        found = [describe_entry(copy) for copy in self.copies]
+        sessions = [item for item in found if isinstance(item, Session)]
+        return Choice(
+            max(sessions, key=_precedence, default=None),
+            tuple(session for session in sessions if not session.empty),
+            tuple(item for item in found if isinstance(item, Failure)),
+        )
+
+    def open(self, failures: list[Failure]) -> Session | None:
+        """The chosen copy. None if all have gone, or are now among the `failures`."""
+        choice = self.choose()
+        failures += choice.failures
+        return choice.session
 
 
 @dataclass(slots=True)
@@ -45,6 +96,10 @@ class Catalog:
                         self.failures.append(found)
                     else:
                         yield found
+
+    def listed(self, prefix: str = "") -> list[CatalogEntry]:
+        """The same sessions with each uid once, newest file first."""
+        return by_uid(self.entries(prefix))
 
     def why_missing(self) -> str | None:
         """What the agents that were named have to say about sessions that are not on disk."""
@@ -76,9 +131,8 @@ class Catalog:
         once a file has been seen to break it. `among` spares a caller that has the entries a
         second look for them.
         """
-        found = self.entries() if among is None else among
-        entries = sorted(found, key=lambda entry: entry.modified, reverse=True)
-        best: dict[str, Session] = {}
+        entries = by_uid(self.entries() if among is None else among)
+        best: list[Session] = []
         floor = since.timestamp() if since else None
         times_hold = True
         for opened, entry in enumerate(entries):
@@ -87,16 +141,28 @@ class Catalog:
                 if not (since and is_backdated(entry)):
                     break
                 times_hold = False
-            if (session := self.describe(entry)) is None:
+            if (session := entry.open(self.failures)) is None:
                 continue
             times_hold = times_hold and not _is_later(session, entry)
             if (since and last_activity(session) < since) or not wanted(session):
                 continue
-            best[session.uid] = fullest([session, best.get(session.uid, session)])
+            best.append(session)
             if limit and len(best) >= limit:
-                best = {kept.uid: kept for kept in newest_first(best.values())[:limit]}
-                floor = min(map(last_activity, best.values())).timestamp()
-        return newest_first(best.values())
+                best = newest_first(best)[:limit]
+                floor = last_activity(best[-1]).timestamp()
+        return newest_first(best)
+
+
+def by_uid(entries: Iterable[Entry]) -> list[CatalogEntry]:
+    """The entries with the copies of each session together, newest file first."""
+    grouped: dict[str, CatalogEntry] = {}
+    for entry in sorted(entries, key=lambda entry: entry.modified, reverse=True):
+        if known := grouped.get(uid := entry.uid):
+            size = max(known.size, entry.size)
+            grouped[uid] = known._replace(copies=(*known.copies, entry), size=size)
+        else:
+            grouped[uid] = CatalogEntry(uid, entry.agent, (entry,), entry.modified, entry.size)
+    return list(grouped.values())
 
 
 def describe_entry(entry: Entry) -> Session | Failure | None:
@@ -128,14 +194,10 @@ def files_of(session: Session) -> list[Path]:
         return []
 
 
-def is_backdated(entry: Entry) -> bool:
+def is_backdated(entry: CatalogEntry) -> bool:
     """Whether the file's time is earlier than its records, as some ways of copying leave it."""
-    session = describe_entry(entry)
-    return isinstance(session, Session) and _is_later(session, entry)
-
-
-def _is_later(session: Session, entry: Entry) -> bool:
-    return last_activity(session).timestamp() > entry.modified + CLOCK_SLACK
+    session = entry.choose().session
+    return session is not None and _is_later(session, entry)
 
 
 def last_activity(session: Session) -> datetime:
@@ -143,45 +205,19 @@ def last_activity(session: Session) -> datetime:
     return session.updated_at or session.started_at or _NEVER
 
 
-def fullest(copies: Iterable[Session]) -> Session:
-    """Of several files with one uid, the one that holds most of the conversation."""
-    return max(copies, key=lambda s: (not s.empty, last_activity(s), s.bytes, str(s.path)))
-
-
 def is_main(session: Session) -> bool:
     """Whether a person would call it one of their sessions: no subagent, and not empty."""
     return not (session.subagent or session.empty)
 
 
-def project_filter(project: str | Path | None, env: Environment) -> Callable[[Session], bool]:
-    """A test for sessions that ran in `project` or below it. None passes every session."""
-    if project is None:
-        return lambda session: True
-    given = os.path.join(env.cwd, os.path.expanduser(project))
-    # The text as given counts too, for a project that was recorded on another kind of machine.
-    spellings = {os.path.normpath(given), os.path.realpath(given), str(project)}
-    prefixes = tuple(_as_prefix(spelling) for spelling in spellings)
-
-    def inside(session: Session) -> bool:
-        if session.project_path is None:
-            return ran_in(session, spellings)
-        return _as_prefix(session.project_path).startswith(prefixes)
-
-    return inside
-
-
-def ran_in(session: Session, folders: Collection[str]) -> bool:
-    """Whether the session ran in exactly one of these folders."""
-    if session.project_path is not None:
-        return session.project_path in folders
-    reader = reader_for(session.agent)
-    return any(reader.ran_in(session, folder) for folder in folders)
-
-
-def _as_prefix(path: str) -> str:
-    return path.replace("\\", "/").rstrip("/") + "/"
-
-
 def newest_first(sessions: Iterable[Session]) -> list[Session]:
     """By last activity, and by uid where that is equal."""
     return sorted(sorted(sessions, key=lambda s: s.uid), key=last_activity, reverse=True)
+
+
+def _precedence(copy: Session) -> tuple[bool, datetime, int, str]:
+    return not copy.empty, last_activity(copy), copy.bytes, str(copy.path)
+
+
+def _is_later(session: Session, entry: CatalogEntry) -> bool:
+    return last_activity(session).timestamp() > entry.modified + CLOCK_SLACK

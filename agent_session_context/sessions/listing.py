@@ -1,7 +1,7 @@
 """The newest sessions, found by opening only the ends of the files that are shown."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 
@@ -10,8 +10,10 @@ from agent_session_context.model.errors import ConfigurationError, SessionNotFou
 from agent_session_context.model.session import Failure, Session, spelled
 from agent_session_context.readers.contract import Entry
 from agent_session_context.sessions.catalog import Catalog, is_main
+from agent_session_context.sessions.project import ProjectFinder, name_of_root
 from agent_session_context.sessions.selection import Selection, Since
 from agent_session_context.system.environment import Environment, EnvLike
+from agent_session_context.text.masking import mask
 
 DEFAULT_LIMIT = 20
 _SHORT_ID_LENGTH = 8  # more than is needed today, so that a noted id outlasts new sessions
@@ -65,7 +67,7 @@ def take_listing(env: Environment, selection: Selection, limit: int | None) -> L
     def wanted(session: Session) -> bool:
         if session.empty:
             catalog.failures.extend(_damage(session))
-        return is_main(session) and selection.admits(session, env)
+        return is_main(session) and selection.admits(session)
 
     sessions = catalog.newest(limit, wanted, since=selection.since, at_least=1, among=entries)
     names = _ShortIds(entries, of_all_agents=not selection.agents)
@@ -73,6 +75,14 @@ def take_listing(env: Environment, selection: Selection, limit: int | None) -> L
         tuple(_listed(session, names.of(session)) for session in sessions),
         tuple(dict.fromkeys(catalog.failures)),
     )
+
+
+def project_names(sessions: Collection[Session], env: Environment) -> dict[str, str]:
+    """By uid, the name of each session's repository, masked, where its folder is recorded."""
+    folders = sorted({session.project_path for session in sessions if session.project_path})
+    finder = ProjectFinder(env.user_home, [str(env.cwd), *folders])
+    roots = {session.uid: finder.root_of(session) for session in sessions}
+    return {uid: name_of_root(mask(root)) for uid, root in roots.items() if root}
 
 
 class _ShortIds:

@@ -13,21 +13,22 @@ from agent_session_context.model.errors import (
     SessionNotFound,
     UnreadableStore,
 )
-from agent_session_context.model.session import Session, spelled
-from agent_session_context.readers.api import describe, is_archived
+from agent_session_context.model.session import Session, spelled, split_uid
+from agent_session_context.readers.api import describe, is_archived, subagents
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.registry import reader_for
 from agent_session_context.readers.storage.folders import archived_place
 from agent_session_context.sessions.catalog import (
     Catalog,
-    fullest,
+    by_uid,
     is_main,
     last_activity,
-    project_filter,
-    ran_in,
 )
+from agent_session_context.sessions.project import ran_in
+from agent_session_context.sessions.selection import Selection
 from agent_session_context.system.agents import AGENTS, agent_named, agents_named, is_agent
 from agent_session_context.system.environment import Environment, EnvLike
+from agent_session_context.system.git import is_within
 from agent_session_context.system.variables import (
     Named,
     marked_agents,
@@ -74,7 +75,8 @@ def resolve_session(
     if name is None:
         return _current(env, agents, project)
     name = name.strip()
-    head, colon, rest = name.partition(":")
+    head, rest = split_uid(name)
+    colon = ":" in name
     if colon and is_agent(head):
         named = agent_named(head).name
         if agents and agents != [named]:
@@ -83,7 +85,7 @@ def resolve_session(
     elif os.sep in name or "/" in name or ".json" in name.lower() or name.endswith(".zst"):
         return Resolved(_at_path(env, name, agents), "its path was given")
     elif colon and head.replace("-", "").isalpha() and not any(Catalog(env, agents).entries(head)):
-        agent_named(head)
+        agent_named(head)  # raises, with the names that there are
     if name == LATEST:
         return _newest(env, agents, project)
     return _by_id(Catalog(env, agents), name, allow_prefix=True)
@@ -111,10 +113,11 @@ def _current(env: Environment, agents: list[str], project: Path | None) -> Resol
         warnings = (*_doubts(env, named), *found.warnings)
         return Resolved(found.session, f"{named.variable} names it", warnings)
 
-    if marked := marked_agents(env, agents):
-        found = _newest_around(env, marked, [project] if project else _cwd_and_above(env))
+    marked = marked_agents(env, agents)
+    if marked and not project:
+        found = _newest_around(env, marked)
     else:
-        found = _newest(env, agents, project)
+        found = _newest(env, marked or agents, project)
     warning = f"no variable names a session, so recency chose {found.session.uid}"
     return found._replace(warnings=(warning, *found.warnings))
 
@@ -143,18 +146,22 @@ def _cwd_and_above(env: Environment) -> list[Path]:
     return folders
 
 
-def _newest_around(env: Environment, agents: list[str], folders: list[Path]) -> Resolved:
+def _newest_around(env: Environment, agents: list[str]) -> Resolved:
+    """Narrower than the project, since a session in another worktree is a peer of the caller."""
     catalog = Catalog(env, agents)
-    here = project_filter(folders[0], env)
-    above = {spelling for up in folders[1:] for spelling in (str(up), os.path.realpath(up))}
-    sessions = catalog.newest(
-        2, lambda s: is_main(s) and (here(s) or ran_in(s, above)), at_least=_ALWAYS_OPENED
-    )
-    return _only_newest(catalog, sessions, f" in {folders[0]}")
+    here = {str(env.cwd), os.path.realpath(env.cwd)}
+    around = {name for up in _cwd_and_above(env) for name in (str(up), os.path.realpath(up))}
+
+    def is_near(session: Session) -> bool:
+        folder = session.project_path
+        return ran_in(session, around) or any(folder and is_within(folder, top) for top in here)
+
+    sessions = catalog.newest(2, lambda s: is_main(s) and is_near(s), at_least=_ALWAYS_OPENED)
+    return _only_newest(catalog, sessions, f" in {env.cwd}")
 
 
 def _newest(env: Environment, agents: list[str], project: Path | None) -> Resolved:
-    catalog, inside = Catalog(env, agents), project_filter(project, env)
+    catalog, inside = Catalog(env, agents), Selection.of(env, project=project).admits
     sessions = catalog.newest(2, lambda s: is_main(s) and inside(s), at_least=_ALWAYS_OPENED)
     return _only_newest(catalog, sessions, f" in {project}" if project else "")
 
@@ -181,10 +188,13 @@ def _by_id(catalog: Catalog, session_id: str, *, allow_prefix: bool) -> Resolved
     by_prefix = allow_prefix and len(session_id) >= SHORTEST_PREFIX
     matches = exact or (entries if by_prefix else [])
     _raise_if_several(session_id, {entry.uid for entry in matches})
-    copies = [session for entry in matches if (session := catalog.describe(entry))]
-    if copies:
-        found = _among_copies(copies)
-        return found._replace(warnings=found.warnings + _archive_remarks(matches[0]))
+    for entry in by_uid(matches):
+        choice = entry.choose()
+        catalog.failures += choice.failures
+        if session := choice.session:
+            _raise_if_unrelated(choice.copies)
+            notes = [f"{choice.warning}: {session.path}"] if choice.warning else []
+            return Resolved(session, "its id was given", (*notes, *_archive_remarks(matches[0])))
     if ":" in session_id:
         return Resolved(_subagent(catalog, session_id), "its id was given")
     _raise_if_unreadable(catalog)
@@ -205,17 +215,12 @@ def _archive_remarks(entry: Entry) -> tuple[str, ...]:
     return tuple(remarks(entry))
 
 
-def _among_copies(copies: Sequence[Session]) -> Resolved:
-    """One id can have several files: a stub left by a move, or one conversation in two homes."""
-    best = fullest(copies)
-    spoken = [session for session in copies if not session.empty]
-    if len({session.started_at for session in spoken}) > 1:
+def _raise_if_unrelated(copies: Sequence[Session]) -> None:
+    if len({session.started_at for session in copies}) > 1:
         raise AmbiguousSession(
-            f"{best.uid} names {len(spoken)} different conversations; give the path of one:"
-            + _listed(str(session.path) for session in spoken)
+            f"{copies[0].uid} names {len(copies)} different conversations; give the path of one:"
+            + _listed(str(session.path) for session in copies)
         )
-    warning = f"{best.uid} is stored {len(spoken)} times; reading the fullest, {best.path}"
-    return Resolved(best, "its id was given", (warning,) if len(spoken) > 1 else ())
 
 
 def _subagent(catalog: Catalog, session_id: str) -> Session:
@@ -223,7 +228,7 @@ def _subagent(catalog: Catalog, session_id: str) -> Session:
     parent = _by_id(catalog, parent_id, allow_prefix=True).session
     capture = Capture(parent).drain()
     wanted = spelled(f"{parent.uid}:{child_id}")
-    children = [child for child, _ in capture.subagents() if child.uid.startswith(wanted)]
+    children = [c for c in subagents(parent, capture.spawned) if c.uid.startswith(wanted)]
     exact = [child for child in children if child.uid == wanted]
     matches = exact or (children if len(child_id) >= SHORTEST_PREFIX else [])
     _raise_if_several(session_id, {child.uid for child in matches})

@@ -19,7 +19,7 @@ from agent_session_context.model.session import Session
 from agent_session_context.system import repository_files
 from agent_session_context.system.agents import CLAUDE, CODEX
 from agent_session_context.system.environment import Environment
-from agent_session_context.system.projects import checkout_of, project_of
+from agent_session_context.system.git import checkout_of, repository_of
 from agent_session_context.text import jsonc
 from agent_session_summarizers import BACKENDS, Claude, Codex, claude_config, codex_config
 from agent_session_summarizers.claude_config import ROUTE_VARIABLES, SERVICES, Route, route_of
@@ -349,7 +349,7 @@ def _project_folders(folder: str | None) -> list[Path]:
     start = Path(folder)
     top = Path(checkout_of(start) or start)
     between = [parent for parent in reversed(start.parents) if parent.is_relative_to(top)]
-    return list(dict.fromkeys([Path(project_of(start)), *between, start]))
+    return list(dict.fromkeys([Path(repository_of(start)), *between, start]))
 
 
 def _beside_store(session: Session, name: str) -> list[Path]:

@@ -28,7 +28,7 @@ class _Limits(NamedTuple):
 
 WORTHWHILE_BYTES = 48 << 20
 """Less than this is read in the time that it takes to start the workers."""
-_MOST_WORKERS = 3  # each costs about 30 MiB, and with a fourth the sum passes 150
+MOST_WORKERS = 3  # each costs about 30 MiB, and with a fourth the sum passes 150
 _BATCH = _Limits(bytes=4 << 20, items=32)
 _PARCEL = _Limits(bytes=512 << 10, items=1000)
 _BYTES_AHEAD = 12 << 20
@@ -50,11 +50,11 @@ class Workers:
         self._cleanup = ExitStack()
 
     @classmethod
-    def for_reading(cls, sizes: Iterable[int]) -> Self:
+    def for_reading(cls, sizes: Iterable[int], most: int = MOST_WORKERS) -> Self:
         """As many workers as it pays to start for files of these sizes, which is often none."""
         listed = list(sizes)
         shareable = sum(listed) - max(listed, default=0)
-        count = min(_cores(), _MOST_WORKERS, len(listed))
+        count = min(_cores(), most, len(listed))
         return cls(count if count > 1 and shareable >= WORTHWHILE_BYTES else 0)
 
     def __enter__(self) -> Self:

@@ -14,7 +14,8 @@ from tests.support.sessions import ClaudeSession
 
 
 def follower(**selection):
-    return follow.Follower(Environment.load(), Selection(**selection), Extras())
+    env = Environment.load()
+    return follow.Follower(env, Selection.of(env, **selection), Extras())
 
 
 def news(watching):

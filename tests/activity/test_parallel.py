@@ -105,6 +105,6 @@ def test_workers_give_the_same_account(cli, recording, monkeypatch, view):
     for name in ("claude-mcp", "claude-subagent", "claude-resume-fork", "codex-fork"):
         recording(name)
     alone = cli("activity", "--since", "all", *view)
-    monkeypatch.setattr(Workers, "for_reading", lambda sizes: Workers(2))
+    monkeypatch.setattr(Workers, "for_reading", lambda sizes, most: Workers(2))
     monkeypatch.setattr(workers, "_results", lambda function, batch, answer: answer.result())
     assert cli("activity", "--since", "all", *view) == alone

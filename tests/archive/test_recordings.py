@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from agent_session_context.sessions.selection import Selection, select_sessions, with_subagents
 from agent_session_context.system.environment import Environment
 from tests.support.recordings import RECORDINGS, fingerprint
+from tests.support.records import all_sessions, every_member
 
 COMMANDS = (["prompts"], ["loop"], ["show"], ["inspect", "--turns", "999"], ["handoff"])
 COPIES = re.compile("is stored|archived copies")
@@ -16,8 +16,8 @@ MOUNT = re.compile(r"/[^\"]*?\.session/@\d+")
 
 def every_uid():
     env = Environment.load()
-    sessions = select_sessions(env, Selection()).sessions
-    return sorted({one.drain().session.uid for s in sessions for one in with_subagents(s, [])})
+    sessions = all_sessions(env)
+    return sorted({member.uid for session in sessions for member in every_member(session)})
 
 
 def readings(cli, home, uids):

@@ -7,9 +7,9 @@ import pytest
 
 from agent_session_context.features.gates import exemptions
 from agent_session_context.features.gates.reports import guard_for
-from agent_session_context.sessions.selection import Selection, select_sessions
 from agent_session_context.system.environment import Environment
 from tests.support.recordings import RECORDINGS
+from tests.support.records import all_sessions
 
 LINES = [f"line {number}\n" for number in range(20)]
 
@@ -164,7 +164,7 @@ def test_a_session_that_began_in_the_temporary_folder_is_guarded_there(
 @pytest.mark.parametrize("name", RECORDINGS)
 def test_no_recorded_session_can_be_deleted(name):
     env = Environment.load({"HOME": str(RECORDINGS[name].home)})
-    guard, sessions = guard_for(env), select_sessions(env, Selection()).sessions
+    guard, sessions = guard_for(env), all_sessions(env)
     assert sessions
     for path in {session.path for session in sessions}:
         for command in (f"rm '{path}'", f"rm -r '{path.parent}'"):

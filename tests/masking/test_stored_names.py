@@ -7,7 +7,6 @@ from hashlib import sha256
 import pytest
 
 from agent_session_context.features.coord import board
-from agent_session_context.features.memory import api
 from agent_session_context.features.memory.storage import project_names
 from tests.support.secrets import KEY
 from tests.support.sessions import ClaudeSession
@@ -79,8 +78,7 @@ def test_projects_that_differ_only_in_a_secret_stay_apart(cli, home):
 def test_memory_that_was_stored_under_the_clear_path_holds(cli, home, monkeypatch, is_forgotten):
     session = session_in(home, KEY)
     with monkeypatch.context() as earlier_release:
-        for module in (api, project_names):
-            earlier_release.setattr(module, "mask_path", str)
+        earlier_release.setattr(project_names, "mask_path", str)
         cli("memory", "learn")
         if is_forgotten:
             cli("memory", "forget", "--project", session.cwd)

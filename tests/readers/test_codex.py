@@ -6,6 +6,7 @@ import agent_session_context as asc
 from agent_session_context.capture import Capture
 from agent_session_context.model.messages import Result
 from tests.support.recordings import RECORDINGS
+from tests.support.records import children_of
 from tests.support.sessions import START, CodexSession
 
 
@@ -173,7 +174,7 @@ def test_a_subagents_edits_are_listed_with_its_parent(recording, name):
 
 def test_a_subagents_copy_of_its_parent_is_not_its_own_work(recording):
     parent = asc.resolve(recording("codex-v140-forked-subagent"))
-    ((child, _),) = Capture(parent).drain().subagents()
+    (child,) = children_of(Capture(parent).drain())
     loop = asc.loop(child)
     assert [call.name for call in loop.tool_calls] == ["apply_patch"]
     assert sum(trip.speaker == "model" for trip in loop.round_trips) == 2

@@ -13,6 +13,7 @@ from agent_session_context.readers.registry import reader_for
 from agent_session_context.readers.storage.sqlite import database_image
 from agent_session_context.system.environment import Home
 from tests.support.databases import START, DevinStore, calls, events, parts, run_sql
+from tests.support.records import children_of
 
 READER = reader_for("devin")
 META, FAILURE = "chisel/tool_result_meta", "chisel/tool_failure"
@@ -32,7 +33,7 @@ def basic(recording):
 
 def test_the_basic_recording_in_depth(basic, home):
     capture, made = Capture(basic).drain(), calls(basic)
-    [(child, _)] = capture.subagents()
+    [child] = children_of(capture)
 
     assert [entry.uid for entry in READER.discover(Home(home))] == [basic.uid]
     assert (basic.title, basic.project_path) == ("Stock reservation", "/home/dev/shop")

@@ -10,6 +10,7 @@ from agent_session_context.model.events import Response, Usage
 from agent_session_context.model.messages import Call, Compaction, Injected, Plan, Stop
 from agent_session_context.readers.registry import reader_for
 from agent_session_context.readers.storage.sqlite import database_image
+from agent_session_context.sessions.family import walk
 from agent_session_context.system.environment import Home
 from tests.support.databases import START, OpenCodeStore, calls, events, parts
 
@@ -53,7 +54,7 @@ def test_a_placeholder_title_gives_way_to_the_first_prompt(recording):
 def test_the_interactive_recording(recording):
     session = asc.resolve(recording("opencode-tui"))
     capture = Capture(session).drain()
-    [(child, undone)] = capture.subagents()
+    [_, (child, undone)] = [(m.session, m.undone) for m in walk(capture, [], separate=True)]
 
     assert (child.parent_uid, undone, list(capture.spawned)) == (session.uid, False, [child.id])
     assert [(call.name, call.status) for call in calls(asc.resolve(child.uid))] == [("read", "ok")]

@@ -7,6 +7,10 @@ from agent_session_context.capture import Capture
 from agent_session_context.extract.steps import Steps
 from agent_session_context.model.events import Response
 from agent_session_context.model.messages import Call, Result
+from agent_session_context.sessions.catalog import Catalog
+from agent_session_context.sessions.family import walk
+from agent_session_context.sessions.scan import select
+from agent_session_context.sessions.selection import Selection
 
 
 def write_lines(path, *records):
@@ -43,7 +47,7 @@ class Reading:
                 steps.add(event)
         self.calls = steps.calls
         self.usages = [response.usage for response in responses.values()]
-        self.children = [child for child, _ in self.capture.subagents()]
+        self.children = children_of(self.capture)
 
     def parts(self, kind):
         return [part for message in self.messages for part in message.parts if type(part) is kind]
@@ -76,3 +80,19 @@ class Reading:
     def changed(self):
         files = asc.show(self.session).files
         return [file.label for file in files if file.attributes["action"] == "modified"]
+
+
+def all_sessions(env):
+    """Every listed session once, empty ones and subagents with their own ids included."""
+    catalog = Catalog(env)
+    return select(catalog, Selection(), catalog.listed()).sessions
+
+
+def children_of(capture):
+    """The direct subagents of a finished capture."""
+    return next(walk(capture, [], separate=True)).children()
+
+
+def every_member(session):
+    """The session and its `PARENT:CHILD` subagents."""
+    return [member.capture.drain().session for member in walk(session, [])]

@@ -3,8 +3,9 @@ from typing import Annotated
 import typer
 
 from agent_session_context.cli import options, output
-from agent_session_context.features.inspect import targets, view
+from agent_session_context.features.inspect import view
 from agent_session_context.features.inspect.api import UNCUT, inspect
+from agent_session_context.model.references import parse_target
 from agent_session_context.render.page import Page
 
 
@@ -53,7 +54,7 @@ def command(
 
     The target is marked and printed in full, as far as --budget allows. Thinking is never shown.
     """
-    name, target = (None, None) if subject is None else targets.parse(subject)
+    name, target = (None, None) if subject is None else parse_target(subject)
     if target and reference:
         raise typer.BadParameter("give one reference at a time")
     conversation = inspect(

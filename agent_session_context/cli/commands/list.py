@@ -9,7 +9,7 @@ from agent_session_context.readers.storage.folders import archive_notes
 from agent_session_context.render import json
 from agent_session_context.render.text import listing as text
 from agent_session_context.sessions.catalog import Catalog
-from agent_session_context.sessions.listing import DEFAULT_LIMIT, take_listing
+from agent_session_context.sessions.listing import DEFAULT_LIMIT, project_names, take_listing
 from agent_session_context.sessions.selection import Selection
 
 
@@ -26,15 +26,16 @@ def command(
     Titles and projects are for your own eyes; `activity` is the account to share.
     """
     env, selection = options.environment(ctx), options.selection(ctx, agents, project, since)
-    listing = take_listing(env, selection, limit)
-    listing = replace(listing, sessions=tuple(map(safe_session, listing)))
+    found = take_listing(env, selection, limit)
+    listing = replace(found, sessions=tuple(map(safe_session, found)))
     if output_format == "json":
         output.write(json.document(listing))
     elif output_format == "jsonl":
         output.write(json.lines(listing))
     elif listing.sessions:
         by_short_id = {session.short_id: session for session in listing}
-        output.write(text.view(by_short_id, env.now(), output.page()))
+        projects = project_names(found.sessions, env)
+        output.write(text.view(by_short_id, projects, env.now(), output.page()))
     elif selection == Selection():
         output.note("no sessions were found; use --home to look elsewhere, or --demo for a sample")
     else:

@@ -50,7 +50,7 @@ def command(
         exact=exact,
         roles=roles,
         agents=selection.agents,
-        project=selection.project,
+        project=project,
         since=selection.since,
         limit=limit,
         semantic=not keyword,

@@ -1,9 +1,10 @@
 """One streaming pass over the selected sessions, on several cores when the store is large."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from agent_session_context.capture import Capture
 from agent_session_context.features.activity.failures import selection_failures
@@ -12,10 +13,9 @@ from agent_session_context.features.activity.totals import Ledger, Tally
 from agent_session_context.model.activity import Activity, Extras, SessionActivity
 from agent_session_context.model.progress import Progress, no_progress
 from agent_session_context.model.session import Failure
-from agent_session_context.sessions.catalog import Catalog
-from agent_session_context.sessions.selection import Selection, Since, open_entries
+from agent_session_context.sessions.scan import Scan
+from agent_session_context.sessions.selection import Selection, Since
 from agent_session_context.system.environment import Environment, EnvLike
-from agent_session_context.system.workers import Workers
 
 R = TypeVar("R")
 
@@ -65,30 +65,27 @@ class Survey:
 
         It runs in the workers, so that an account need never be sent back: it must be picklable.
         """
-        env, selection = self._env, self._selection
-        catalog = Catalog(env, selection.agents)
-        entries = selection.candidates(catalog.entries(), env)
-        with Workers.for_reading(entry.size for entry in entries) as workers:
-            selected = open_entries(catalog, selection, entries, workers)
-            self.warnings += selected.warnings
-            self.failures += selection_failures(selected, self._extras)
-            jobs = jobs_for(selected, env)
-            work = partial(_work, self._extras, render)
-            results = workers.map(work, jobs, size=lambda job: job.session.bytes)
-            for done, (rendered, tally, failures) in enumerate(results, 1):
-                self.ledger.merge(tally)
-                self.failures += failures
-                progress(done, len(jobs))
-                yield from rendered
+        scan = Scan(self._env, self._selection, progress)
+        work = partial(_work, self._extras, render)
+        for result in scan.run(work, partial(jobs_for, env=self._env)):
+            self.ledger.merge(result.tally)
+            yield from result.rendered
+        self.warnings += scan.selected.warnings
+        self.failures += (*selection_failures(scan.selected, self._extras), *scan.job_failures)
 
 
-def _work(
-    extras: Extras, render: Callable[[SessionActivity], R], job: Job
-) -> tuple[list[R], Tally, list[Failure]]:
+@dataclass(frozen=True, slots=True)
+class _Rendered(Generic[R]):
+    rendered: list[R]
+    tally: Tally
+    failures: list[Failure]
+
+
+def _work(extras: Extras, render: Callable[[SessionActivity], R], job: Job) -> _Rendered[R]:
     family, tally = read_family(job, extras, Capture), Tally()
     for account in family.accounts:
         tally.add(account, family.responses[account.uid], family.identities[account.uid])
-    return [render(account) for account in family.accounts], tally, family.failures
+    return _Rendered([render(account) for account in family.accounts], tally, family.failures)
 
 
 def _unchanged(account: SessionActivity) -> SessionActivity:

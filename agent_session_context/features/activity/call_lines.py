@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from agent_session_context.model.activity import ActivityCall, CallUpdate, SessionActivity
 from agent_session_context.model.mcp import McpConnection
+from agent_session_context.model.session import split_uid
 from agent_session_context.render.page import STATUS_STYLES, Page, pad
 from agent_session_context.text.escaping import one_line
 from agent_session_context.text.wording import counted, duration, outcome, size, timestamp
@@ -25,7 +26,8 @@ def session_view(page: Page, account: SessionActivity) -> list[str]:
 
 def update_line(update: CallUpdate, page: Page) -> str:
     """When a call began, in which session, and how it stands."""
-    agent, session_id, *child = update.uid.split(":")
+    agent, whole_id = split_uid(update.uid)
+    session_id, *child = whole_id.split(":")
     name = f"{agent}:{session_id[:_ID_WIDTH]}"
     clock = f"{update.started_at:%H:%M:%S}" if update.started_at else "--:--:--"
     mark = page.paint(f"  subagent {one_line(child[-1][:_ID_WIDTH])}", "dim") if child else ""

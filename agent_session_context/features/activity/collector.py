@@ -4,12 +4,14 @@ import os
 import re
 from pathlib import Path
 
-from agent_session_context.features.activity.tracker import RECENT, Stamp, Tracker, stamp_of
+from agent_session_context.features.activity.tracker import RECENT, Tracker
 from agent_session_context.model.activity import Collected, Extras
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
+from agent_session_context.model.session import main_id
 from agent_session_context.readers.contract import Entry, Reader
 from agent_session_context.readers.registry import reader_for
-from agent_session_context.sessions.catalog import Catalog, files_of
+from agent_session_context.sessions.catalog import Catalog, CatalogEntry, by_uid, files_of
+from agent_session_context.sessions.changes import fingerprint
 from agent_session_context.sessions.selection import Selection
 from agent_session_context.system.agents import agents_named
 from agent_session_context.system.environment import Environment, EnvLike
@@ -34,7 +36,7 @@ class Collector:
     ) -> None:
         self._env = Environment.load(env)
         self._tracker = Tracker(Selection(), Extras(detail, include_local))
-        self._stamps: dict[str, Stamp] = {}
+        self._fingerprints: dict[str, str] = {}
 
     def collect(self, agent: str, path: str | os.PathLike[str]) -> Collected:
         """The sessions that a change to `path` affects, each whole. Raises UnsupportedAgent.
@@ -54,10 +56,10 @@ class Collector:
                 uid for uid, last in self._tracker.reported.items() if last.agent == reader.agent
             }
             uids |= known - {entry.uid for entry in entries}
-        collected = self._tracker.refresh(catalog, entries, uids, changed)
+        collected = self._tracker.refresh(catalog, by_uid(entries), uids, changed)
         if collected.failures:  # a locked database is worth another try
             for uid in uids:
-                self._stamps.pop(uid, None)
+                self._fingerprints.pop(uid, None)
         return collected
 
     def _affected(self, reader: Reader, path: Path, entries: list[Entry]) -> set[str]:
@@ -66,15 +68,16 @@ class Collector:
         inside = [entry for entry in entries if entry.path == stored]
         uids = {uid for uid, last in self._tracker.reported.items() if stored in last.paths}
         if len(inside) > 1:  # a database, of which few sessions will have moved
-            moved = {entry.uid for entry in inside if self._has_moved(entry)}
+            moved = {entry.uid for entry in by_uid(inside) if self._has_moved(entry)}
             moved |= {entry.uid for entry in _recent(inside)}  # a row may change under old times
             return moved | (uids - {entry.uid for entry in inside})
         uids |= {entry.uid for entry in inside}
         return uids or _named_by(reader, path, entries) or self._guess(path, entries)
 
-    def _has_moved(self, entry: Entry) -> bool:
-        last, self._stamps[entry.uid] = self._stamps.get(entry.uid), stamp_of(entry)
-        return last != stamp_of(entry)
+    def _has_moved(self, entry: CatalogEntry) -> bool:
+        last = self._fingerprints.get(entry.uid)
+        self._fingerprints[entry.uid] = now = fingerprint(entry)
+        return last != now
 
     def _guess(self, path: Path, entries: list[Entry]) -> set[str]:
         """For a log or side file that names no session: the recent sessions that it may serve."""
@@ -123,7 +126,7 @@ def _named_by(reader: Reader, path: Path, entries: list[Entry]) -> set[str]:
     ids = {*path.parts, path.stem}
     try:
         if found := reader.entry_at(path):
-            ids |= {found.id, found.id.partition(":")[0]}
+            ids |= {found.id, main_id(found.id)}
     except (SessionNotFound, UnreadableStore):
         pass  # reading the session that it belongs to reports that
     return {entry.uid for entry in entries if entry.id in ids or path in entry.path.parents}

@@ -2,7 +2,7 @@
 
 from agent_session_context.model.activity import Extras
 from agent_session_context.model.session import Failure
-from agent_session_context.sessions.selection import Selected
+from agent_session_context.sessions.scan import Selected
 
 # A message is only ever searched for these. Nothing of it is passed on.
 _CAUSES = (

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,13 +11,13 @@ from agent_session_context.extract.activity import ActivityLog
 from agent_session_context.features.activity.failures import shareable_failure
 from agent_session_context.features.activity.mcp_join import join_log
 from agent_session_context.model.activity import Extras, SessionActivity
-from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.events import Response
 from agent_session_context.model.mcp import McpLog, McpLogState
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.model.steps import Step
 from agent_session_context.readers.registry import reader_for
-from agent_session_context.sessions.selection import Selected, dependent_subagents
+from agent_session_context.sessions.family import Member, walk
+from agent_session_context.sessions.scan import Selected
 from agent_session_context.system.environment import Environment, Home
 
 
@@ -52,12 +52,14 @@ def jobs_for(selected: Selected, env: Environment) -> list[Job]:
     incomplete = {failure.agent for failure in selected.store_failures}
 
     def doubt(session: Session) -> McpLogState | None:
-        if session.uid in selected.copies:
+        if session.uid in selected.duplicates:
             return "session_id_collision"
         return "transcript_discovery_incomplete" if session.agent in incomplete else None
 
     pass_id = os.urandom(16)
-    return [Job(each, _home_of(each, env), doubt(each), pass_id) for each in selected.sessions]
+    return [
+        Job(each, each.home or env.homes[0], doubt(each), pass_id) for each in selected.sessions
+    ]
 
 
 def read_family(
@@ -67,37 +69,29 @@ def read_family(
     observe: Callable[[Step], None] | None = None,
 ) -> Family:
     """Read the sessions. One that has gone is left out, and one that is unreadable is a failure."""
-    family, members = Family(), {job.session.uid: job.session}
-    waiting = [job.session]
-    while waiting:
-        session = waiting.pop(0)
-        try:
-            children = _read_member(ActivityLog(capture_of(session), observe), extras, family)
-        except SessionNotFound:
-            continue
-        except UnreadableStore as error:
-            failure = Failure(session.agent, str(error))
-            family.failures.append(shareable_failure(failure, extras, session.uid))
-            continue
-        waiting += [child for child in children if child.uid not in members]
-        members |= {child.uid: child for child in children}
+    family, unreadable = Family(), list[Failure]()
+    for member in walk(job.session, unreadable):
+        subject = member.session.uid
+        with member:
+            member.capture = capture_of(member.session)
+            _read_member(member, ActivityLog(member.capture, observe), extras, family)
+            subject = f"a subagent of {subject}"
+        family.failures += (shareable_failure(failure, extras, subject) for failure in unreadable)
+        unreadable.clear()
     if family.accounts:
         family.accounts = join_log(family.accounts, _mcp_log(job), extras)
     return family
 
 
-def _read_member(log: ActivityLog, extras: Extras, family: Family) -> list[Session]:
-    """Add one session to the family, and return its subagents."""
-    capture, session = log.capture, log.capture.session
-    unreadable: list[Failure] = []
-    children = list(dependent_subagents(capture, unreadable))
-    for failure in unreadable:
-        family.failures.append(shareable_failure(failure, extras, f"a subagent of {session.uid}"))
+def _read_member(member: Member, log: ActivityLog, extras: Extras, family: Family) -> None:
+    capture, session = member.capture, member.session
     if capture.partial:
         damage = "; ".join(capture.warnings)
         family.failures.append(Failure(session.agent, f"{session.uid} is damaged: {damage}"))
-    subagents = len({*capture.spawned, *(child.id for child in children)})
+    subagents = len({*capture.spawned, *(child.id for child in member.children())})
     account = log.account(reader_for(session.agent).provides, subagents, extras)
+    if member.undone:
+        account = replace(account, calls=tuple(replace(c, undone=True) for c in account.calls))
     if account.turn_count or account.calls:
         family.accounts.append(account)
         family.responses[session.uid] = log.responses
@@ -106,7 +100,6 @@ def _read_member(log: ActivityLog, extras: Extras, family: Family) -> list[Sessi
         family.titles[session.uid] = session.title
         family.recorded_spans |= log.recorded_spans
         family.folders[session.uid] = session.project_path
-    return children
 
 
 def _mcp_log(job: Job) -> McpLog:
@@ -115,11 +108,3 @@ def _mcp_log(job: Job) -> McpLog:
         return log
     is_shared = job.doubt == "session_id_collision"
     return McpLog(job.doubt, () if is_shared else log.connections)
-
-
-def _home_of(session: Session, env: Environment) -> Home:
-    if len(env.homes) > 1:
-        for home in env.homes:
-            if any(map(session.path.is_relative_to, reader_for(session.agent).locations(home))):
-                return home
-    return env.homes[0]

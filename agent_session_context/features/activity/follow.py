@@ -1,16 +1,14 @@
 """Watches the stores by polling, for calls that appear or change."""
 
 import time
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 
-from agent_session_context.features.activity.tracker import RECENT, Stamp, Tracker, stamp_of
+from agent_session_context.features.activity.tracker import RECENT, Tracker
 from agent_session_context.model.activity import CallUpdate, Change, Extras, SessionActivity
-from agent_session_context.model.session import Failure, Session
-from agent_session_context.readers.contract import Entry
-from agent_session_context.readers.storage.folders import stat_file
-from agent_session_context.sessions.catalog import Catalog, describe_entry, files_of
+from agent_session_context.model.session import Failure
+from agent_session_context.sessions.catalog import Catalog, CatalogEntry
+from agent_session_context.sessions.changes import fingerprint
 from agent_session_context.sessions.selection import Selection
 from agent_session_context.system.environment import Environment
 
@@ -30,11 +28,9 @@ class Follower:
         self._calls: dict[str, dict[str, int]] = {}
         """By uid and span, a digest of each call as it last stood."""
         self._told: set[Failure] = set()
-        self._recent: dict[str, Session] = {}
-        self._stamps: dict[str, set[Stamp]] = {}
-        self._side_stamps: dict[str, set[Stamp]] = {}
+        self._fingerprints: dict[str, str] = {}
         catalog = Catalog(env, self._agents)
-        entries = sorted(catalog.entries(), key=lambda entry: entry.modified, reverse=True)
+        entries = catalog.listed()
         self._changed(entries)
         self._unread = {entry.uid for entry in entries}
         """Sessions with a past that we have not seen."""
@@ -52,28 +48,17 @@ class Follower:
     def poll(self) -> list[CallUpdate | Failure]:
         """The new and changed calls, and each failure the first time that it is met."""
         catalog = Catalog(self._env, self._agents)
-        entries = sorted(catalog.entries(), key=lambda entry: entry.modified, reverse=True)
+        entries = catalog.listed()
         waiting, self._waiting = self._waiting, []
         return waiting + self._read(catalog, entries, self._changed(entries))
 
-    def _changed(self, entries: list[Entry]) -> set[str]:
-        stamps: defaultdict[str, set[Stamp]] = defaultdict(set)
-        for entry in entries:
-            stamps[entry.uid].add(stamp_of(entry))
-        changed = {uid for uid, now in stamps.items() if self._stamps.get(uid) != now}
-        # A subagent writes to a file of its own, while its parent's stands still.
-        self._recent = {
-            entry.uid: session
-            for entry in entries[:RECENT]
-            if isinstance(session := self._recent.get(entry.uid) or describe_entry(entry), Session)
-        }
-        sides = {uid: _file_stamps(session) for uid, session in self._recent.items()}
-        changed |= {uid for uid, now in sides.items() if self._side_stamps.get(uid, now) != now}
-        self._stamps, self._side_stamps = dict(stamps), sides
-        return changed
+    def _changed(self, entries: list[CatalogEntry]) -> set[str]:
+        earlier = self._fingerprints
+        self._fingerprints = {entry.uid: fingerprint(entry) for entry in entries}
+        return {uid for uid, now in self._fingerprints.items() if earlier.get(uid) != now}
 
     def _read(
-        self, catalog: Catalog, entries: list[Entry], uids: set[str]
+        self, catalog: Catalog, entries: list[CatalogEntry], uids: set[str]
     ) -> list[CallUpdate | Failure]:
         collected = self._tracker.refresh(catalog, entries, uids)
         reported = self._tracker.reported
@@ -100,7 +85,7 @@ class Follower:
                 yield CallUpdate(**asdict(call), uid=account.uid, change=change)
 
 
-def _likely_live(newest: list[Entry]) -> set[str]:
+def _likely_live(newest: list[CatalogEntry]) -> set[str]:
     """The sessions to read at the start, so that the end of a running call is seen as a change."""
     uids, total = set(), 0
     for entry in newest[:RECENT]:
@@ -109,9 +94,3 @@ def _likely_live(newest: list[Entry]) -> set[str]:
         if total > _BYTES_READ_AT_START:
             break
     return uids
-
-
-def _file_stamps(session: Session) -> set[Stamp]:
-    others = (path for path in files_of(session) if path != session.path)
-    found = ((path, stat_file(path)) for path in others)
-    return {(path, status.st_mtime, status.st_size) for path, status in found if status}

@@ -8,9 +8,8 @@ from agent_session_context.capture import Capture
 from agent_session_context.extract.activity import without_text
 from agent_session_context.model.events import Event
 from agent_session_context.model.session import Session
-from agent_session_context.readers.line_reader import Cursor, cursor_of
-from agent_session_context.readers.registry import reader_for
-from agent_session_context.readers.storage.prefix import Prefix
+from agent_session_context.readers.line_reader import Cursor
+from agent_session_context.sessions.changes import Bookmark, resumable_cursor
 
 MOST_FILES = 128
 MOST_SOURCE_BYTES = 16 << 20
@@ -23,13 +22,13 @@ class _Place:
     session: Session
     cursor: Cursor[Any]
     events: list[Event] = field(default_factory=list)
-    read: Prefix = field(default_factory=Prefix)
+    read: Bookmark = field(default_factory=Bookmark)
 
     def leads_into(self, session: Session) -> bool:
         return (
             self.cursor.lines.resumable
             and _as_parsed(self.session) == _as_parsed(session)
-            and self.read.starts(session.path)
+            and self.read.holds(session.path)
         )
 
     def advance(self) -> None:
@@ -50,9 +49,8 @@ class Places:
 
     def capture(self, session: Session) -> Capture:
         """A capture that gives the same account as a fresh one. Raises as `Reader.read` does."""
-        reader = reader_for(session.agent)
         place = self._places.pop(session.uid, None)  # a read that fails leaves no place behind
-        cursor = cursor_of(reader, session)
+        cursor = resumable_cursor(session)
         if cursor is None:
             return Capture(session)
         if place is None or not place.leads_into(session):

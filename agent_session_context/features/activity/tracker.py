@@ -8,15 +8,12 @@ from agent_session_context.features.activity.failures import selection_failures
 from agent_session_context.features.activity.family import jobs_for, read_family
 from agent_session_context.features.activity.resume import Places
 from agent_session_context.model.activity import Collected, Extras, SessionActivity
-from agent_session_context.readers.contract import Entry
-from agent_session_context.sessions.catalog import Catalog
-from agent_session_context.sessions.selection import Selection, open_entries
-from agent_session_context.system.workers import Workers
+from agent_session_context.sessions.catalog import Catalog, CatalogEntry
+from agent_session_context.sessions.scan import select
+from agent_session_context.sessions.selection import Selection
 
 RECENT = 32
-"""How many of the newest sessions are taken to be the ones whose side files may be changing."""
-
-Stamp = tuple[Path, float, int]
+"""How many of the newest sessions are taken to be live."""
 
 
 class Reported(NamedTuple):
@@ -38,13 +35,13 @@ class Tracker:
     def refresh(
         self,
         catalog: Catalog,
-        entries: Iterable[Entry],
+        entries: Iterable[CatalogEntry],
         uids: Collection[str],
         changed: Path | None = None,
     ) -> Collected:
         """Read these families again. Returns the accounts that differ, or that `changed` holds."""
         wanted = [entry for entry in entries if entry.uid in uids]
-        selected = open_entries(catalog, self._selection, wanted, Workers())
+        selected = select(catalog, self._selection, wanted)
         failures = selection_failures(selected, self._extras)
         earlier = (self.reported.pop(uid) for uid in uids if uid in self.reported)
         unmatched = {uid: digest for last in earlier for uid, digest in last.digests.items()}
@@ -60,8 +57,3 @@ class Tracker:
             paths = set(family.paths.values())
             self.reported[job.session.uid] = Reported(job.session.agent, digests, paths)
         return Collected(tuple(sessions), tuple(sorted(unmatched)), tuple(failures))
-
-
-def stamp_of(entry: Entry) -> Stamp:
-    """What changes whenever the entry's session does."""
-    return entry.path, entry.modified, entry.size

@@ -10,23 +10,24 @@ from agent_session_context.features.archive.keeping import (
     Job,
     Outcome,
     keep,
-    own_subagents,
     pending,
 )
-from agent_session_context.features.archive.sources import Original, Source, original_of, sources_of
+from agent_session_context.features.archive.sources import Original, original_of, sources_of
 from agent_session_context.features.archive.values import ArchiveReport, CopiedSession, failure_of
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.progress import Progress, no_progress
-from agent_session_context.model.session import Failure, Session
+from agent_session_context.model.session import Failure, Session, main_id
 from agent_session_context.readers.api import is_archived
 from agent_session_context.readers.archived.layout import Shelf
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.storage.folders import archived_place, stat_file
 from agent_session_context.sessions.catalog import Catalog
+from agent_session_context.sessions.family import is_separate, walk
 from agent_session_context.sessions.resolve import SessionLike, resolve_given
+from agent_session_context.sessions.scan import Scan
 from agent_session_context.sessions.selection import Selection, Since
 from agent_session_context.system.environment import Environment, EnvLike
-from agent_session_context.system.workers import Workers
+from agent_session_context.system.workers import MOST_WORKERS
 
 
 def archive_sessions(
@@ -67,7 +68,7 @@ class _Run:
         """A subagent goes with its parent, wherever and whenever it ran."""
         every = list(self._originals(selection.agents))
         sessions = [original.session for original in every]
-        wanted = {session.uid for session in sessions if selection.admits(session, self.env)}
+        wanted = {session.uid for session in sessions if selection.admits(session)}
         while more := {s.uid for s in sessions if s.parent_uid in wanted} - wanted:
             wanted |= more
         self._chosen = [original for original in every if original.session.uid in wanted]
@@ -76,13 +77,11 @@ class _Run:
     def select_family(self, session: Session) -> None:
         """A subagent that has no id of its own is kept as a part of its parent."""
         is_dependent = session.parent_uid and session.uid.startswith(f"{session.parent_uid}:")
-        waiting, seen = [session.id.partition(":")[0] if is_dependent else session.id], set()
-        while waiting:
-            seen.add(session_id := waiting.pop())
-            for found in self._originals([session.agent], session_id):
-                if found.entry.id == session_id:
-                    self._chosen.append(found)
-                    waiting += set(self._children(found.session)) - seen - set(waiting)
+        root_id = main_id(session.id) if is_dependent else session.id
+        self._chosen = self._copies(session.agent, root_id)
+        child_ids = [child for copy in self._chosen for child in self._descendants(copy.session)]
+        for child_id in dict.fromkeys(child_ids):
+            self._chosen += self._copies(session.agent, child_id)
         if session.archived and not self._chosen:
             self._unchanged += 1
         elif not self._chosen:
@@ -94,16 +93,17 @@ class _Run:
     def finish(self, dry_run: bool, progress: Progress) -> ArchiveReport:
         """Do the work, or only foresee it."""
         due = list(self._due())
+        if due and not dry_run:
+            start_archive(self.env)
+        scan = Scan(self.env, Selection(), progress, 0 if dry_run else MOST_WORKERS)
         copied = []
-        for done, outcome in enumerate(map(_foreseen, due) if dry_run else self._kept(due), 1):
+        for outcome in scan.map(_foreseen if dry_run else keep, due, _changed_size):
             self._warnings += outcome.warnings
-            if outcome.failure:
-                self._failures.append(outcome.failure)
-            elif outcome.copied:
+            if outcome.copied:
                 copied.append(outcome.copied)
-            else:
+            elif not outcome.failures:
                 self._unchanged += 1
-            progress(done, len(due))
+        self._failures += scan.failures
         notes = tuple(self._warnings), tuple(dict.fromkeys(self._failures))
         return ArchiveReport(self._archive, dry_run, tuple(copied), self._unchanged, *notes)
 
@@ -117,17 +117,21 @@ class _Run:
                 elif _was_emptied(entry):
                     self._warnings.append(f"{entry.uid} is now empty; the earlier copy is kept")
 
-    def _children(self, session: Session) -> list[str]:
-        try:
-            children = own_subagents(session)
-        except (SessionNotFound, UnreadableStore):  # copying it will say what is wrong
-            return []
-        if children:
-            self._parents.add(session.uid)
-        return children
+    def _copies(self, agent: str, session_id: str) -> list[Original]:
+        found = self._originals([agent], session_id)
+        return [original for original in found if original.entry.id == session_id]
 
-    def _due(self) -> Iterator[tuple[Job, list[Source]]]:
-        """A job for each session that has changed, with the files that have."""
+    def _descendants(self, root: Session) -> Iterator[str]:
+        """The ids of its subagents that are sessions of their own, at any depth."""
+        for member in walk(root, [], separate=True):  # copying will say what cannot be read
+            with member:
+                member.capture.drain()
+            if ids := [c.id for c in member.children() if is_separate(c, member.session)]:
+                self._parents.add(member.session.uid)
+                yield from (child_id for child_id in ids if child_id != root.id)
+
+    def _due(self) -> Iterator[Job]:
+        """A job for each session that has changed."""
         paths = defaultdict(set)
         for home, entry, _ in self._chosen:
             paths[home.path, entry.uid].add(entry.path)
@@ -146,14 +150,7 @@ class _Run:
             self._warnings += (f"{path} is behind a link: not archived" for path in sources.links)
             twins = frozenset(paths[home.path, entry.uid] - {entry.path})
             is_parent = entry.uid in self._parents
-            yield Job(sources, self._archive, folder, self.env.now(), twins, is_parent), changed
-
-    def _kept(self, due: list[tuple[Job, list[Source]]]) -> Iterator[Outcome]:
-        if due:
-            start_archive(self.env)
-        with Workers.for_reading(_size_of(changed) for _, changed in due) as workers:
-            jobs = (job for job, _ in due)
-            yield from workers.map(keep, jobs, lambda job: _size_of(job.sources.files))
+            yield Job(sources, changed, self._archive, folder, self.env.now(), twins, is_parent)
 
 
 def _was_emptied(entry: Entry) -> bool:
@@ -163,12 +160,11 @@ def _was_emptied(entry: Entry) -> bool:
     return status is not None and not status.st_size
 
 
-def _foreseen(due: tuple[Job, list[Source]]) -> Outcome:
-    job, changed = due
-    if not changed:
+def _foreseen(job: Job) -> Outcome:
+    if not job.changed:
         return Outcome()
-    return Outcome(CopiedSession(job.session.uid, len(changed), _size_of(changed), None))
+    return Outcome(CopiedSession(job.session.uid, len(job.changed), _changed_size(job), None))
 
 
-def _size_of(sources: Iterable[Source]) -> int:
-    return sum(source.stamp[1] for source in sources)
+def _changed_size(job: Job) -> int:
+    return sum(source.stamp[1] for source in job.changed)

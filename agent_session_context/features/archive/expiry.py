@@ -45,7 +45,7 @@ def expiring_sessions(
             catalog = Catalog(replace(loaded, homes=(home,)), [agent.name], failures)
             for original, moment in _due(catalog, home, agent.name, until):
                 session = original.session
-                if is_main(session) and selection.admits(session, loaded):
+                if is_main(session) and selection.admits(session):
                     names = session.uid, session.title, safe_path(session.project_path)
                     found.append(ExpiringSession(*names, moment, _is_kept(original, archive)))
     found.sort(key=lambda session: (session.expires_at, session.uid))

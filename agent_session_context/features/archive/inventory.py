@@ -20,7 +20,7 @@ from agent_session_context.features.archive.values import (
     Removed,
 )
 from agent_session_context.model.errors import AmbiguousSession, SessionNotFound, UnreadableStore
-from agent_session_context.model.session import Failure, Session, unspelled
+from agent_session_context.model.session import Failure, Session, split_uid, unspelled
 from agent_session_context.readers.api import is_archived
 from agent_session_context.readers.archived.layout import Archived, Shelf, folder_name
 from agent_session_context.readers.archived.manifest import BLOB_SUFFIX, MANIFEST
@@ -61,7 +61,7 @@ def list_archive(
     chosen = [
         held
         for held in _holdings(loaded, selection.agents, failures)
-        if selection.admits(held.kept.session(), loaded)
+        if selection.admits(held.kept.session())
     ]
     chosen.sort(key=lambda held: (last_activity(held.kept.session()), held.uid), reverse=True)
     present = {
@@ -134,8 +134,8 @@ def family_of(held: Held) -> list[Held]:
 
 
 def _agents_and_id(env: Environment, name: str) -> tuple[list[str], str]:
-    agent, colon, rest = name.partition(":")
-    agents, session_id = ([agent], rest) if colon and is_agent(agent) else ([], name)
+    agent, rest = split_uid(name)
+    agents, session_id = ([agent], rest) if rest and is_agent(agent) else ([], name)
     if session_id == LATEST or (os.sep in name and not agents):
         session = resolve_session(env, name).session
         return [session.agent], session.id
@@ -159,7 +159,7 @@ def _without_manifest(
     env: Environment, agents: Iterable[str], present: set[tuple[Path, str]]
 ) -> Iterator[Failure]:
     """The folders that hold all that is left of a session, and that no command can read."""
-    live = {(home, folder_name(uid.partition(":")[2])) for home, uid in present}
+    live = {(home, folder_name(split_uid(uid)[1])) for home, uid in present}
     for agent in agents_named(agents):
         for home in env.homes:
             shelf = Shelf.of(env.archive_dir, home, agent.name)

@@ -7,11 +7,10 @@ from pathlib import Path
 import msgspec
 
 from agent_session_context.features.archive.packing import continues
-from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.messages import Part, Result
 from agent_session_context.model.session import Session
 from agent_session_context.readers.archived.manifest import Copy, Member
-from agent_session_context.sessions.selection import with_subagents
+from agent_session_context.sessions.family import walk
 
 _DOCUMENTS = (".json", ".yaml", ".md")
 """Agents write these anew on each change. Any other file is only ever added to."""
@@ -59,14 +58,13 @@ class Contender:
         """A hash of each part, and the number of places that are damaged."""
         parts: Counter[int] = Counter()
         damage = 0
-        try:
-            for capture in with_subagents(self._session, []):
+        for member in walk(self._session, []):
+            capture = member.capture
+            with member:
                 parts.update(_hash_of(part) for message in capture for part in message.parts)
-                damage += capture.problems.total() - capture.problems["unfinished_line"]
-        except (SessionNotFound, UnreadableStore):
-            damage += 1
-            self._is_unreadable = True
-        return parts, damage
+            damage += capture.problems.total() - capture.problems["unfinished_line"]
+            self._is_unreadable |= member.is_lost
+        return parts, damage + self._is_unreadable
 
 
 def _is_rewrite(was: Member, now: Member) -> bool:

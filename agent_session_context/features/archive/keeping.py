@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import msgspec
 
-from agent_session_context.capture import Capture
 from agent_session_context.features.archive.folder import (
     SET_ASIDE,
     session_lock,
@@ -48,6 +47,7 @@ from agent_session_context.readers.archived.virtual_paths import (
     DRAFT_MANIFEST,
     forget_mounts,
 )
+from agent_session_context.sessions.family import separate_subagent_ids
 from agent_session_context.system.errors import DataBusy, unwritable
 from agent_session_context.system.files import make_folder, replace_file
 
@@ -56,6 +56,7 @@ class Job(NamedTuple):
     """One session to keep."""
 
     sources: Sources
+    changed: list[Source]
     archive: Path
     folder: Path
     now: datetime
@@ -70,11 +71,11 @@ class Job(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """What came of a job. With neither `copied` nor `failure`, nothing had changed."""
+    """What came of a job. With neither `copied` nor `failures`, nothing had changed."""
 
     copied: CopiedSession | None = None
     warnings: tuple[str, ...] = ()
-    failure: Failure | None = None
+    failures: tuple[Failure, ...] = ()
 
 
 def pending(sources: Sources, folder: Path) -> list[Source] | None:
@@ -100,14 +101,8 @@ def keep(job: Job) -> Outcome:
             finally:
                 sweep(job.folder)
     except (SessionNotFound, UnreadableStore, DataBusy) as error:
-        return Outcome(failure=failure_of(job.session, error))
+        return Outcome(failures=(failure_of(job.session, error),))
     return outcome._replace(warnings=warnings + outcome.warnings)
-
-
-def own_subagents(session: Session) -> list[str]:
-    """The ids of the direct subagents that are sessions of their own."""
-    children = (child for child, _ in Capture(session).drain().subagents())
-    return [child.id for child in children if not child.id.startswith(f"{session.id}:")]
 
 
 def _update(job: Job) -> Outcome:
@@ -137,7 +132,7 @@ def _update(job: Job) -> Outcome:
 
 def _new_copy(job: Job, members: list[Member], copies: tuple[Copy, ...]) -> Copy:
     earlier = [child for copy in copies for child in copy.subagents]
-    children = own_subagents(job.session) if job.has_subagents else []
+    children = separate_subagent_ids(job.session) if job.has_subagents else []
     return Copy(
         number=max((copy.number for copy in copies), default=0) + 1,
         archived_at=job.now,

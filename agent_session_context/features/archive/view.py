@@ -12,6 +12,7 @@ from agent_session_context.features.archive.values import (
     Removed,
     Restored,
 )
+from agent_session_context.model.session import split_uid
 from agent_session_context.render.page import Page, clip
 from agent_session_context.text.escaping import one_line
 from agent_session_context.text.wording import counted, duration, size, tally, timestamp
@@ -30,7 +31,7 @@ def report(run: ArchiveReport, page: Page) -> Iterator[str]:
         yield page.title(f"Would archive {sessions}, {amount}")
     else:
         yield page.title(f"Archived {sessions}, {amount} packed into {packed}")
-    agents = tally(session.uid.partition(":")[0] for session in run.copied)
+    agents = tally(split_uid(session.uid)[0] for session in run.copied)
     facts = [("Agents", ", ".join(agents))] if len(agents) > 1 else []
     if run.unchanged:
         facts.append(("Up to date", counted(run.unchanged, "session")))

@@ -4,8 +4,9 @@ from agent_session_context.features.coord import processes
 from agent_session_context.features.coord.phrases import peer_text
 from agent_session_context.features.coord.presence import Caller, is_uid
 from agent_session_context.model.errors import AmbiguousSession, CurrentSessionUnavailable
+from agent_session_context.model.session import split_uid
 from agent_session_context.readers.contract import Entry
-from agent_session_context.sessions.catalog import Catalog
+from agent_session_context.sessions.catalog import Catalog, by_uid
 from agent_session_context.sessions.resolve import LATEST, SHORTEST_PREFIX
 from agent_session_context.system.agents import agent_named, is_agent
 from agent_session_context.system.environment import Environment
@@ -47,9 +48,10 @@ def own_caller(env: Environment, uid: str) -> Caller:
 
 def named_caller(env: Environment, name: str) -> Caller:
     """The recorded session with this uid, id or prefix; failing that, one of exactly this name."""
-    head, colon, rest = _checked(name.strip()).partition(":")
-    uid = f"{agent_named(head).name}:{rest}" if colon and is_agent(head) else name.strip()
-    session_id = rest if colon else head
+    uid = _checked(name.strip())
+    session_id = split_uid(uid)[1] or uid
+    if agent := agent_of(uid):
+        uid = f"{agent_named(agent).name}:{session_id}"
     if session_id in (LATEST, "current"):
         raise CurrentSessionUnavailable(f'"{uid}" could be any session; {_ADVICE}')
     found = entries_of(env, uid)
@@ -64,14 +66,14 @@ def named_caller(env: Environment, name: str) -> Caller:
 def entries_of(env: Environment, uid: str) -> list[Entry]:
     """The recorded sessions whose uid, or whose id alone, starts like this."""
     if agent := agent_of(uid):
-        return list(Catalog(env, [agent]).entries(uid.partition(":")[2]))
+        return list(Catalog(env, [agent]).entries(split_uid(uid)[1]))
     return [] if ":" in uid else list(Catalog(env).entries(uid))
 
 
 def agent_of(uid: str) -> str | None:
     """The known agent that a uid begins with."""
-    head, colon, _ = uid.partition(":")
-    return head if colon and is_agent(head) else None
+    agent, session_id = split_uid(uid)
+    return agent if session_id and is_agent(agent) else None
 
 
 def _checked(uid: str) -> str:
@@ -83,4 +85,6 @@ def _checked(uid: str) -> str:
 
 
 def _transcript(entries: list[Entry]) -> str | None:
-    return str(max(entries, key=lambda entry: entry.modified).path) if entries else None
+    if len(entries) > 1 and (session := by_uid(entries)[0].choose().session):
+        return str(session.path)
+    return str(entries[0].path) if entries else None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from agent_session_context.system.projects import checkout_of, is_within, project_of
+from agent_session_context.system.git import checkout_of, is_within, repository_of
 
 _UUID_RUN = 12
 
@@ -16,7 +16,7 @@ class Place:
 
     def __init__(self, folder: str | os.PathLike[str], home: str | os.PathLike[str]) -> None:
         self.folder = os.path.realpath(folder)
-        self.project = project_of(self.folder, home)
+        self.project = repository_of(self.folder, home)
         checkout = checkout_of(self.folder)
         self.in_git = checkout not in (None, os.path.realpath(home))
         self.worktree = checkout if checkout and self.in_git else self.folder

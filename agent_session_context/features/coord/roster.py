@@ -14,8 +14,9 @@ from agent_session_context.features.coord.places import Place, on_disk
 from agent_session_context.features.coord.values import LiveSession, moment
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.session import Failure, Session
-from agent_session_context.sessions.catalog import Catalog, fullest, is_main, last_activity, ran_in
-from agent_session_context.system.projects import branch_of
+from agent_session_context.sessions.catalog import Catalog, by_uid, is_main, last_activity
+from agent_session_context.sessions.project import ran_in
+from agent_session_context.system.git import branch_of
 from agent_session_context.text import marker
 
 MOST_FILES = 20
@@ -84,9 +85,8 @@ def _growing(board: Board, catalog: Catalog) -> list[Session]:
 
 
 def _recorded(peer: _Peer, catalog: Catalog) -> Session | None:
-    entries = (entry for entry in entries_of(catalog.env, peer.uid) if entry.uid == peer.uid)
-    copies = list(filter(None, map(catalog.describe, entries)))
-    return fullest(copies) if copies else None
+    found = by_uid(entry for entry in entries_of(catalog.env, peer.uid) if entry.uid == peer.uid)
+    return found[0].open(catalog.failures) if found else None
 
 
 def _read_transcript(peer: _Peer, session: Session, now: float, catalog: Catalog) -> None:

@@ -22,7 +22,7 @@ from agent_session_context.model.snapshot import Prompt
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.input_history import Input, InputHistory
 from agent_session_context.readers.registry import reader_for
-from agent_session_context.sessions.catalog import Catalog, fullest
+from agent_session_context.sessions.catalog import by_uid
 from agent_session_context.system.environment import Environment
 
 COMPARED_SESSIONS = 5
@@ -54,12 +54,12 @@ def check_history(env: Environment, agent: str, entries: Sequence[Entry]) -> lis
     copies = defaultdict(list)
     for entry in entries:
         copies[entry.id].append(entry)
-    catalog = Catalog(env, [agent])  # its failures are those that the store's own check finds
 
     def checks() -> Iterator[HistoryCheck]:
         for session_id in sorted(typed, key=lambda key: typed[key][1][-1].at, reverse=True):
-            sessions = list(filter(None, map(catalog.describe, copies[session_id])))
-            if sessions and not (session := fullest(sessions)).subagent:
+            found = by_uid(copies[session_id])
+            session = found[0].choose().session if found else None
+            if session and not session.subagent:
                 history, inputs = typed[session_id]
                 try:
                     yield _Comparison(session, history, inputs[-_MOST_INPUTS:]).result()

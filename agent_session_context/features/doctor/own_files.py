@@ -26,7 +26,7 @@ from agent_session_context.system.configuration import (
 )
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.errors import DataBusy, no_home
-from agent_session_context.system.projects import checkout_of
+from agent_session_context.system.git import checkout_of
 from agent_session_context.text.masking import mask
 from agent_session_context.text.wording import counted
 

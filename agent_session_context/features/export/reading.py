@@ -27,6 +27,7 @@ from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Session
 from agent_session_context.model.steps import PairedCall, Step
 from agent_session_context.readers.parsing.edits import edits_of
+from agent_session_context.sessions.family import subagent_uids
 from agent_session_context.text.escaping import printable
 from agent_session_context.text.excerpts import shorten
 from agent_session_context.text.lengths import (
@@ -207,7 +208,7 @@ class _Reading:
                 "as marked in place; --max-chars 0 keeps them whole"
             )
         try:
-            uids = [child.uid for child, _ in self._capture.subagents()]
+            uids = subagent_uids(self._capture)
         except (SessionNotFound, UnreadableStore):
             yield "the session's subagents could not be listed"
             return

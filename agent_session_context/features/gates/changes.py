@@ -14,7 +14,7 @@ from agent_session_context.features.gates.writers import (
 )
 from agent_session_context.shell import paths
 from agent_session_context.shell.command import Command, Options, all_options
-from agent_session_context.system.projects import TEMPORARY_FOLDERS, is_within
+from agent_session_context.system.git import TEMPORARY_FOLDERS, is_within
 
 _TARGET_OPTIONS = ("-t", "--target-directory")
 _BRACES = re.compile(r"(?<!\$)\{([^{},]*+,[^{}]*+)\}")

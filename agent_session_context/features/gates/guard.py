@@ -11,7 +11,7 @@ from agent_session_context.features.gates.throwaway import is_throwaway
 from agent_session_context.system import folders
 from agent_session_context.system.agents import MOVABLE_FOLDERS
 from agent_session_context.system.deadline import Deadline, OutOfTime
-from agent_session_context.system.projects import checkout_of
+from agent_session_context.system.git import checkout_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -13,15 +13,17 @@ from agent_session_context.features.gates.guard import Guard
 from agent_session_context.features.gates.log import subject_of
 from agent_session_context.features.gates.rule_files import load_draft
 from agent_session_context.features.gates.rules import Action, Verdict
-from agent_session_context.model.errors import ConfigurationError, SessionNotFound, UnreadableStore
+from agent_session_context.model.errors import ConfigurationError
 from agent_session_context.model.messages import Call, Message
 from agent_session_context.model.progress import Progress, no_progress
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Failure, Session
-from agent_session_context.sessions.selection import Selection, select_sessions, with_subagents
+from agent_session_context.sessions.family import walk
+from agent_session_context.sessions.project import Project
+from agent_session_context.sessions.scan import Scan, Selected
+from agent_session_context.sessions.selection import Selection
 from agent_session_context.system.environment import Environment
-from agent_session_context.system.projects import checkout_of
-from agent_session_context.system.workers import Workers
+from agent_session_context.system.git import checkout_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +48,12 @@ class Replay:
     hits: tuple[ReplayHit, ...]
     warnings: tuple[str, ...]
     failures: tuple[Failure, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class _ReplayJob:
+    session: Session
+    has_repository_rules: bool
 
 
 @dataclass(slots=True)
@@ -86,30 +94,33 @@ def replay(
     progress: Progress = no_progress,
 ) -> Replay:
     """Judge every call. A repository's rules hold only in it, unless the guard is on `trial`."""
-    selected = select_sessions(env, selection)
-    sessions = selected.sessions[::-1]
-    total = _Findings(failures=selected.failures)
-    work = partial(_replay_family, guard, trial)
-    with Workers.for_reading(session.bytes for session in sessions) as workers:
-        for done, found in enumerate(workers.map(work, sessions, lambda s: s.bytes), 1):
-            total.calls |= found.calls
-            total.failures += found.failures
-            for key, hit in found.hits.items():
-                total.hits.setdefault(key, hit)
-            progress(done, len(sessions))
-    hits, warnings = tuple(total.hits.values()), (*guard.rules.warnings, *selected.warnings)
-    return Replay(len(sessions), len(total.calls), hits, warnings, tuple(total.failures))
+    own = Project.of(guard.root, env) if guard.root else None
+
+    def make_jobs(selected: Selected) -> list[_ReplayJob]:
+        return [
+            _ReplayJob(session, trial or (own is not None and own.owns(session)))
+            for session in reversed(selected.sessions)
+        ]
+
+    scan, total = Scan(env, selection, progress), _Findings()
+    for found in scan.run(partial(_replay_family, guard), make_jobs):
+        total.calls |= found.calls
+        for key, hit in found.hits.items():
+            total.hits.setdefault(key, hit)
+    hits, warnings = tuple(total.hits.values()), (*guard.rules.warnings, *scan.selected.warnings)
+    sessions = len(scan.selected.sessions)
+    return Replay(sessions, len(total.calls), hits, warnings, tuple(scan.failures))
 
 
-def _replay_family(guard: Guard, trial: bool, session: Session) -> _Findings:
-    found = _Findings()
+def _replay_family(guard: Guard, job: _ReplayJob) -> _Findings:
+    found, session = _Findings(), job.session
     project = session.project_path
-    # A folder that is not on this machine is taken for the repository that it most likely was.
+    # A folder that is not on this machine is taken for the checkout that it most likely was.
     root = checkout_of(project) if project and os.path.isdir(project) else project
-    rules = guard.rules if trial or root == guard.root else guard.rules.without_repository()
-    for capture in with_subagents(session, found.failures):
-        identities = Identities(capture.session)
-        try:
+    rules = guard.rules if job.has_repository_rules else guard.rules.without_repository()
+    for member in walk(session, found.failures):
+        capture, identities = member.capture, Identities(member.session)
+        with member:
             for message, position, call in _calls(capture):
                 cwd = capture.details.cwd or project or os.sep
                 ref = SourceRef(capture.session.uid, message.index, position)
@@ -120,10 +131,6 @@ def _replay_family(guard: Guard, trial: bool, session: Session) -> _Findings:
                 found.failures += (Failure(session.agent, f"{ref}: {fault}") for fault in faults)
                 if hit := _hit(verdict, tool, call, message, ref):
                     found.hits[(call.id or ref, message.id or ref, hit.subject)] = hit
-        except SessionNotFound:  # deleted since it was listed
-            continue
-        except UnreadableStore as error:
-            found.failures.append(Failure(session.agent, str(error)))
         if capture.partial:
             damage = "; ".join(capture.warnings)
             found.failures.append(Failure(session.agent, f"{capture.session.uid}: {damage}"))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from agent_session_context.system.projects import TEMPORARY_FOLDERS, is_within, project_of
+from agent_session_context.system.git import TEMPORARY_FOLDERS, is_within, repository_of
 from agent_session_context.system.repository_files import real_path
 
 TYPE_CHECKING = False
@@ -19,8 +19,8 @@ def is_throwaway(folder: str, kept: Iterable[str | None], variables: Mapping[str
     """
     if not os.path.isabs(folder) or "$" in folder or "*" in folder:
         return False
-    repository = project_of(real_path(folder))
-    lasting = {find(path) for path in kept if path for find in (real_path, project_of)}
+    repository = repository_of(real_path(folder))
+    lasting = {find(path) for path in kept if path for find in (real_path, repository_of)}
     named = (*TEMPORARY_FOLDERS, variables.get("TMPDIR", "").rstrip("/"))
     return any(
         repository != temporary

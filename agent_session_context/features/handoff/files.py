@@ -6,6 +6,7 @@ from typing import NamedTuple
 from agent_session_context.extract.files import file_items
 from agent_session_context.features.handoff.record import Record
 from agent_session_context.model.references import SourceRef
+from agent_session_context.model.session import split_uid
 from agent_session_context.model.snapshot import Item, action_of
 
 
@@ -37,5 +38,5 @@ def _touch(record: Record, item: Item) -> Touch:
     if "subagent" not in item.attributes:
         return Touch((ref.message_index, ref.part_index), item.label, ref)
     last = record.acts[-1].ref.message_index if record.acts else 1
-    started = record.capture.spawned.get(ref.session_uid.partition(":")[2], last)
+    started = record.capture.spawned.get(split_uid(ref.session_uid)[1], last)
     return Touch((started, 0), item.label, ref)

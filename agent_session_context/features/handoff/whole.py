@@ -1,6 +1,5 @@
 """A session's brief before any budget is applied."""
 
-import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
@@ -18,6 +17,7 @@ from agent_session_context.model.session import Session
 from agent_session_context.readers.registry import reader_for
 from agent_session_context.readers.storage.folders import archived_place
 from agent_session_context.render.suggestions import Suggestion
+from agent_session_context.sessions.chains import LONGEST_CHAIN, briefs_in, links_in
 from agent_session_context.sessions.resolve import resolve_session
 from agent_session_context.snapshot import Delegated, redact_plan
 from agent_session_context.system.environment import Environment, EnvLike
@@ -29,8 +29,6 @@ from agent_session_context.text.excerpts import masked_ends
 from agent_session_context.text.masking import mask
 from agent_session_context.text.wording import counted, short_path
 
-_SOURCE = re.compile(r'^(?:Session: |- Session: `| *"session_uid": ")([\w-]+:[^\s`"]+)', re.M)
-_LONGEST_CHAIN = 8
 _LONGEST_PROMPT = 1_000_000
 
 
@@ -42,7 +40,7 @@ def whole_brief(session: Session, env: EnvLike) -> Brief:
     changed, read = touched_files(record, delegated.edits)
     goal, refused = _inherited(record, env, {session.uid}, None)
     resume, plan = _resume_command(session), task_plan(record.plans)
-    planned_in = record.plans[0].planned_in if record.plans else None
+    links = links_in(session.uid, record.prompts, record.plans)
     return Brief(
         session_uid=session.uid,
         title=session.title,
@@ -53,7 +51,7 @@ def whole_brief(session: Session, env: EnvLike) -> Brief:
         prompt_count=len(record.prompts),
         call_count=len(record.calls),
         resume_command=shlex.join(resume) if resume else None,
-        continues=next((uid for uid, _ in _sources(record)), planned_in),
+        continues=links[0].earlier if links else None,
         goal=tuple(goal),
         plan=plan and redact_plan(plan),
         files=_files(changed, session),
@@ -83,8 +81,8 @@ def _inherited(
     words: list[Quote] = []
     refused: list[BriefCall] = []
     lost: set[str] = set()
-    for uid, handed_at in _sources(record):
-        if uid in seen or len(seen) > _LONGEST_CHAIN:
+    for link in links_in(record.capture.session.uid, record.prompts, plans=()):
+        if (uid := link.earlier) in seen or len(seen) > LONGEST_CHAIN:
             continue
         seen.add(uid)
         try:
@@ -92,7 +90,7 @@ def _inherited(
         except AgentContextError:
             lost.add(uid)
             continue
-        earlier_words, earlier_refused = _inherited(earlier, env, seen, handed_at)
+        earlier_words, earlier_refused = _inherited(earlier, env, seen, link.at)
         words += earlier_words
         refused += [*earlier_refused, *Work(earlier).refused()]
     return [*words, *_words(record, lost, until)], refused
@@ -106,7 +104,7 @@ def _words(record: Record, lost: set[str], until: datetime | None) -> Iterator[Q
             continue
         text, is_typed = prompt.text, pasted.isdisjoint(prompt.source_refs)
         quote = Quote("", prompt.source_refs, prompt.kind, is_typed)
-        if sources := _briefs_in(text):
+        if sources := briefs_in(text):
             text = marker.strip(text).strip()
             for uid in lost.intersection(sources):
                 yield replace(quote, text=mask(sources[uid].strip()), kind="brief", typed=False)
@@ -114,17 +112,6 @@ def _words(record: Record, lost: set[str], until: datetime | None) -> Iterator[Q
             text = marker.strip(text).strip()
         if text:
             yield replace(quote, text=masked_ends(text, _LONGEST_PROMPT))
-
-
-def _sources(record: Record) -> Iterator[tuple[str, datetime | None]]:
-    for prompt in record.prompts:
-        for uid in _briefs_in(prompt.text):
-            if uid != record.capture.session.uid:
-                yield uid, prompt.at
-
-
-def _briefs_in(text: str) -> dict[str, str]:
-    return {found[1]: block for block in marker.blocks(text) if (found := _SOURCE.search(block))}
 
 
 def _files(touches: list[Touch], session: Session) -> tuple[BriefFile, ...]:

@@ -7,7 +7,7 @@ from typing import get_args
 
 from agent_session_context.capture import Capture
 from agent_session_context.extract.names import safe_session
-from agent_session_context.features.inspect import targets, view, window
+from agent_session_context.features.inspect import view, window
 from agent_session_context.features.inspect.excerpt import Candidate, Excerpt
 from agent_session_context.features.inspect.parts import DIALOGUE, read_part
 from agent_session_context.features.inspect.plans import PlanRepeats
@@ -19,7 +19,7 @@ from agent_session_context.features.inspect.values import (
 from agent_session_context.features.inspect.window import Side, Spot
 from agent_session_context.model.errors import ConfigurationError, ReferenceNotFound
 from agent_session_context.model.messages import Message, Part, Plan, Result
-from agent_session_context.model.references import SourceRef
+from agent_session_context.model.references import SourceRef, Target, parse_place, parse_target
 from agent_session_context.model.session import Session
 from agent_session_context.render.budget import (
     FEWEST_CHARS,
@@ -160,7 +160,7 @@ def _side(
     """The place that was given, and the side of it that is wanted."""
     if before is None and after is None:
         return None, reference
-    inside = targets.parse(str(session))[1] if isinstance(session, str | SourceRef) else None
+    inside = parse_target(str(session))[1] if isinstance(session, str | SourceRef) else None
     if sum(place is not None for place in (inside, reference, before, after)) > 1:
         raise ConfigurationError("give only one of a reference, before and after")
     return ("after", after) if before is None else ("before", before)
@@ -171,14 +171,14 @@ def _locate(
     reference: SourceRef | str | None,
     agent: str | None,
     env: EnvLike,
-) -> tuple[Session, targets.Target | None, tuple[str, ...]]:
+) -> tuple[Session, Target | None, tuple[str, ...]]:
     """A reference that names its own session, as a subagent's does, wins over `session`."""
     given: SessionLike | None
     given, target = (
-        targets.parse(str(session)) if isinstance(session, str | SourceRef) else (session, None)
+        parse_target(str(session)) if isinstance(session, str | SourceRef) else (session, None)
     )
     if reference is not None:
-        name, target = targets.parse_place(str(reference))
+        name, target = parse_place(str(reference))
         if name and not (isinstance(given, Session) and given.uid == name):
             given = name
     if given is None:
@@ -188,7 +188,7 @@ def _locate(
     return resolved.session, target, resolved.warnings
 
 
-def _arguments(target: targets.Target | None, side: Side | None, turns: int | None) -> list[object]:
+def _arguments(target: Target | None, side: Side | None, turns: int | None) -> list[object]:
     """The arguments that ask for this window."""
     place: list[object] = [f"--{side}", target] if side else [target] if target else []
     return [*place, "--turns", turns] if turns else place

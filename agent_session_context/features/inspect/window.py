@@ -6,9 +6,8 @@ from typing import Literal, NamedTuple
 from agent_session_context.capture import Capture
 from agent_session_context.extract.steps import Steps
 from agent_session_context.features.inspect.plans import verdicts
-from agent_session_context.features.inspect.targets import Target
 from agent_session_context.model.messages import Injected, Part, Plan, Thinking, Words, opens_turn
-from agent_session_context.model.references import SourceRef
+from agent_session_context.model.references import SourceRef, Target
 from agent_session_context.model.steps import PairedCall
 
 Side = Literal["before", "after"]

@@ -1,6 +1,5 @@
 """The one door to memory. What reading does not need is imported where it is used."""
 
-import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -11,7 +10,10 @@ from typing import TYPE_CHECKING, Self
 from agent_session_context.features.memory.retrieval.ranking import Scope, ranked, scope_of
 from agent_session_context.features.memory.storage.database import Database
 from agent_session_context.features.memory.storage.given import Given
-from agent_session_context.features.memory.storage.project_names import stored_name
+from agent_session_context.features.memory.storage.project_names import (
+    share_with_clones,
+    stored_name,
+)
 from agent_session_context.features.memory.storage.records import Records, Sources
 from agent_session_context.features.memory.storage.schema import GLOBAL
 from agent_session_context.features.memory.values import (
@@ -32,12 +34,12 @@ from agent_session_context.features.memory.values import (
 from agent_session_context.model.progress import Progress, no_progress
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Session
+from agent_session_context.sessions.project import Project, folder_named
 from agent_session_context.system.database import LOCK_WAIT
 from agent_session_context.system.environment import Environment, EnvLike
 from agent_session_context.system.errors import DataBusy, DataUnwritable
-from agent_session_context.system.projects import project_of
+from agent_session_context.system.git import repository_of
 from agent_session_context.text.escaping import storable
-from agent_session_context.text.masking import mask_path, unmask_path
 
 if TYPE_CHECKING:
     from agent_session_context.features.memory.review.verdicts import Judge
@@ -64,9 +66,7 @@ def open_memory(
 
 def project_named(env: Environment, folder: str | Path | None) -> str:
     """The project of a folder that a caller gave, or of the current one."""
-    given = unmask_path(os.path.expanduser(folder or ""))
-    is_from_windows = given[1:3] in (":\\", ":/")
-    return storable(project_of(given if is_from_windows else env.cwd / given, env.user_home))
+    return storable(repository_of(folder_named(folder, env), env.user_home))
 
 
 class Memory:
@@ -85,9 +85,7 @@ class Memory:
 
     @cached_property
     def project(self) -> str:
-        """The project's name in memory: its folder, with any secret in that path masked."""
-        if mask_path(self.folder) == self.folder:
-            return self.folder
+        """The project's name in memory: its folder or a clone's, with any secret masked."""
         with self.database.reading() as connection:
             return stored_name(connection, self.folder)
 
@@ -177,7 +175,8 @@ class Memory:
         from agent_session_context.sessions.resolve import resolve_given
         from agent_session_context.sessions.selection import Selection
 
-        only = project_named(self.env, project) if project else None
+        vars(self).pop("project", None)  # learning may give a new clone the name of another
+        only = Project.of(project, self.env) if project else None
         learner = Learner(self.database, only, seconds, progress)
         if session is not None:
             return learner.learn_one(resolve_given(session, env=self.env).session)
@@ -192,7 +191,9 @@ class Memory:
         source_refs: Sequence[SourceRef] = (),
     ) -> Fact:
         """Remember a text. Raises InvalidFact, as for a secret, or for a rule from an agent."""
-        with self._judging() as (judge, _):
+        with self._judging() as (judge, records):
+            if not everywhere:
+                share_with_clones(records.connection, [self.folder])
             fact_id = judge.add(GLOBAL if everywhere else self.project, kind, text, source_refs)
         return self.get(fact_id)
 

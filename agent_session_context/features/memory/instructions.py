@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from agent_session_context.system.agents import AGENTS
 from agent_session_context.system.environment import Environment
-from agent_session_context.system.projects import checkout_of, is_within, project_of
+from agent_session_context.system.git import checkout_of, is_within, repository_of
 from agent_session_context.system.repository_files import Budget, real_path
 from agent_session_context.text.sentences import split_sentences
 
@@ -41,7 +41,7 @@ def working_tree(env: Environment, project: str) -> Path:
     """Where a project's files are: in a linked worktree, that one's."""
     if project in env.checkouts:
         return env.checkouts[project]
-    is_current = project_of(env.cwd, env.user_home) == project
+    is_current = repository_of(env.cwd, env.user_home) == project
     checkout = checkout_of(os.path.realpath(env.cwd)) if is_current else None
     return Path(checkout if checkout and os.path.exists(f"{project}/.git") else project)
 

@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 
 from agent_session_context.features.memory.api import Memory, open_memory
@@ -31,6 +32,9 @@ class _PrivateCopy(Database):
         if stored := open_read_only(self.path, STEPS):
             with closing(stored):
                 stored.backup(copy)
+            (version,) = copy.execute("PRAGMA user_version").fetchone()
+            for statement in chain.from_iterable(STEPS[version:]):
+                copy.execute(statement)
         return copy
 
 

@@ -59,7 +59,7 @@ def search_sessions(
     mode, hits = _find(request, [] if exact else _terms(request), semantic=semantic)
     if not (request.listed or request.failures):
         request.warnings.append("no sessions were found; `doctor` shows where we look")
-    request.warnings += archive_notes(request.searched)
+    request.warnings += archive_notes(request.searched) + request.divergence_warnings()
     return SearchResults(
         mode=mode,
         hits=tuple(hits[: limit or None]),

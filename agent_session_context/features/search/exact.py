@@ -3,16 +3,17 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from agent_session_context.features.search.hits import make_hit, was_undone
+from agent_session_context.features.search.hits import make_hit
 from agent_session_context.features.search.passages import Passage, Place, masked_text, raw_text
 from agent_session_context.features.search.prefilter import may_hold, unmasked_stretch
-from agent_session_context.features.search.reading import Notes, Reading, read_family
+from agent_session_context.features.search.reading import Reading
 from agent_session_context.features.search.request import Request
 from agent_session_context.features.search.snippets import Snippet, cut_snippet, find_text
 from agent_session_context.features.search.values import SearchHit
 from agent_session_context.model.session import Session
 from agent_session_context.retrieval.tokens import lowered
 from agent_session_context.sessions.catalog import CLOCK_SLACK, noting_failure
+from agent_session_context.sessions.family import walk
 from agent_session_context.system.variables import (
     uid_by_variables,
 )
@@ -48,16 +49,15 @@ class ExactSearch:
         return sorted(hits, key=_age_order, reverse=True)
 
     def _in_family(self, root: Session) -> Iterator[SearchHit]:
-        family: list[Notes] = []
-        for reading in read_family(root, self._request.failures):
-            with noting_failure(root.agent, self._request.failures):
+        for member in walk(root, self._request.failures):
+            with member:
+                reading = Reading(member)
                 found = list(self._in_session(reading, is_caller=root.uid == self._caller))
-                family.append(reading.notes)
                 if reading.notes.damaged:
-                    self._request.damaged.add(reading.session.uid)
+                    self._request.damaged.add(member.session.uid)
                 for place, snippet in found:
-                    undone = was_undone(reading.session, place, reading.notes, lambda: family[0])
-                    yield make_hit(reading.session, place, snippet, undone=undone)
+                    undone = reading.notes.was_undone(place)
+                    yield make_hit(member.session, place, snippet, undone=undone)
 
     def _in_session(self, reading: Reading, *, is_caller: bool) -> Iterator[tuple[Place, Snippet]]:
         for passage in reading:

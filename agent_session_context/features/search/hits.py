@@ -1,12 +1,11 @@
 """Makes hits. Their text always comes from the session itself, so a hit is never dead."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from datetime import UTC, datetime
 
 from agent_session_context.capture import Capture
 from agent_session_context.extract.names import safe_path
 from agent_session_context.features.search.passages import Place, checksum, masked_text
-from agent_session_context.features.search.reading import Notes
 from agent_session_context.features.search.snippets import Snippet
 from agent_session_context.features.search.values import SearchHit
 from agent_session_context.model.messages import Message
@@ -36,13 +35,6 @@ def make_hit(session: Session, place: Place, snippet: Snippet, *, undone: bool) 
         undone=undone,
         source_refs=(SourceRef(session.uid, place.message, place.part),),
     )
-
-
-def was_undone(session: Session, place: Place, notes: Notes, root: Callable[[], Notes]) -> bool:
-    """Whether the passage was taken back, or the turn that started its subagent."""
-    if place.message in notes.undone:
-        return True
-    return session.subagent and (above := root()).spawned.get(session.id) in above.undone
 
 
 def fetch_texts(session: Session, wanted: Collection[Wanted]) -> dict[Place, str]:

@@ -29,13 +29,13 @@ DAMAGE = (DataDamaged, DataTooNew, sqlite3.DatabaseError, msgspec.DecodeError, U
 """All the ways in which a spoilt or outdated index shows itself. The cure is a new one."""
 
 # Each release may read or mask differently, so it makes its own index.
-_MADE_BY = f"{VERSION}/3"
+_MADE_BY = f"{VERSION}/4"
 _TABLES = (
     "CREATE TABLE made_by (version TEXT NOT NULL)",
     f"INSERT INTO made_by VALUES ('{_MADE_BY}')",
     """CREATE TABLE sessions (
         id INTEGER PRIMARY KEY, root BLOB NOT NULL, uid BLOB NOT NULL, path BLOB NOT NULL,
-        modified REAL, size INTEGER, files INTEGER, damaged INTEGER, details TEXT, notes BLOB)""",
+        stamp TEXT, size INTEGER, damaged INTEGER, details TEXT, notes BLOB)""",
     """CREATE TABLE passages (
         id INTEGER PRIMARY KEY AUTOINCREMENT, session INTEGER NOT NULL,
         message INTEGER, part INTEGER, offset INTEGER, role TEXT, tool TEXT, at REAL,
@@ -67,10 +67,9 @@ class Stored(NamedTuple):
     """The uid of the listed session that it is, or is a subagent of."""
     uid: str
     path: str
-    modified: float | None
-    """None until it has been read to its end."""
+    stamp: str | None
+    """Its fingerprint. None until it has been read to its end."""
     size: int | None
-    files: int | None
     damaged: bool
 
 
@@ -132,11 +131,6 @@ class Index:
         """What reading the session showed."""
         row = self.connection.execute("SELECT notes FROM sessions WHERE id = ?", (key,)).fetchone()
         return msgspec.json.decode(row[0], type=Notes) if row and row[0] else Notes()
-
-    def parent_notes(self, key: int) -> Notes:
-        """For a subagent, the notes on the listed session that it belongs to."""
-        query = "SELECT id FROM sessions WHERE uid = (SELECT root FROM sessions WHERE id = ?)"
-        return self.notes(self.count(query, key))
 
     def passage(self, key: int) -> tuple[int, Place, int]:
         """A passage's session, place and checksum."""

@@ -6,13 +6,12 @@ from agent_session_context.features.search.freshness import Family
 from agent_session_context.features.search.index import PLACE_COLUMNS, Stored
 from agent_session_context.features.search.passages import Place, checksum
 from agent_session_context.features.search.prepared import Done, Finished, Opened, Step
-from agent_session_context.features.search.reading import Notes, Reading, subagents_of
+from agent_session_context.features.search.reading import Notes, Reading, follow_notes
 from agent_session_context.features.search.writer import Row, Writer
-from agent_session_context.model.session import Failure, Session
-from agent_session_context.readers.api import describe
-from agent_session_context.readers.contract import Entry
-from agent_session_context.readers.storage.folders import file_stamp
-from agent_session_context.sessions.catalog import files_of, noting_failure
+from agent_session_context.model.session import Failure
+from agent_session_context.sessions.catalog import CatalogEntry
+from agent_session_context.sessions.changes import fingerprint, fingerprint_of
+from agent_session_context.sessions.family import Member, walk
 
 
 class Indexer:
@@ -22,19 +21,23 @@ class Indexer:
         self._writer = writer
         self._failures = failures
 
-    def update(self, entry: Entry, family: Family) -> None:
+    def update(self, entry: CatalogEntry, family: Family) -> None:
         """Catch up with a session and its subagents. `family` is what the index has of them."""
-        with noting_failure(entry.agent, self._failures):
-            root = describe(entry)
-            files = len(files_of(root))
-            key, notes = self._read(root.uid, root, family.get(root.uid))
-            unseen = {uid: stored for uid, stored in family.items() if uid != root.uid}
-            self._update_subagents(entry, root, notes, unseen)
+        stamp = fingerprint(entry)
+        if (root := entry.open(self._failures)) is None:
+            return
+        unseen = dict(family)
+        members = walk(root, self._failures)
+        with next(members) as main:
+            key, notes = self._read(root.uid, main, unseen.pop(root.uid, None))
+            for member in members:
+                with member:
+                    self._update_subagent(root.uid, member, unseen.pop(member.session.uid, None))
             self.drop(unseen.values())
             # Last, so that a build which is killed halfway takes up the whole family again.
-            self._writer.finish_session(key, root, notes, (entry.modified, entry.size), files)
+            self._writer.finish_session(key, root, notes, stamp)
 
-    def add(self, entry: Entry, steps: Iterator[Step]) -> None:
+    def add(self, entry: CatalogEntry, steps: Iterator[Step]) -> None:
         """Write a new session that a worker is reading. If its steps stop short, read it here."""
         keys: dict[str, int] = {}
         key = 0
@@ -44,8 +47,8 @@ class Indexer:
                     self._writer.add_passage(key, step)
                 case Opened(session):
                     key = keys[session.uid] = self._writer.new_session(entry.uid, session)
-                case Finished(session, notes, stamp, files):
-                    self._writer.finish_session(keys[session.uid], session, notes, stamp, files)
+                case Finished(session, notes, stamp):
+                    self._writer.finish_session(keys[session.uid], session, notes, stamp)
                 case Done(failures):
                     self._failures.extend(failures)
                     return
@@ -56,36 +59,25 @@ class Indexer:
         for stored in sessions:
             self._writer.drop_session(stored)
 
-    def _update_subagents(
-        self, entry: Entry, root: Session, notes: Notes, unseen: dict[str, Stored]
-    ) -> None:
-        waiting, seen = list(subagents_of(root, notes, self._failures)), {root.uid}
-        while waiting:
-            child = waiting.pop()
-            if child.uid in seen:
-                continue
-            seen.add(child.uid)
-            with noting_failure(child.agent, self._failures):
-                learned = self._update_subagent(entry, child, unseen.pop(child.uid, None))
-                waiting += subagents_of(child, learned, self._failures)
-
-    def _update_subagent(self, entry: Entry, child: Session, stored: Stored | None) -> Notes:
-        own = file_stamp(child.path) if child.path != entry.path else None
+    def _update_subagent(self, root: str, member: Member, stored: Stored | None) -> None:
+        child = member.session
+        stamp, path = fingerprint_of(child), str(child.path)
         # A database's file need not change when a session in it does.
-        if stored and own == (stored.modified, stored.size) and not child.in_database:
-            return self._writer.index.notes(stored.id)
-        key, notes = self._read(entry.uid, child, stored)
-        self._writer.finish_session(key, child, notes, own or (entry.modified, entry.size))
-        return notes
+        if stored and (stored.stamp, stored.path) == (stamp, path) and not child.in_database:
+            key, notes = stored.id, self._writer.index.notes(stored.id)
+            follow_notes(member, notes)
+        else:
+            key, notes = self._read(root, member, stored)
+        self._writer.finish_session(key, child, notes, stamp)
 
-    def _read(self, root: str, session: Session, stored: Stored | None) -> tuple[int, Notes]:
+    def _read(self, root: str, member: Member, stored: Stored | None) -> tuple[int, Notes]:
         writer = self._writer
         if stored:
-            key, reading = stored.id, Reading(session, writer.index.notes(stored.id))
+            key, reading = stored.id, Reading(member, writer.index.notes(stored.id))
         else:
-            key, reading = writer.new_session(root, session), Reading(session)
+            key, reading = writer.new_session(root, member.session), Reading(member)
         mark = reading.resumed
-        known = self._passages(key, mark.index if mark else 0) if stored else {}
+        known = self._passages(key, mark.bookmark.message if mark else 0) if stored else {}
         for place, text in reading.texts():
             if not known or known.pop((place, checksum(text)), None) is None:
                 writer.add_passage(key, Row.of(place, text))

@@ -3,13 +3,12 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from agent_session_context.features.search.reading import Notes, Reading, read_family
-from agent_session_context.features.search.writer import Row, Stamp
+from agent_session_context.features.search.reading import Notes, Reading
+from agent_session_context.features.search.writer import Row
 from agent_session_context.model.session import Failure, Session
-from agent_session_context.readers.api import describe
-from agent_session_context.readers.contract import Entry
-from agent_session_context.readers.storage.folders import file_stamp
-from agent_session_context.sessions.catalog import files_of, noting_failure
+from agent_session_context.sessions.catalog import CatalogEntry
+from agent_session_context.sessions.changes import fingerprint, fingerprint_of
+from agent_session_context.sessions.family import walk
 
 
 class Opened(NamedTuple):
@@ -23,8 +22,7 @@ class Finished(NamedTuple):
 
     session: Session
     notes: Notes
-    stamp: Stamp
-    files: int = 0
+    stamp: str
 
 
 class Done(NamedTuple):
@@ -36,12 +34,11 @@ class Done(NamedTuple):
 Step = Opened | Row | Finished | Done
 
 
-def prepare(entries: Iterable[Entry]) -> Iterator[Step]:
+def prepare(entries: Iterable[CatalogEntry]) -> Iterator[Step]:
     """The steps of each entry in turn. No session is ever held whole."""
     for entry in entries:
         failures: list[Failure] = []
-        with noting_failure(entry.agent, failures):
-            yield from _family(entry, failures)
+        yield from _family(entry, failures)
         yield Done(failures)
 
 
@@ -50,19 +47,20 @@ def size_of(step: Step) -> int:
     return len(step.words) if isinstance(step, Row) else 0
 
 
-def _family(entry: Entry, failures: list[Failure]) -> Iterator[Step]:
-    root = describe(entry)
-    files, whole = len(files_of(root)), (entry.modified, entry.size)
-    readings = read_family(root, failures)
-    yield from _rows(main := next(readings))
-    for reading in readings:
-        child = reading.session
-        own = file_stamp(child.path) if child.path != entry.path else None
-        with noting_failure(child.agent, failures):
+def _family(entry: CatalogEntry, failures: list[Failure]) -> Iterator[Step]:
+    stamp = fingerprint(entry)
+    if (root := entry.open(failures)) is None:
+        return
+    last = []
+    for member in walk(root, failures):
+        with member:
+            own, reading = fingerprint_of(member.session), Reading(member)
             yield from _rows(reading)
-            yield Finished(child, reading.notes, own or whole)
-    # Last, so that a build which is killed halfway takes up the whole family again.
-    yield Finished(root, main.notes, whole, files)
+            if member.session is root:
+                last.append(Finished(root, reading.notes, stamp))
+            else:
+                yield Finished(member.session, reading.notes, own)
+    yield from last  # so that a build which is killed halfway takes up the whole family again
 
 
 def _rows(reading: Reading) -> Iterator[Step]:

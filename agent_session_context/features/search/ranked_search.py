@@ -5,11 +5,10 @@ Upkeep, the scan and vectors are imported where they are used, since many search
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
-from functools import partial
 from itertools import islice
 
 from agent_session_context.features.search.freshness import Family, stale_entries
-from agent_session_context.features.search.hits import fetch_texts, make_hit, was_undone
+from agent_session_context.features.search.hits import fetch_texts, make_hit
 from agent_session_context.features.search.index import (
     DAMAGE,
     Index,
@@ -78,12 +77,12 @@ class RankedSearch:
         with reading_index(self._path) as index:
             families = index.families() if index else {}
             if behind is None:
-                stale = stale_entries(entries, index, families) if index else entries
+                stale = stale_entries(entries, families) if index else entries
                 behind = {entry.uid for entry in stale}
             return self._search(index, families, behind)
 
     def _is_current(self, index: Index, families: Mapping[str, Family]) -> bool:
-        if stale_entries(self._request.entries, index, families):
+        if stale_entries(self._request.entries, families):
             return False
         if self._embedder is None:
             return True
@@ -144,13 +143,13 @@ class RankedSearch:
         keys = []
         for entry in request.entries:
             family = families.get(uid := entry.uid, {})
-            if uid in behind or uid not in family or family[uid].modified is None:
+            if uid in behind or uid not in family or family[uid].stamp is None:
                 continue
             if is_narrowed and not request.admits_indexed(entry, index.session(family[uid].id)):
                 continue
             request.searched[uid] = family[uid].path
             for member in family.values():
-                if member.modified is not None:
+                if member.stamp is not None:
                     keys.append(member.id)
                 if member.damaged:
                     request.damaged.add(member.uid)
@@ -194,11 +193,12 @@ class RankedSearch:
             for candidate, (place, _) in wanted.items():
                 if (text := texts.get(place)) is not None:
                     snippet = cut_snippet(text, find_terms(text, self._terms))
-                    undone = was_undone(session, place, notes, partial(index.parent_notes, key))
+                    undone = notes.was_undone(place)
                     yield candidate, make_hit(session, place, snippet, undone=undone)
 
     def _archived(self, session: Session) -> Session | None:
         """The copy of a session that was damaged, after indexing, with its time and size intact."""
         request = self._request
-        shelved = (entry for entry in request.entries if entry.shelf and entry.uid == session.uid)
+        same = (entry for entry in request.entries if entry.uid == session.uid)
+        shelved = (entry for entry in same if any(copy.shelf for copy in entry.copies))
         return next((found for _, found in request.opened(shelved) if found.archived), None)

@@ -8,35 +8,21 @@ import msgspec
 
 from agent_session_context.capture import Capture
 from agent_session_context.features.search.passages import Passage, Place, Splitter, masked_text
-from agent_session_context.model.session import Failure, Session
-from agent_session_context.readers.line_reader import LineReader, cursor_of
-from agent_session_context.readers.registry import reader_for
-from agent_session_context.readers.storage.lines import is_compressed
-from agent_session_context.readers.storage.prefix import Prefix
-from agent_session_context.sessions.selection import dependent_subagents
+from agent_session_context.sessions.changes import WORTH_RESUMING, Bookmark, resumable_cursor
+from agent_session_context.sessions.family import Member
 
-WORTH_RESUMING = 1 << 20
 _UNSETTLED = 16  # last messages, which a parser may still revise
 _WARM_UP = 64  # messages before those, which tell a parser what calls are open
 
 
-class Bookmark(msgspec.Struct, frozen=True):
-    """Where to take up a growing file again."""
+class Checkpoint(msgspec.Struct, frozen=True):
+    """Where to take up a growing file again, and the counts at that place."""
 
-    index: int
-    offset: int
-    """The message at which parsing starts, and its line."""
+    bookmark: Bookmark
     settled: int
     """The last message that need not be looked at again."""
     turn: int
     position: int
-    size: int
-    seal: int
-    """The checksum of the first `size` bytes."""
-
-    @property
-    def prefix(self) -> Prefix:
-        return Prefix(self.size, self.seal)
 
 
 class Notes(msgspec.Struct, omit_defaults=True):
@@ -46,7 +32,13 @@ class Notes(msgspec.Struct, omit_defaults=True):
     spawned: dict[str, int] = {}
     damaged: bool = False
     turns: int = 0
-    bookmark: Bookmark | None = None
+    checkpoint: Checkpoint | None = None
+    is_all_undone: bool = False
+    """For a subagent, whether the turn that led to it was taken back."""
+
+    def was_undone(self, place: Place) -> bool:
+        """Whether a passage of this session was taken back."""
+        return self.is_all_undone or place.message in self.undone
 
 
 class _Step(NamedTuple):
@@ -61,18 +53,18 @@ class _Step(NamedTuple):
 class Reading:
     """Iterate once for the passages. `notes` is complete when the iteration has ended."""
 
-    def __init__(self, session: Session, earlier: Notes | None = None) -> None:
-        self.session = session
+    def __init__(self, member: Member, earlier: Notes | None = None) -> None:
+        self.session = member.session
         self.notes = Notes()
-        self._reader = reader_for(session.agent)
+        self._member = member
         self._earlier = earlier or Notes()
-        mark = self._earlier.bookmark
+        mark = self._earlier.checkpoint
         self.resumed = mark if mark and self._can_resume(mark) else None
-        """The bookmark, if only the passages after it will come."""
+        """The checkpoint, if only the passages after it will come."""
 
     def __iter__(self) -> Iterator[Passage]:
         mark = self.resumed
-        prefix = self._prefix()  # before parsing, so that an edit meanwhile fails the next proof
+        proof = self._proof()  # before parsing, so that an edit meanwhile fails the next check
         capture = self._from(mark) if mark else Capture(self.session)
         splitter = Splitter(capture)
         steps = splitter.steps
@@ -85,10 +77,11 @@ class Reading:
             elif mark and message.index == mark.settled:
                 warming, steps.turn, splitter.position = False, mark.turn, mark.position
             recent.append(_Step(message.index, message.offset, steps.turn, splitter.position))
-        bookmark = prefix and self._mark(recent, prefix.extended(self.session.path))
-        self.notes = Notes(capture.undone, capture.spawned, capture.partial, steps.turn, bookmark)
+        reached = proof and self._mark(recent, proof.extended(self.session.path))
+        self.notes = Notes(capture.undone, capture.spawned, capture.partial, steps.turn, reached)
         if mark:
             self._add_earlier_notes()
+        follow_notes(self._member, self.notes)
 
     def texts(self) -> Iterator[tuple[Place, str]]:
         """Iterate for what belongs in the index: the masked text of each passage that has one."""
@@ -96,26 +89,22 @@ class Reading:
             if not echo and (text := masked_text(part)):
                 yield place, text
 
-    def _from(self, mark: Bookmark) -> Capture:
-        cursor = cursor_of(self._reader, self.session)
-        if cursor is None:
-            return Capture(self.session, ())
-        cursor.start_at(mark.index, mark.offset)
-        return Capture(self.session, cursor.read())
+    def _from(self, mark: Checkpoint) -> Capture:
+        cursor = resumable_cursor(self.session, mark.bookmark)
+        return Capture(self.session, cursor.read() if cursor else ())
 
-    def _can_resume(self, mark: Bookmark) -> bool:
-        if not mark.prefix.starts(self.session.path):
+    def _can_resume(self, mark: Checkpoint) -> bool:
+        if not mark.bookmark.holds(self.session.path):
             return False
         return any(message.index == mark.settled for message in self._from(mark))
 
-    def _prefix(self) -> Prefix | None:
-        """The file as it is now, if it is one that is worth a bookmark."""
-        path, size = self.session.path, self.session.bytes
-        if size < WORTH_RESUMING or is_compressed(path) or not isinstance(self._reader, LineReader):
+    def _proof(self) -> Bookmark | None:
+        """A checksum of the file as it is now, if it is one that is worth a bookmark."""
+        if self.session.bytes < WORTH_RESUMING or resumable_cursor(self.session) is None:
             return None
-        return (self.resumed.prefix if self.resumed else Prefix()).extended(path)
+        return (self.resumed.bookmark if self.resumed else Bookmark()).extended(self.session.path)
 
-    def _mark(self, recent: deque[_Step], prefix: Prefix) -> Bookmark | None:
+    def _mark(self, recent: deque[_Step], proof: Bookmark) -> Checkpoint | None:
         older = list(recent)[:-_UNSETTLED]
         for index, offset, _, _ in older:
             if offset is not None:
@@ -123,7 +112,7 @@ class Reading:
                 settled, _, turn, position = max(older, key=lambda step: step.message)
                 if self.resumed and settled <= self.resumed.settled:
                     break
-                return Bookmark(index, offset, settled, turn, position, *prefix)
+                return Checkpoint(proof.moved_to(index, offset), settled, turn, position)
         return self.resumed
 
     def _add_earlier_notes(self) -> None:
@@ -137,20 +126,7 @@ class Reading:
             notes.undone = earlier.undone
 
 
-def subagents_of(session: Session, notes: Notes, failures: list[Failure]) -> Iterator[Session]:
-    """The direct subagents that no listing shows. The others are sessions like any."""
-    capture = Capture(session)
-    capture.spawned = notes.spawned
-    return dependent_subagents(capture, failures)
-
-
-def read_family(session: Session, failures: list[Failure]) -> Iterator[Reading]:
-    """A reading of the session, then one of each subagent. Finish each before taking the next."""
-    waiting, seen = [session], {session.uid}
-    while waiting:
-        reading = Reading(waiting.pop())
-        yield reading
-        for child in subagents_of(reading.session, reading.notes, failures):
-            if child.uid not in seen:
-                seen.add(child.uid)
-                waiting.append(child)
+def follow_notes(member: Member, notes: Notes) -> None:
+    """Join what the index knows of a whole session with what the walk knows of its ancestors."""
+    member.capture.spawned, member.capture.undone = notes.spawned, notes.undone
+    notes.is_all_undone = member.undone

@@ -1,17 +1,15 @@
 """One search: what is asked for, and what the caller must be told."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import get_args
 
-from agent_session_context.features.search.freshness import list_entries
 from agent_session_context.features.search.values import InvalidQuery, SearchRole
 from agent_session_context.model.session import Failure, Session
-from agent_session_context.readers.api import describe
-from agent_session_context.readers.contract import Entry
-from agent_session_context.sessions.catalog import Catalog, noting_failure, project_filter
+from agent_session_context.sessions.catalog import Catalog, CatalogEntry
 from agent_session_context.sessions.selection import Selection
 from agent_session_context.system.environment import Environment
 from agent_session_context.text.masking.secret import MARKER_START
@@ -20,6 +18,7 @@ from agent_session_context.text.wording import counted
 ROLES: tuple[SearchRole, ...] = get_args(SearchRole)
 _ROLE_NAMES: dict[str, tuple[SearchRole, ...]] = {role: (role,) for role in ROLES}
 _ROLE_NAMES["tool"] = ("tool_call", "tool_result")
+_MOST_WARNED = 3
 
 
 @dataclass
@@ -40,36 +39,36 @@ class Request:
     """By uid, the path at which each session was read."""
 
     @cached_property
-    def listed(self) -> list[Entry]:
+    def listed(self) -> list[CatalogEntry]:
         """All the sessions of the chosen agents, newest first."""
-        return list_entries(Catalog(self.env, self.selection.agents, self.failures))
+        return Catalog(self.env, self.selection.agents, self.failures).listed()
 
     @cached_property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[CatalogEntry]:
         """Those that can be in the window of time."""
         return self.selection.candidates(self.listed, self.env)
 
-    @cached_property
-    def admits(self) -> Callable[[Session], bool]:
-        """Whether a listed session, and so each of its subagents, is to be searched."""
-        in_project = project_filter(self.selection.project, self.env)
-        rest = replace(self.selection, project=None)
-        return lambda session: in_project(session) and rest.admits(session, self.env)
-
-    def admits_indexed(self, entry: Entry, indexed: Session) -> bool:
-        """Like `admits`. Of a folder that has gone, the index may know only the masked name."""
+    def admits_indexed(self, entry: CatalogEntry, indexed: Session) -> bool:
+        """Whether to search it. The index may know only a masked name for a missing folder."""
         if MARKER_START in (indexed.project_path or ""):
             return any(self.opened([entry]))
-        return self.admits(indexed)
+        return self.selection.admits(indexed)
 
-    def opened(self, entries: Iterable[Entry]) -> Iterator[tuple[Entry, Session]]:
-        """The sessions to be searched among these entries."""
+    def opened(self, entries: Iterable[CatalogEntry]) -> Iterator[tuple[CatalogEntry, Session]]:
+        """The sessions to be searched among these entries, each with its subagents."""
         for entry in entries:
-            with noting_failure(entry.agent, self.failures):
-                session = describe(entry)
-                if self.admits(session):
-                    self.searched[session.uid] = session.path
-                    yield entry, session
+            if (session := entry.open(self.failures)) and self.selection.admits(session):
+                self.searched[session.uid] = session.path
+                yield entry, session
+
+    def divergence_warnings(self) -> list[str]:
+        """A line for each of the newest sessions that have a copy with other content."""
+        unequal = (
+            entry.choose()
+            for entry in self.entries
+            if entry.uid in self.searched and any(copy.size != entry.size for copy in entry.copies)
+        )
+        return list(islice((str(one.warning) for one in unequal if one.has_diverged), _MOST_WARNED))
 
 
 def roles_named(names: str | Iterable[str] | None) -> frozenset[SearchRole]:

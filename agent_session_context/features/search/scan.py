@@ -6,14 +6,14 @@ from agent_session_context.features.search.index import Index
 from agent_session_context.features.search.passages import masked_text, raw_text
 from agent_session_context.features.search.prefilter import may_hold
 from agent_session_context.features.search.ranking import MOST_RANKED, Source
-from agent_session_context.features.search.reading import Reading, read_family
+from agent_session_context.features.search.reading import Reading
 from agent_session_context.features.search.request import Request
 from agent_session_context.features.search.snippets import holds_term
 from agent_session_context.features.search.writer import Row, Writer
-from agent_session_context.readers.contract import Entry
 from agent_session_context.retrieval.query import Term
 from agent_session_context.retrieval.tokens import folded
-from agent_session_context.sessions.catalog import noting_failure
+from agent_session_context.sessions.catalog import CatalogEntry, noting_failure
+from agent_session_context.sessions.family import walk
 
 _BYTES_PER_PASSAGE = 4000  # for sessions that are ruled out unread
 
@@ -29,7 +29,7 @@ class Scan:
         self._sessions: list[int] = []
         self._passed_over = self._sessions_passed_over = 0
 
-    def run(self, entries: Iterable[Entry]) -> Source:
+    def run(self, entries: Iterable[CatalogEntry]) -> Source:
         """Scan the entries, given newest first."""
         failures = self._request.failures
         with Writer(self._index) as writer:
@@ -41,12 +41,12 @@ class Scan:
                         self._passed_over += entry.size // _BYTES_PER_PASSAGE
                         self._sessions_passed_over += 1
                         continue
-                    for reading in read_family(session, failures):
-                        with noting_failure(entry.agent, failures):
-                            self._scan(writer, entry, reading)
+                    for member in walk(session, failures):
+                        with member:
+                            self._scan(writer, entry, Reading(member))
         return Source(self._index, self._sessions, self._passed_over, self._sessions_passed_over)
 
-    def _scan(self, writer: Writer, entry: Entry, reading: Reading) -> None:
+    def _scan(self, writer: Writer, entry: CatalogEntry, reading: Reading) -> None:
         key = writer.new_session(entry.uid, reading.session)
         for place, part, echo in reading:
             wanted = not echo and place.role in self._request.roles
@@ -54,7 +54,7 @@ class Scan:
                 writer.add_passage(key, Row.of(place, masked_text(part)))
             else:
                 self._passed_over += 1
-        writer.finish_session(key, reading.session, reading.notes, (entry.modified, entry.size))
+        writer.finish_session(key, reading.session, reading.notes, stamp="")
         self._sessions.append(key)
         if reading.notes.damaged:
             self._request.damaged.add(reading.session.uid)

@@ -8,7 +8,6 @@ from pathlib import Path
 from agent_session_context.features.search import vectors
 from agent_session_context.features.search.freshness import (
     bytes_behind,
-    list_entries,
     stale_entries,
 )
 from agent_session_context.features.search.index import DAMAGE, Index, index_path, writing_index
@@ -19,11 +18,10 @@ from agent_session_context.features.search.values import IndexReport
 from agent_session_context.features.search.writer import Writer
 from agent_session_context.model.progress import Progress
 from agent_session_context.model.session import Failure
-from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.folder_guard import check_data_path
 from agent_session_context.readers.storage.folders import archive_notes
 from agent_session_context.retrieval.embedder import Embedder
-from agent_session_context.sessions.catalog import Catalog
+from agent_session_context.sessions.catalog import Catalog, CatalogEntry
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.errors import DataBusy, DataDamaged
 from agent_session_context.system.workers import WORTHWHILE_BYTES, Workers
@@ -38,10 +36,10 @@ _BUILD_WAIT = 600.0
 _WASTE_SHARE = 0.25
 
 
-def catch_up(index: Index, entries: Sequence[Entry], failures: list[Failure]) -> set[str]:
+def catch_up(index: Index, entries: Sequence[CatalogEntry], failures: list[Failure]) -> set[str]:
     """Index the newest stale entries that a search has time for. Returns the uids of the rest."""
     families = index.families()
-    stale = stale_entries(entries, index, families)
+    stale = stale_entries(entries, families)
     chosen, room = [], SEARCH_BYTES
     for entry in stale:
         if (cost := bytes_behind(entry, families)) <= room:
@@ -102,7 +100,7 @@ def _build(
     warnings: list[str],
 ) -> IndexReport:
     catalog = Catalog(env)
-    added = _index_all(index, list_entries(catalog), catalog.failures, progress)
+    added = _index_all(index, catalog.listed(), catalog.failures, progress)
     if embedder:
         vectors.embed_backlog(index, embedder, vectors.backlog(index, embedder), progress)
     index.connection.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
@@ -113,7 +111,7 @@ def _build(
     return IndexReport(
         path=path,
         bytes=index.count("PRAGMA page_count") * index.count("PRAGMA page_size"),
-        sessions=sum(member.modified is not None for member in stored),
+        sessions=sum(member.stamp is not None for member in stored),
         passages=index.count("SELECT count(*) FROM passages"),
         added=added,
         embedded=index.count("SELECT count(*) FROM vectors") if embedder else None,
@@ -123,10 +121,10 @@ def _build(
 
 
 def _index_all(
-    index: Index, entries: list[Entry], failures: list[Failure], progress: Progress
+    index: Index, entries: list[CatalogEntry], failures: list[Failure], progress: Progress
 ) -> int:
     families = index.families()
-    stale = stale_entries(entries, index, families)[::-1]  # so that a later row is a newer one
+    stale = stale_entries(entries, families)[::-1]  # so that a later row is a newer one
     new = [entry for entry in stale if entry.uid not in families]
     done, total = 0, sum(entry.size for entry in stale)
     is_large = sum(entry.size for entry in new) >= WORTHWHILE_BYTES
@@ -151,6 +149,8 @@ def _verify(index: Index) -> None:
     verdict = index.connection.execute("PRAGMA quick_check(1)").fetchone()[0]
     if verdict != "ok":
         raise DataDamaged(verdict)
+    if index.count("SELECT 1 FROM sessions WHERE stamp NOT NULL AND NOT json_valid(details)"):
+        raise DataDamaged("the index has a damaged session")
 
 
 def _is_wasteful(index: Index) -> bool:

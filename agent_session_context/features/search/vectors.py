@@ -34,7 +34,7 @@ class Unembedded(NamedTuple):
 def backlog(index: Index, embedder: Embedder) -> list[Unembedded]:
     """What is still to be embedded, session by session, the latest first."""
     query = """SELECT session, p.id, length FROM passages p
-        JOIN sessions s ON s.id = session AND s.modified NOT NULL
+        JOIN sessions s ON s.id = session AND s.stamp NOT NULL
         LEFT JOIN vectors ON passage = p.id AND model = ?
         WHERE position NOT NULL AND passage IS NULL ORDER BY session DESC"""
     return [Unembedded(*row) for row in index.connection.execute(query, (embedder.name,))]

@@ -14,8 +14,6 @@ from agent_session_context.text.masking import mask_path
 
 _TEXT_PER_COMMIT = 32 << 20
 
-Stamp = tuple[float, int]
-
 
 class Row(NamedTuple):
     """A passage, ready to be written."""
@@ -57,14 +55,12 @@ class Writer:
         statement = "INSERT INTO sessions (root, uid, path) VALUES (?, ?, ?)"
         return self._execute(statement, names).lastrowid or 0
 
-    def finish_session(
-        self, key: int, session: Session, notes: Notes, stamp: Stamp, files: int = 0
-    ) -> None:
+    def finish_session(self, key: int, session: Session, notes: Notes, stamp: str) -> None:
         """Record that all of a session's passages are there."""
         statement = """UPDATE sessions SET
-            path = ?, modified = ?, size = ?, files = ?, damaged = ?, details = ?, notes = ?
+            path = ?, stamp = ?, size = ?, damaged = ?, details = ?, notes = ?
             WHERE id = ?"""
-        state = (os.fsencode(mask_path(str(session.path))), *stamp, files, notes.damaged)
+        state = (os.fsencode(mask_path(str(session.path))), stamp, session.bytes, notes.damaged)
         self._execute(statement, (*state, details_of(session), msgspec.json.encode(notes), key))
 
     def drop_session(self, stored: Stored) -> None:

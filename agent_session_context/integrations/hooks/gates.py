@@ -13,7 +13,7 @@ from agent_session_context.features.gates.rules import ALLOW
 from agent_session_context.integrations.hooks import protocol
 from agent_session_context.integrations.hooks.protocol import HookAnswer, HookEvent, PendingCall
 from agent_session_context.system.agents import agent_named
-from agent_session_context.system.projects import checkout_of
+from agent_session_context.system.git import checkout_of
 
 if TYPE_CHECKING:
     from agent_session_context.features.gates.log import Outcome

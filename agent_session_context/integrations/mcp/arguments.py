@@ -18,7 +18,7 @@ SessionId = Annotated[
 ]
 Project = Annotated[
     str | None,
-    Field(description="Only sessions that ran in this folder or below; `.` is this project."),
+    Field(description="Only the project that holds this folder; `.` is this project."),
 ]
 Since = Annotated[str | None, Field(description=f"Only what is this recent: {SINCE_FORMS}.")]
 Count = Annotated[int, Field(description=f"From 1 to {MOST}.")]

@@ -25,6 +25,7 @@ from agent_session_context.integrations.mcp.arguments import (
     clamped,
 )
 from agent_session_context.integrations.peer_news import inject_with_news
+from agent_session_context.model.session import split_uid
 from agent_session_context.text.lengths import BYTES_PER_TOKEN
 
 Project = Annotated[
@@ -150,7 +151,7 @@ def mark_fact_seen(ctx: Context, fact_id: str) -> CallToolResult:
 
 def _as_caller(ctx: Context, project: str | None) -> Memory:
     uid = caller.calling_uid(ctx)
-    actor = Actor(uid.partition(":")[0], uid) if uid else UNKNOWN_AGENT
+    actor = Actor(split_uid(uid)[0], uid) if uid else UNKNOWN_AGENT
     return open_memory(project, actor=actor, env=caller.environment(ctx))
 
 

@@ -12,7 +12,6 @@ from pydantic import Field
 from agent_session_context import api
 from agent_session_context.features.handoff.api import DEFAULT_BUDGET, handoff
 from agent_session_context.features.handoff.view import render_brief
-from agent_session_context.features.inspect import targets
 from agent_session_context.features.inspect.api import inspect
 from agent_session_context.features.inspect.values import Conversation, ConversationMessage
 from agent_session_context.features.search.values import SearchRole
@@ -28,6 +27,7 @@ from agent_session_context.integrations.mcp.arguments import (
 )
 from agent_session_context.integrations.mcp.values import EventRecord, HitRecord, SessionRecord
 from agent_session_context.model.errors import AgentContextError
+from agent_session_context.model.references import parse_place
 from agent_session_context.model.session import Session
 from agent_session_context.model.snapshot import InjectedContext, Item, Prompt
 from agent_session_context.sessions.catalog import Catalog
@@ -170,7 +170,7 @@ def open_reference(
     offset: Annotated[int, Field(description="Where to go on from, in a long text.")] = 0,
 ) -> CallToolResult:
     """Read the message that a reference cites, whole, with a few events around it."""
-    name, target = targets.parse_place(reference)
+    name, target = parse_place(reference)
     conversation = inspect(
         caller.chosen_session(ctx, None, name or session_id, None).session,
         str(target),

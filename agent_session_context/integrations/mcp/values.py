@@ -8,7 +8,7 @@ from typing import Self
 from agent_session_context.features.inspect.values import ConversationMessage, MessageKind
 from agent_session_context.features.search.values import SearchHit, SearchRole
 from agent_session_context.model.messages import Role, Status
-from agent_session_context.model.session import Session
+from agent_session_context.model.session import Session, split_uid
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -94,7 +94,7 @@ class HitRecord:
     def of(cls, hit: SearchHit, updated_at: datetime | None) -> Self:
         return cls(
             harness=hit.agent,
-            session_id=hit.session_uid.partition(":")[2],
+            session_id=split_uid(hit.session_uid)[1],
             title=hit.title,
             updated_at=updated_at,
             snippet=hit.snippet,

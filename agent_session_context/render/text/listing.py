@@ -13,14 +13,19 @@ _NARROWEST_TITLE = 20
 _GAP = 2
 
 
-def view(sessions: Mapping[str, Session], now: datetime, page: Page) -> Iterator[str]:
-    """A table of sessions, given by their short ids. An id is never cut, so it can be copied."""
+def view(
+    sessions: Mapping[str, Session], projects: Mapping[str, str], now: datetime, page: Page
+) -> Iterator[str]:
+    """A table of sessions, given by short id, with their projects' names, given by uid.
+
+    An id is never cut, so it can be copied.
+    """
     rows = [
         [
             page.title(short_id, "cyan"),
             session.agent,
             _age(session.updated_at, now),
-            clip(_folder_name(session.project_path), _WIDEST_PROJECT),
+            clip(projects.get(session.uid, "-"), _WIDEST_PROJECT),
         ]
         for short_id, session in sessions.items()
     ]
@@ -41,9 +46,3 @@ def _age(moment: datetime | None, now: datetime) -> str:
         if seconds >= length:
             return f"{seconds // length:.0f}{unit}"
     return "now"
-
-
-def _folder_name(path: str | None) -> str:
-    if not path:
-        return "-"
-    return path.replace("\\", "/").rstrip("/").rpartition("/")[2] or path

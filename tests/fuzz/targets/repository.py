@@ -7,7 +7,7 @@ from agent_session_context.features.gates import PROJECT_FILE
 from agent_session_context.integrations.hooks import entry, protocol
 from agent_session_context.integrations.hooks.protocol import HookEvent
 from agent_session_context.system import configuration
-from agent_session_context.system.projects import project_of
+from agent_session_context.system.git import repository_of
 from tests.fuzz.engine import Case, Target
 from tests.fuzz.mutations import mutate_text
 from tests.fuzz.workbench import fresh_home, run, write
@@ -99,7 +99,7 @@ def _answer(project, tool, arguments):
 def _check(case):
     project = _lay_out(case)
     # First, since the commands below walk the project, and must not leave the temporary home.
-    assert project_of(project) == os.path.realpath(project), "it claimed another project"
+    assert repository_of(project) == os.path.realpath(project), "it claimed another project"
     said = [_answer(project, "mcp__notes__save", {})[1]]
     for tool, arguments, rule in _CALLS:
         code, text = _answer(project, tool, arguments)

@@ -9,11 +9,10 @@ from agent_session_context import AgentContextError
 from agent_session_context.features.gates.drafting.phrases import matches_of
 from agent_session_context.features.gates.judge import judge_command, judge_edit
 from agent_session_context.features.gates.rule_files import load_rules
-from agent_session_context.features.inspect import targets
 from agent_session_context.features.memory import language
 from agent_session_context.features.memory.injection import front_matter
 from agent_session_context.features.memory.language import comparison, wording
-from agent_session_context.model.references import SourceRef
+from agent_session_context.model.references import SourceRef, parse_place, parse_target
 from agent_session_context.retrieval import query
 from agent_session_context.retrieval.tokens import TOKENIZER
 from agent_session_context.sessions.selection import parse_since
@@ -69,8 +68,8 @@ def _check_reference(case):
         assert SourceRef.parse(str(reference)) == reference
     with suppress(AgentContextError):
         parse_since(case.text, _NOW)
-    targets.parse(case.text)
-    targets.parse_place(case.text)
+    parse_target(case.text)
+    parse_place(case.text)
 
 
 def _check_query(case):

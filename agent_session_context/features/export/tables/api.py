@@ -18,11 +18,11 @@ from agent_session_context.features.export.tables.views import views_sql
 from agent_session_context.features.export.values import TableFormat, TablesExport
 from agent_session_context.model.errors import ConfigurationError
 from agent_session_context.model.progress import Progress, no_progress
-from agent_session_context.sessions.catalog import Catalog, last_activity
+from agent_session_context.sessions.catalog import last_activity
 from agent_session_context.sessions.output_guard import OutputGuard
-from agent_session_context.sessions.selection import Selection, Since, open_entries
+from agent_session_context.sessions.scan import Scan
+from agent_session_context.sessions.selection import Selection, Since
 from agent_session_context.system.environment import Environment, EnvLike
-from agent_session_context.system.workers import Workers
 
 Writers = dict[str, Callable[[bytes], object]]
 
@@ -54,27 +54,18 @@ def export_tables(
     folder = _folder(output, format, guard)
     paths = {t: guard.checked(folder / t / f"{name}.{format}") for t in TABLES}
     views = guard.checked(folder / f"{format}.sql")
-    catalog = Catalog(loaded, selection.agents)
-    entries = selection.candidates(catalog.entries(), loaded)
-    with (
-        _writers(paths, views, format) as writers,
-        Workers.for_reading(entry.size for entry in entries) as workers,
-    ):
-        selected = open_entries(catalog, selection, entries, workers)
-        jobs = sorted(jobs_for(selected, loaded), key=_age)
-        tables, failures = _Tables(writers), selected.failures
-        work = partial(rows_of, name, include_text)
-        for done, rows in enumerate(workers.map(work, jobs, lambda job: job.session.bytes), 1):
+    scan = Scan(loaded, selection, progress)
+    with _writers(paths, views, format) as writers:
+        tables, work = _Tables(writers), partial(rows_of, name, include_text)
+        for rows in scan.run(work, lambda selected: sorted(jobs_for(selected, loaded), key=_age)):
             tables.add(rows)
-            failures += rows.failures
-            progress(done, len(jobs))
     return TablesExport(
         machine=name,
         paths=paths,
         rows=tables.counts,
         masked_secrets=tables.masked_secrets if include_text else None,
-        warnings=tuple(selected.warnings),
-        failures=tuple(failures),
+        warnings=tuple(scan.selected.warnings),
+        failures=tuple(scan.failures),
     )
 
 

@@ -25,7 +25,7 @@ from agent_session_context.model.activity import ActivityCall, Extras, SessionAc
 from agent_session_context.model.events import Response, Usage
 from agent_session_context.model.session import Failure
 from agent_session_context.render.json import encode
-from agent_session_context.system.projects import project_of
+from agent_session_context.system.git import repository_of
 
 Shared = tuple[int, str, str, str, str | None]
 
@@ -70,10 +70,13 @@ def digest(text: str, digits: int) -> str:
 
 
 def _project(path: str | None, job: Job) -> str | None:
-    """Only the folder's own name counts, so that each person's clone is the same project."""
+    """Only the folder's own name counts, so that each person's clone is the same project.
+
+    Exports of every release are read together, so a worktree that has gone keeps its own name.
+    """
     if not path:
         return None
-    return digest(_SEPARATOR.split(project_of(path, job.home.path))[-1], _PROJECT_DIGITS)
+    return digest(_SEPARATOR.split(repository_of(path, job.home.path))[-1], _PROJECT_DIGITS)
 
 
 def _session(

@@ -22,7 +22,7 @@ from agent_session_context.features.memory.instructions import working_tree
 from agent_session_context.features.memory.storage.schema import moment
 from agent_session_context.model.errors import ConfigurationError
 from agent_session_context.system.configuration import chosen_mode, user_settings
-from agent_session_context.system.projects import branch_of
+from agent_session_context.system.git import branch_of
 from agent_session_context.text import marker
 from agent_session_context.text.wording import short_path
 

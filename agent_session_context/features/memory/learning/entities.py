@@ -19,7 +19,7 @@ from functools import lru_cache
 from agent_session_context.features.memory.learning.findings import Happening, Spot
 from agent_session_context.features.memory.learning.work import Action
 from agent_session_context.shell.splitter import split
-from agent_session_context.system.projects import checkout_of
+from agent_session_context.system.git import checkout_of
 from agent_session_context.text.escaping import storable
 from agent_session_context.text.masking import mask
 from agent_session_context.text.wording import short_path

@@ -13,10 +13,9 @@ from agent_session_context.features.memory.learning.findings import (
     spot_in,
 )
 from agent_session_context.features.memory.learning.said import LONGEST_PROMPT, Dialogue, own_words
-from agent_session_context.features.memory.learning.stretch import Bookmark, Stretch
+from agent_session_context.features.memory.learning.stretch import Stretch
 from agent_session_context.features.memory.learning.work import Work
 from agent_session_context.model.digests import part_digest
-from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.messages import (
     Call,
     Injected,
@@ -29,7 +28,8 @@ from agent_session_context.model.messages import (
 )
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.model.steps import PairedCall
-from agent_session_context.sessions.selection import dependent_subagents
+from agent_session_context.sessions.changes import Bookmark
+from agent_session_context.sessions.family import walk
 
 _OUR_PROGRAM = re.compile(r"agent[-_]session[-_]context\b")
 _TOO_LONG = f"a prompt of over {LONGEST_PROMPT:,} characters was read only at its start and end"
@@ -78,24 +78,17 @@ class Crop(NamedTuple):
 def reap(job: Job) -> Crop:
     """Read a session, and its subagents unless there is a deadline."""
     crop = Crop(job, [], [])
-    waiting, seen = [job.session], {job.session.uid}
-    while waiting:
-        session = waiting.pop()
-        try:
-            stretch = Stretch(session, job.bookmark, job.deadline)
-            crop.harvests.append(_Reaper(session, job).read(stretch))
-        except SessionNotFound:
-            continue
-        except UnreadableStore as error:
-            crop.failures.append(Failure(session.agent, str(error)))
-            continue
-        capture = stretch.capture
-        for child in dependent_subagents(capture, crop.failures) if job.deadline is None else ():
-            if capture.spawned.get(child.id) in capture.undone:
-                crop.harvests.append(Harvest(child, is_taken_back=True))
-            elif child.uid not in seen:
-                seen.add(child.uid)
-                waiting.append(child)
+    for member in walk(job.session, crop.failures):
+        with member:
+            if member.undone:
+                member.capture.drain()  # for the subagents that it started in turn
+                crop.harvests.append(Harvest(member.session, is_taken_back=True))
+            else:
+                stretch = Stretch(member.session, job.bookmark, job.deadline)
+                member.capture = stretch.capture
+                crop.harvests.append(_Reaper(member.session, job).read(stretch))
+        if job.deadline is not None:
+            break
     return crop
 
 

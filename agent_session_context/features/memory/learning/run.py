@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
-import json
+import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agent_session_context.features.memory.storage.database import Database
+from agent_session_context.features.memory.storage.project_names import share_with_clones
 from agent_session_context.features.memory.storage.schema import READING, key_of
 from agent_session_context.features.memory.values import LearnReport
 from agent_session_context.model.progress import Progress
 from agent_session_context.model.session import Failure, Session
-from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.storage.folders import archive_notes
-from agent_session_context.sessions.catalog import Catalog, ran_in
-from agent_session_context.sessions.selection import Selection, open_entries
+from agent_session_context.sessions.catalog import CatalogEntry
+from agent_session_context.sessions.changes import Bookmark, fingerprint, fingerprint_of
+from agent_session_context.sessions.project import Project, ProjectFinder, ran_in
+from agent_session_context.sessions.scan import Scan, Selected
+from agent_session_context.sessions.selection import Selection
 from agent_session_context.system.configuration import Exclusions
-from agent_session_context.system.projects import is_within, project_of
-from agent_session_context.system.workers import Workers
+from agent_session_context.system.database import transaction
 from agent_session_context.text.escaping import storable
+from agent_session_context.text.masking import unmask_path
 from agent_session_context.text.wording import counted
 
 if TYPE_CHECKING:  # a hook mostly finds nothing new, and should not wait for the grammar to load
@@ -39,7 +41,7 @@ class Learner:
     def __init__(
         self,
         database: Database,
-        only: str | None,
+        only: Project | None,
         seconds: float | None,
         progress: Progress,
     ) -> None:
@@ -50,7 +52,7 @@ class Learner:
         self._deadline = None if seconds is None else time.monotonic() + seconds
         self._progress = progress
         self._excluded = Exclusions(env)
-        self._project_of = cache(partial(project_of, home=env.user_home))
+        self._stamps: dict[str, str] = {}
         self._failures: list[Failure] = []
         self._damaged: list[str] = []
         self._warnings: list[str] = []
@@ -60,90 +62,101 @@ class Learner:
 
     def learn_one(self, session: Session) -> LearnReport:
         """Learn from this session alone."""
-        stamp = f"{READING}{session.updated_at}/{session.bytes}"
-        self._record([_reap(job) for job in self._jobs([session], {session.uid: stamp})])
+        self._stamps[session.uid] = READING + fingerprint_of(session)
+        crops = [_reap(job) for job in self._jobs([session])]
+        self._record(crops)
+        self._failures += (failure for crop in crops for failure in crop.failures)
         return self._report()
 
     def learn(self, selection: Selection) -> LearnReport:
         """Learn from each selected session that has changed."""
-        catalog = Catalog(self._env, selection.agents)
-        entries = selection.candidates(catalog.entries(), self._env)
-        stamps = _stamps(entries)
-        known = self._known_stamps()
-        changed = [entry for entry in entries if known.get(entry.uid) != stamps[entry.uid]]
         is_hurried = self._deadline is not None
-        sizes = [] if is_hurried else [entry.size for entry in changed]
-        shares = [sum(sizes[worker::_MOST_WORKERS]) for worker in range(_MOST_WORKERS)]
-        with Workers.for_reading(shares) as workers:
-            selected = open_entries(catalog, selection, self._in_reach(changed), workers)
-            self._failures += selected.failures
+        scan = Scan(self._env, selection, self._progress, 0 if is_hurried else _MOST_WORKERS)
+
+        def make_jobs(selected: Selected) -> list[Job]:
             # Oldest first, so that an original comes before its forks; in a hurry, newest first.
-            jobs = self._jobs(selected.sessions[:: 1 if is_hurried else -1], stamps)
-            crops = workers.map(_reap, self._in_time(jobs), lambda job: job.session.bytes)
-            while batch := list(islice(crops, _SESSIONS_PER_COMMIT)):
-                self._record(batch)
-                self._progress(self._read, len(jobs))
+            return self._jobs(selected.sessions[:: 1 if is_hurried else -1])
+
+        crops = self._in_time(scan.run(_reap, make_jobs, self._changed))
+        while batch := list(islice(crops, _SESSIONS_PER_COMMIT)):
+            self._record(batch)
+        self._failures += scan.failures
+        read = (choice for uid, choice in scan.selected.duplicates.items() if uid in self._paths)
+        self._warnings += (str(choice.warning) for choice in read if choice.has_diverged)
         if not is_hurried:
             self._withdraw_untyped()
         return self._report()
 
-    def _known_stamps(self) -> dict[str, str]:
+    def _changed(self, entries: list[CatalogEntry]) -> list[CatalogEntry]:
+        """In a hurry only the newest are opened, since thousands would take all the time."""
+        is_hurried = self._deadline is not None
         query = "SELECT uid, stamp FROM sessions WHERE thorough OR ?"
         with self._database.writer() as connection:
-            return dict(map(tuple, connection.execute(query, (self._deadline is not None,))))
+            known = dict(map(tuple, connection.execute(query, (is_hurried,))))
+        self._stamps = {entry.uid: READING + fingerprint(entry) for entry in entries}
+        changed = [entry for entry in entries if known.get(entry.uid) != self._stamps[entry.uid]]
+        if not is_hurried:
+            return changed
+        self._behind += max(0, len(changed) - _MOST_IN_A_HURRY)
+        return changed[:_MOST_IN_A_HURRY]
 
-    def _in_reach(self, entries: list[Entry]) -> list[Entry]:
-        """In a hurry only the newest are opened, since thousands would take all the time."""
-        if self._deadline is None:
-            return entries
-        self._behind += max(0, len(entries) - _MOST_IN_A_HURRY)
-        return sorted(entries, key=lambda entry: entry.modified)[-_MOST_IN_A_HURRY:]
-
-    def _jobs(self, sessions: Iterable[Session], stamps: dict[str, str]) -> list[Job]:
-        placed = [(s, project) for s in sessions if not s.empty and (project := self._place(s))]
+    def _jobs(self, sessions: Sequence[Session]) -> list[Job]:
+        finder = ProjectFinder(self._env.user_home, self._known_folders(sessions))
+        placed = [(s, root) for s in sessions if not s.empty and (root := self._place(s, finder))]
         if not placed:
             return []
         from agent_session_context.features.memory.learning.harvest import Job
-        from agent_session_context.features.memory.learning.stretch import Bookmark
 
         if self._seconds is not None:  # on a slow machine, getting here may have taken it all
             self._deadline = time.monotonic() + self._seconds
         jobs = []
         given = "SELECT text FROM given JOIN facts ON number = fact WHERE session = ?"
-        marks = "SELECT bookmark FROM sessions WHERE uid = ? AND bookmark NOT NULL"
+        learned = "SELECT project, bookmark FROM sessions WHERE uid = ?"
         forgotten = "SELECT 1 FROM forgotten WHERE key = ?"
-        with self._database.writer() as connection:
-            for session, project in placed:
+        with self._database.writer() as connection, transaction(connection):
+            for session, root in placed:
                 uid = session.uid
                 if connection.execute(forgotten, (key_of("session", uid),)).fetchone():
                     continue
                 texts = tuple(row[0] for row in connection.execute(given, (uid,)))
-                mark = connection.execute(marks, (uid,)).fetchone()
-                bookmark = Bookmark(*json.loads(mark[0])) if mark else None
-                jobs.append(Job(session, project, stamps[uid], texts, bookmark, self._deadline))
+                earlier, mark = connection.execute(learned, (uid,)).fetchone() or (None, None)
+                # Verdicts are keyed by project, and a folder that has gone says less than it did.
+                has_gone = session.project_path and not os.path.isdir(session.project_path)
+                project = unmask_path(earlier) if earlier and has_gone else root
+                stamp, bookmark = self._stamps[uid], Bookmark.loads(mark)
+                jobs.append(Job(session, project, stamp, texts, bookmark, self._deadline))
+            share_with_clones(connection, (job.project for job in jobs))
+        self._behind += len(jobs)
         return jobs
 
-    def _place(self, session: Session) -> str | None:
-        """The session's project, if that is known and wanted."""
-        folder = session.project_path
+    def _known_folders(self, sessions: Sequence[Session]) -> Iterator[str]:
+        """The folders whose repositories may claim a session from a worktree that has gone."""
+        yield self._only.root if self._only else str(self._env.cwd)
+        yield from filter(None, (session.project_path for session in sessions))
+        with self._database.writer() as connection:
+            names = connection.execute("SELECT DISTINCT project FROM sessions").fetchall()
+        yield from (unmask_path(name) for (name,) in names)
+
+    def _place(self, session: Session, finder: ProjectFinder) -> str | None:
+        """The root of the session's project, if that is known and wanted."""
+        only, folder = self._only, session.project_path
         if folder is None:  # some stores keep only a hash, against which a folder can be tried
             here = str(self._env.cwd)
-            guesses = filter(None, (self._only, here, self._project_of(here)))
+            guesses = (*(only.folders if only else ()), here, finder.root_at(here))
             folder = next((guess for guess in guesses if ran_in(session, [guess])), None)
         if folder is None:
             self._placeless += 1
             return None
-        project = storable(self._project_of(folder))
-        if folder in self._excluded or project in self._excluded:
+        if only and not only.contains(session):
             return None
-        return project if self._only is None or is_within(project, self._only) else None
+        root = storable(finder.root_of(session) or finder.root_at(folder))
+        return None if folder in self._excluded or root in self._excluded else root
 
-    def _in_time(self, jobs: Sequence[Job]) -> Iterator[Job]:
-        for done, job in enumerate(jobs):
-            if done and self._deadline is not None and time.monotonic() > self._deadline:
-                self._behind += len(jobs) - done
+    def _in_time(self, crops: Iterable[Crop]) -> Iterator[Crop]:
+        for crop in crops:
+            yield crop
+            if self._deadline is not None and time.monotonic() > self._deadline:
                 return
-            yield job
 
     def _record(self, crops: Sequence[Crop]) -> None:
         if not crops:
@@ -160,9 +173,8 @@ class Learner:
         for crop in crops:
             self._read += bool(crop.harvests)
             self._paths[crop.job.session.uid] = crop.job.session.path
-            self._behind += any(harvest.is_cut_short for harvest in crop.harvests)
+            self._behind -= not any(harvest.is_cut_short for harvest in crop.harvests)
             self._damaged += [found.session.uid for found in crop.harvests if found.is_damaged]
-            self._failures += crop.failures
             self._warnings += [line for found in crop.harvests for line in found.warnings]
 
     def _withdraw_untyped(self) -> None:
@@ -193,11 +205,3 @@ def _reap(job: Job) -> Crop:
     from agent_session_context.features.memory.learning.harvest import reap
 
     return reap(job)
-
-
-def _stamps(entries: Iterable[Entry]) -> dict[str, str]:
-    """By uid, a text that changes when any copy of the session does."""
-    stamps: dict[str, str] = {}
-    for entry in entries:
-        stamps[entry.uid] = f"{stamps.get(entry.uid, READING)}{entry.modified}/{entry.size} "
-    return stamps

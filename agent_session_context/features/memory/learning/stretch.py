@@ -3,37 +3,21 @@
 import time
 from collections import deque
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from agent_session_context.capture import Capture
 from agent_session_context.model.events import Event
 from agent_session_context.model.messages import Message
 from agent_session_context.model.session import Session
-from agent_session_context.readers.line_reader import Cursor, cursor_of
+from agent_session_context.readers.line_reader import Cursor
 from agent_session_context.readers.registry import reader_for
-from agent_session_context.readers.storage.lines import is_compressed
-from agent_session_context.readers.storage.prefix import Prefix
+from agent_session_context.sessions.changes import WORTH_RESUMING, Bookmark, resumable_cursor
 
-WORTH_RESUMING = 1 << 20
 _OVERLAP_MESSAGES = 300  # read again, so that a fix or a rewind across the seam is seen
 _OVERLAP_BYTES = 2 << 20
 _LEAST_PROGRESS = 256 << 10
 _LEAST_MESSAGES = 5000  # of a store that cannot be resumed
 _QUICK_TO_SCAN = 16 << 20
-
-
-class Bookmark(NamedTuple):
-    """The message at which to start again, and how far the file has been read."""
-
-    message: int
-    offset: int
-    seal: int
-    """The checksum of the first `reached` bytes."""
-    reached: int
-
-    @property
-    def prefix(self) -> Prefix:
-        return Prefix(self.reached, self.seal)
 
 
 class Stretch:
@@ -46,7 +30,7 @@ class Stretch:
         self._session = session
         self._deadline = deadline
         self._reader = reader_for(session.agent)
-        self._cursor = self._new_cursor()
+        self._cursor = resumable_cursor(session)
         self._start = earlier if deadline is not None and earlier and self._holds(earlier) else None
         self._recent: deque[tuple[int, int]] = deque(maxlen=_OVERLAP_MESSAGES)
         self.is_resumed = self._start is not None
@@ -73,9 +57,8 @@ class Stretch:
             return None
         for index, offset in self._recent:
             if reached - offset <= _OVERLAP_BYTES or index == self._recent[-1][0]:
-                proven = self._start.prefix if self._start else Prefix()
-                prefix = proven.extended(self._session.path, reached)
-                return Bookmark(index, offset, prefix.checksum, prefix.size)
+                proven = (self._start or Bookmark()).extended(self._session.path, reached)
+                return proven.moved_to(index, offset)
         return self._start
 
     def _events(self) -> Iterator[Event]:
@@ -88,7 +71,7 @@ class Stretch:
         return self._lines_in_time(self._cursor)
 
     def _lines_in_time(self, cursor: Cursor[Any]) -> Iterator[Event]:
-        least = self._start.reached + _LEAST_PROGRESS if self._start else WORTH_RESUMING
+        least = self._start.size + _LEAST_PROGRESS if self._start else WORTH_RESUMING
         for event in cursor.advance():
             yield event
             if least < cursor.lines.offset < self._session.bytes and self._is_late():
@@ -106,9 +89,6 @@ class Stretch:
     def _is_late(self) -> bool:
         return self._deadline is not None and time.monotonic() > self._deadline
 
-    def _new_cursor(self) -> Cursor[Any] | None:
-        return None if is_compressed(self._session.path) else cursor_of(self._reader, self._session)
-
     def _holds(self, mark: Bookmark) -> bool:
         """Whether the file has only grown."""
-        return self._cursor is not None and mark.prefix.starts(self._session.path)
+        return self._cursor is not None and mark.holds(self._session.path)

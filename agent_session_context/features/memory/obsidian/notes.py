@@ -10,6 +10,7 @@ from datetime import datetime
 from agent_session_context.features.memory.obsidian.graph import Entity, Graph
 from agent_session_context.features.memory.storage.schema import key_of, moment
 from agent_session_context.features.memory.values import Fact
+from agent_session_context.model.session import split_uid
 from agent_session_context.text.escaping import escape_json, markdown_code, markdown_text
 
 INDEX = "Memory"
@@ -88,7 +89,7 @@ class Notes:
         return _note({**fields, "project": entity.project or None}, _code(entity.name), sections)
 
     def _session(self, uid: str) -> str:
-        fields = {"type": "session", "uid": uid, "agent": uid.partition(":")[0]}
+        fields = {"type": "session", "uid": uid, "agent": split_uid(uid)[0]}
         sections = {
             "Facts": map(_link, self._facts_of[uid]),
             "Touched": map(_link, self._entities_of[uid]),
@@ -132,7 +133,7 @@ def _entity_path(entity: Entity) -> str:
 
 
 def _session_path(uid: str) -> str:
-    agent = uid.partition(":")[0]
+    agent = split_uid(uid)[0]
     return f"sessions/{_name(agent)} session {key_of(uid)[:_HASH_LENGTH]}"
 
 

@@ -117,6 +117,7 @@ class _Eraser:
     def project(self, project: str) -> None:
         """Erase a project's past. Sessions that start later are learned as usual."""
         self._remember([key_of("project", project)])
+        self._execute("DELETE FROM remotes WHERE project = ?", (project,))
         query = "SELECT DISTINCT root FROM sessions WHERE project = ?"
         self.sessions([uid for (uid,) in self._execute(query, (project,))])
         for row in self._execute("SELECT * FROM facts WHERE project = ?", (project,)).fetchall():

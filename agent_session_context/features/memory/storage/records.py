@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from itertools import chain
 from typing import NamedTuple, get_args
 
+from agent_session_context.features.memory.storage.project_names import stored_name
 from agent_session_context.features.memory.storage.schema import GLOBAL, HIDDEN, moment
 from agent_session_context.features.memory.values import (
     HOLDING,
@@ -20,7 +21,7 @@ from agent_session_context.features.memory.values import (
 )
 from agent_session_context.model.references import SourceRef
 from agent_session_context.system.environment import Environment
-from agent_session_context.system.projects import checkout_of, project_of
+from agent_session_context.system.git import checkout_of, repository_of
 from agent_session_context.text.masking import unmask_path
 
 LATEST_EVIDENCE = 6
@@ -152,7 +153,7 @@ class Records:
         if not files or project in self.env.checkouts or not os.path.isdir(project):
             return []
         missing = _missing_from(project, files)
-        if missing and project_of(self.env.cwd) == project:
+        if missing and stored_name(self.connection, repository_of(self.env.cwd)) == row["project"]:
             return _missing_from(checkout_of(self.env.cwd) or project, missing)
         return missing
 

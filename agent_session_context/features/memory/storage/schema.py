@@ -86,7 +86,11 @@ _VERSION_1 = (
         PRIMARY KEY (session, message, part, entity)) WITHOUT ROWID""",
     "CREATE INDEX events_by_entity ON events (entity, at)",
 )
-STEPS = (_VERSION_1,)
+_VERSION_2 = (
+    # The project whose name the clones of a remote share. `key` is a hash of the address.
+    "CREATE TABLE remotes (key TEXT PRIMARY KEY, project TEXT NOT NULL) WITHOUT ROWID",
+)
+STEPS = (_VERSION_1, _VERSION_2)
 
 _KEY_BYTES = 12
 

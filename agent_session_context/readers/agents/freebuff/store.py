@@ -42,7 +42,7 @@ from agent_session_context.readers.storage.sqlite import TableRows, read_databas
 from agent_session_context.readers.storage.times import parse_time
 from agent_session_context.system.agents import FREEBUFF
 from agent_session_context.system.environment import Home
-from agent_session_context.system.projects import is_tracked
+from agent_session_context.system.git import is_tracked
 from agent_session_context.system.repository_files import RefusedFile, check_inside
 
 _CHUNK = 64 << 10

@@ -6,6 +6,7 @@ import pytest
 
 import agent_session_context as asc
 from agent_session_context.capture import Capture
+from tests.support.records import children_of
 from tests.support.sessions import START, ClaudeSession, CodexSession
 
 
@@ -160,5 +161,5 @@ def test_a_subagent_opens_like_any_session(older):
 
 @pytest.mark.parametrize("name", ["claude-v1", "claude-v2-0", "claude-v2-1-50"])
 def test_subagents_of_older_layouts_open_too(recording, name):
-    ((child, _),) = Capture(asc.resolve(recording(name))).drain().subagents()
+    (child,) = children_of(Capture(asc.resolve(recording(name))).drain())
     assert [call.name for call in asc.loop(asc.resolve(child.uid)).tool_calls] == ["Bash"]

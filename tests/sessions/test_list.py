@@ -6,13 +6,11 @@ import pytest
 import agent_session_context as asc
 from agent_session_context.readers.agents.claude.store import ClaudeReader
 from agent_session_context.sessions.selection import (
-    Selection,
     parse_since,
-    select_sessions,
-    with_subagents,
 )
 from agent_session_context.system.environment import Environment
 from tests.support.cli import modules_loaded_by
+from tests.support.records import all_sessions, every_member
 from tests.support.sessions import START, ClaudeSession, CodexSession
 
 NOW = datetime(2026, 12, 15, 12, 0, tzinfo=UTC)
@@ -130,12 +128,8 @@ def test_since(text, expected):
 
 def test_a_selection_reaches_each_session_and_subagent_once(recording):
     parents = [recording(name) for name in ("claude-subagent", "codex-subagent")]
-    selected = select_sessions(Environment.load(), Selection())
-    reached = [
-        capture.drain().session
-        for session in selected.sessions
-        for capture in with_subagents(session, [])
-    ]
+    selected = all_sessions(Environment.load())
+    reached = [member for session in selected for member in every_member(session)]
     assert len({session.uid for session in reached}) == len(reached)
     assert {session.parent_uid for session in reached if session.subagent} == set(parents)
 

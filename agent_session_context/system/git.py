@@ -1,10 +1,13 @@
-"""Which project a folder belongs to. Hooks use this before every tool call, so it imports `os`."""
+"""What git's files say about a folder: its repository, worktrees, branch and remote.
+
+Hooks use this before every tool call, so it starts no program and imports next to nothing.
+"""
 
 from __future__ import annotations
 
 import os
 
-from agent_session_context.system.repository_files import read_bytes, real_path
+from agent_session_context.system.repository_files import read_bytes, read_text, real_path
 
 TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", "/private/tmp", "/var/folders", "/private/var/folders")
 
@@ -12,10 +15,13 @@ _LINK = "gitdir:"
 _BRANCH = "ref: refs/heads/"
 _REFTABLE_STAND_IN = ".invalid"
 _LONGEST_LINE = 4096
+_LARGEST_CONFIG = 1 << 20
 _LARGEST_INDEX = 1 << 26
 
 
-def project_of(folder: str | os.PathLike[str], home: str | os.PathLike[str] | None = None) -> str:
+def repository_of(
+    folder: str | os.PathLike[str], home: str | os.PathLike[str] | None = None
+) -> str:
     """The git root above a folder, which all its worktrees share, else the folder itself.
 
     The folder need not exist, and may be written as on another kind of machine. A repository in
@@ -61,6 +67,57 @@ def branch_of(folder: str | os.PathLike[str]) -> str | None:
     return name if head.startswith(_BRANCH) and name != _REFTABLE_STAND_IN else None
 
 
+def worktrees_of(repository: str) -> list[str]:
+    """The linked worktrees that git has a record of. It keeps that for a while after one goes."""
+    records = os.path.join(_shared_folder(repository), "worktrees")
+    try:
+        entries = [os.path.join(records, name) for name in sorted(os.listdir(records))]
+    except (OSError, ValueError):
+        return []
+    links = (os.path.join(entry, _first_line(entry, "gitdir")) for entry in entries)
+    folders = (os.path.split(os.path.normpath(link)) for link in links)
+    return [top for top, name in folders if name == ".git" and not is_within(repository, top)]
+
+
+def remote_of(repository: str) -> str | None:
+    """The normalised address of `origin`, or of the only remote if it has another name."""
+    if not os.path.isabs(repository):
+        return None
+    shared = _shared_folder(repository)
+    try:
+        config = read_text(os.path.join(shared, "config"), _LARGEST_CONFIG, inside=shared, cut=True)
+    except OSError:
+        return None
+    urls: dict[str, str] = {}
+    remote = None
+    for line in map(str.strip, config.split("\n")):
+        key, _, value = line.partition("=")
+        if line.startswith("["):
+            remote = line.split('"')[1] if line.lower().startswith('[remote "') else None
+        elif remote and key.strip().lower() == "url":
+            urls.setdefault(remote, value.strip().strip('"'))
+    return normalised_remote(urls.popitem()[1] if len(urls) == 1 else urls.get("origin", ""))
+
+
+def normalised_remote(url: str) -> str | None:
+    """`host/path`, the same over SSH and HTTPS and without credentials, or an absolute path."""
+    _, has_scheme, address = url.strip().rpartition("://")
+    host, separator, path = address.partition("/" if has_scheme else ":")
+    if address.startswith("/"):
+        name = address
+    elif separator:
+        name = f"{host.rpartition('@')[2].partition(':')[0]}/{path.lstrip('/')}".lower()
+    else:  # a relative path means something else in each clone
+        return None
+    return name.rstrip("/").removesuffix(".git").rstrip("/") or None
+
+
+def is_repository(folder: str) -> bool:
+    """Whether the folder itself is the top of a checkout, or a bare repository."""
+    marks = (".git", os.path.join(_shared_folder(folder), "HEAD"))
+    return os.path.isabs(folder) and any(os.path.exists(os.path.join(folder, m)) for m in marks)
+
+
 def is_tracked(path: str | os.PathLike[str]) -> bool:
     """Whether git's index names the file, so that it may have come with a clone."""
     real = real_path(path)
@@ -85,6 +142,14 @@ def _git_folder(root: str) -> str:
     entry = os.path.join(root, ".git")
     link = _first_line(root, ".git", confined=False)  # its purpose is to lead elsewhere
     return os.path.join(root, link.removeprefix(_LINK).strip()) if link.startswith(_LINK) else entry
+
+
+def _shared_folder(repository: str) -> str:
+    """Git's own folder, for what `repository_of` returns. A bare repository is its own."""
+    for folder in (_git_folder(repository), os.path.join(repository, ".bare")):
+        if os.path.isdir(folder):
+            return folder
+    return repository
 
 
 def _first_line(folder: str, name: str, *, confined: bool = True) -> str:

@@ -1,0 +1,174 @@
+"""A project: a repository with its subfolders, its worktrees and its clones.
+
+Sessions outlast the worktrees that they ran in. A folder with no checkout is placed by git's record
+of it, by a path that only a worktree tool would make, or by the remote that the session recorded.
+An equal folder name is never enough.
+"""
+
+import os
+import re
+from collections.abc import Collection, Iterable
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Self
+
+from agent_session_context.model.session import Session
+from agent_session_context.readers.registry import reader_for
+from agent_session_context.system.environment import Environment
+from agent_session_context.system.git import (
+    checkout_of,
+    is_repository,
+    is_within,
+    normalised_remote,
+    remote_of,
+    repository_of,
+    worktrees_of,
+)
+from agent_session_context.text.masking import unmask_path
+
+# These match a path that is written with slashes. The group is the project's root.
+_BY_ITS_REPOSITORY = re.compile(
+    r"(.*?[^/])(?:/\.worktrees|/\.claude/worktrees|__worktrees|\.worktrees)/(?=[^/])"
+)
+_OF_CODEX = re.compile(r"(.*?/\.codex/worktrees/[^/]+/[^/]+)")
+_OF_CONDUCTOR = re.compile(r"(.*?/conductor/workspaces/[^/]+)/(?=[^/])")
+_A_HOME = re.compile(r"(?:[A-Za-z]:)?/(?:(?:Users|home)/[^/]+|root)")
+
+
+class Project:
+    """What `--project` selects. Outside any repository, that is a folder and all below it."""
+
+    def __init__(self, folder: str, home: Path, spellings: Iterable[str] = ()) -> None:
+        self._finder = ProjectFinder(home, [folder])
+        self.root = self._finder.root_at(folder)
+        self._spellings = (self.root, folder, os.path.realpath(folder), *spellings)
+
+    @classmethod
+    def of(cls, folder: str | Path, env: Environment) -> Self:
+        """The project that holds a folder which a caller named. The folder need not exist."""
+        # The text as given counts too, for a path that was recorded on another kind of machine.
+        return cls(folder_named(folder, env), env.user_home, [str(folder)])
+
+    @property
+    def name(self) -> str:
+        """The repository's name."""
+        return name_of_root(self.root)
+
+    def contains(self, session: Session) -> bool:
+        """Whether the session ran in this project."""
+        if session.project_path is None:
+            return ran_in(session, self.folders)
+        if any(is_within(session.project_path, folder) for folder in self._spellings):
+            return True
+        root = self._finder.root_of(session)
+        return root is not None and (is_within(root, self.root) or self._is_clone(root))
+
+    def owns(self, session: Session) -> bool:
+        """Like `contains`, but leaving out the other repositories that lie below the root."""
+        root = self._finder.root_of(session)
+        return root is not None and (root == self.root or self._is_clone(root))
+
+    @cached_property
+    def folders(self) -> list[str]:
+        """The folders that are known to be its checkouts, or were."""
+        return list(dict.fromkeys([*self._spellings, *worktrees_of(self.root)]))
+
+    def _is_clone(self, root: str) -> bool:
+        remote = self._finder.remote_at(self.root)
+        return remote is not None and remote == self._finder.remote_at(root)
+
+
+class ProjectFinder:
+    """Finds the roots of many sessions' projects, looking at each folder once.
+
+    Only a repository knows its worktrees and its remote, so a session whose folder has gone is
+    tried against the repositories of the `known` folders. Those are not read before it is needed.
+    """
+
+    def __init__(self, home: Path, known: Iterable[str] = ()) -> None:
+        self._home = home
+        self._known = known
+        self._roots: dict[str, str] = {}
+        self.remote_at = cache(remote_of)
+
+    def root_at(self, folder: str) -> str:
+        """The root of a folder's project, as far as the folder alone tells."""
+        if folder not in self._roots:
+            self._roots[folder] = worktree_owner(folder) or repository_of(folder, self._home)
+        return self._roots[folder]
+
+    def root_of(self, session: Session) -> str | None:
+        """The root of a session's project. None if its folder is not recorded."""
+        if (folder := session.project_path) is None:
+            return None
+        root = self.root_at(folder)
+        if is_repository(root):
+            return root
+        for path in (folder, *map(str, Path(folder).parents)) if self._by_worktree else ():
+            if owner := self._by_worktree.get(path):
+                return owner
+        url = reader_for(session.agent).remote_url(session) if self._by_remote else None
+        return self._by_remote.get(normalised_remote(url or "") or "", root)
+
+    @cached_property
+    def _repositories(self) -> list[str]:
+        return list(filter(is_repository, dict.fromkeys(map(self.root_at, self._known))))
+
+    @cached_property
+    def _by_worktree(self) -> dict[str, str]:
+        return {path: root for root in self._repositories for path in worktrees_of(root)}
+
+    @cached_property
+    def _by_remote(self) -> dict[str, str]:
+        """Of several clones, the one that was known first."""
+        return {url: root for root in reversed(self._repositories) if (url := remote_of(root))}
+
+
+def folder_named(folder: str | Path | None, env: Environment) -> str:
+    """The absolute form of a folder that a caller named, or the current one."""
+    given = unmask_path(os.path.expanduser(folder or ""))
+    is_from_windows = given[1:3] in (":\\", ":/")
+    return given if is_from_windows else os.path.normpath(env.cwd / given)
+
+
+def name_of_root(root: str) -> str:
+    """A repository's name: that of its folder, on whichever kind of machine."""
+    return root.replace("\\", "/").rstrip("/").rpartition("/")[2].removesuffix(".git") or root
+
+
+def worktree_owner(folder: str) -> str | None:
+    """The root that a tool's layout gives to a worktree with no checkout. None for any other."""
+    path = folder.replace("\\", "/")
+    found = _OF_CODEX.match(path) or _OF_CONDUCTOR.match(path) or _BY_ITS_REPOSITORY.match(path)
+    if found is None:
+        return None
+    if (checkout := checkout_of(folder)) and is_within(checkout, found[0]):
+        return None
+    owner = folder[: found.end(1)]
+    if found.re is _OF_CONDUCTOR:
+        return _repository_of_workspaces(owner) or owner
+    if found.re is _OF_CODEX:
+        return owner
+    if _A_HOME.fullmatch(found[1]):  # `~/.worktrees` serves every repository
+        return None
+    if is_repository(owner):
+        return repository_of(owner)
+    return None if os.path.exists(owner) else owner
+
+
+def ran_in(session: Session, folders: Collection[str]) -> bool:
+    """Whether the session ran in exactly one of these folders. Some stores keep only a hash."""
+    if session.project_path is not None:
+        return session.project_path in folders
+    reader = reader_for(session.agent)
+    return any(reader.ran_in(session, folder) for folder in folders)
+
+
+def _repository_of_workspaces(folder: str) -> str | None:
+    """Conductor keeps a repository's worktrees in one folder, so those that are left lead to it."""
+    try:
+        workspaces = [os.path.join(folder, name) for name in os.listdir(folder)]
+    except OSError:
+        return None
+    owners = set(map(repository_of, filter(is_repository, workspaces)))
+    return owners.pop() if len(owners) == 1 else None
