@@ -38,22 +38,22 @@ if TYPE_CHECKING:
     from agent_session_context.features.inspect.api import inspect
     from agent_session_context.features.inspect.values import Conversation
     from agent_session_context.features.memory.api import Memory, open_memory
-    from agent_session_context.features.memory.health.api import memory_health
-    from agent_session_context.features.memory.health.values import Health
+    from agent_session_context.features.memory.health import memory_health
     from agent_session_context.features.memory.injection.api import inject
     from agent_session_context.features.memory.injection.values import Injection
     from agent_session_context.features.memory.injection.view import render_injection
     from agent_session_context.features.memory.obsidian.vault import VaultExport, export_obsidian
-    from agent_session_context.features.memory.timeline.api import timeline
-    from agent_session_context.features.memory.timeline.values import Timeline
+    from agent_session_context.features.memory.timeline import timeline
     from agent_session_context.features.memory.values import (
         Explanation,
         Fact,
         FactHit,
         FactNotFound,
         Forgotten,
+        Health,
         InvalidFact,
         LearnReport,
+        Timeline,
         Verdict,
     )
     from agent_session_context.features.search.api import build_index, search_sessions
@@ -229,22 +229,22 @@ _NAMES_BY_MODULE = {
     "features.inspect.api": ("inspect",),
     "features.inspect.values": ("Conversation",),
     "features.memory.api": ("Memory", "open_memory"),
-    "features.memory.health.api": ("memory_health",),
-    "features.memory.health.values": ("Health",),
+    "features.memory.health": ("memory_health",),
     "features.memory.injection.api": ("inject",),
     "features.memory.injection.values": ("Injection",),
     "features.memory.injection.view": ("render_injection",),
     "features.memory.obsidian.vault": ("VaultExport", "export_obsidian"),
-    "features.memory.timeline.api": ("timeline",),
-    "features.memory.timeline.values": ("Timeline",),
+    "features.memory.timeline": ("timeline",),
     "features.memory.values": (
         "Explanation",
         "Fact",
         "FactHit",
         "FactNotFound",
         "Forgotten",
+        "Health",
         "InvalidFact",
         "LearnReport",
+        "Timeline",
         "Verdict",
     ),
     "features.search.api": ("build_index", "search_sessions"),

@@ -62,8 +62,8 @@ OUTPUTS = {
     "findings": "agent_session_context.features.coord.values:Findings",
     "tasks": "agent_session_context.features.coord.values:Tasks",
     "injection": "agent_session_context.features.memory.injection.values:Injection",
-    "timeline": "agent_session_context.features.memory.timeline.values:Timeline",
-    "health": "agent_session_context.features.memory.health.values:Health",
+    "timeline": "agent_session_context.features.memory.values:Timeline",
+    "health": "agent_session_context.features.memory.values:Health",
     "vault": "agent_session_context.features.memory.obsidian.vault:VaultExport",
     "error": "agent_session_context.cli.output:ErrorReport",
 }

@@ -5,7 +5,6 @@ import os
 import pytest
 
 import agent_session_context as asc
-from agent_session_context.features.memory.health import documents
 from agent_session_context.features.memory.injection import skills
 from tests.support.records import write
 
@@ -129,7 +128,7 @@ def test_health_stops_at_a_depth(project):
 def test_health_says_when_time_ran_out_and_still_checks_the_users_file(home, project, monkeypatch):
     write(project / "CLAUDE.md", "[a](gone.md)")
     write(home / ".claude/CLAUDE.md", "[b](lost.md)")
-    monkeypatch.setattr(documents, "SECONDS", -1)
+    monkeypatch.setattr("agent_session_context.features.memory.health._SECONDS", -1)
     health = asc.memory_health()
     assert {found.check for found in health.findings} == {"unreadable", "dead_link"}
     assert "only in part" in health.warnings[0]

@@ -358,8 +358,8 @@ def health(
     Reports size, dead paths and links, duplicates, secrets, clashes with remembered facts, and
     rules that you keep repeating. No file is changed.
     """
-    from agent_session_context.features.memory.health.api import memory_health
-    from agent_session_context.features.memory.health.view import health_lines
+    from agent_session_context.features.memory.health import memory_health
+    from agent_session_context.features.memory.view import health_lines
 
     found = memory_health(project, env=options.environment(ctx))
     output.show(found, health_lines(found, output.page()), output_format)

@@ -4,9 +4,8 @@ from typing import Annotated
 import typer
 
 from agent_session_context.cli import options, output, parsing
-from agent_session_context.features.memory.timeline.api import DEFAULT_LIMIT, timeline
-from agent_session_context.features.memory.timeline.scope import end_of
-from agent_session_context.features.memory.timeline.view import timeline_lines
+from agent_session_context.features.memory.timeline import DEFAULT_LIMIT, end_of, timeline
+from agent_session_context.features.memory.view import timeline_lines
 from agent_session_context.model.errors import ConfigurationError
 
 PARSER = parsing.TakesQuery

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Literal, Self
 
 from agent_session_context.model.errors import AgentContextError
@@ -22,6 +22,14 @@ HOLDING: tuple[State, ...] = ("active", "confirmed")
 CURRENT: tuple[State, ...] = (*HOLDING, "pending", "stale")
 EVERY_STATE: tuple[State, ...] = (*CURRENT, "superseded", "rejected")
 
+RelationName = Literal["changed_by", "failed_with", "fixed_by", "replaced_by", "seen_with"]
+
+Check = Literal[
+    "unreadable", "secret", "size", "dead_path", "dead_link", "duplicate", "clash", "repeated_rule"
+]
+
+_UNDATED = datetime.min.replace(tzinfo=UTC)
+
 
 class FactNotFound(AgentContextError):
     """No fact has the given id, or more than one starts with it."""
@@ -40,9 +48,6 @@ class Actor:
 
     def __str__(self) -> str:
         return (self.session_uid or self.agent) if self.agent else "user"
-
-
-PERSON = Actor()
 
 
 @dataclass(frozen=True, slots=True)
@@ -200,3 +205,104 @@ class Imported:
     facts_known: int
     facts_forgotten: int
     """Left out, because they were forgotten here."""
+
+
+@dataclass(frozen=True, slots=True)
+class TimelineEvent:
+    """One thing that a session did. `kind` and `name` are those of the entity that it touched."""
+
+    at: datetime | None
+    kind: str
+    name: str
+    status: str
+    agent: str
+    session_uid: str
+    source_refs: tuple[SourceRef, ...]
+    command: str | None = None
+    """The command that installed a package, met an error or named an id."""
+    error: str | None = None
+    """The error with which that command failed."""
+
+
+@dataclass(frozen=True, slots=True)
+class TimelineFact:
+    """A fact that names the entity, as it stood at the timeline's end."""
+
+    id: str
+    at: datetime | None
+    """When it was first said or seen."""
+    kind: Kind
+    text: str
+    origin: Origin
+    state: State
+    agent: str | None
+    source_refs: tuple[SourceRef, ...]
+    ended_at: datetime | None = None
+    successor: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Relation:
+    """Such as `pnpm test` `failed_with` an error. `fact_id` is the fact that it lasts with."""
+
+    subject: str
+    relation: RelationName
+    object: str
+    source_refs: tuple[SourceRef, ...]
+    fact_id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Timeline:
+    """Events and facts, each oldest first. `project` is None for all projects."""
+
+    entity: str
+    project: str | None
+    as_of: datetime | None
+    events: tuple[TimelineEvent, ...]
+    facts: tuple[TimelineFact, ...]
+    relations: tuple[Relation, ...]
+    left_out: int
+    """How many earlier events and facts the limit left out."""
+    warnings: tuple[str, ...]
+    partial: bool
+    """Whether a store or session could not be read."""
+
+
+@dataclass(frozen=True, slots=True)
+class InstructionFile:
+    """One file that was read. Its path is from the project's top, if it lies there."""
+
+    path: str
+    lines: int
+    bytes: int
+
+
+@dataclass(frozen=True, slots=True)
+class HealthFinding:
+    """One thing to put right. A rule that no file holds has no `path` or `line`."""
+
+    check: Check
+    path: str | None
+    line: int | None
+    message: str
+    fact_id: str | None = None
+    source_refs: tuple[SourceRef, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Health:
+    """The findings, by file and line."""
+
+    project: str
+    files: tuple[InstructionFile, ...]
+    findings: tuple[HealthFinding, ...]
+    warnings: tuple[str, ...]
+
+
+def in_order(entries: Iterable[TimelineEvent | TimelineFact]) -> list[TimelineEvent | TimelineFact]:
+    """Oldest first, with those that have no time before the rest."""
+    return sorted(entries, key=lambda entry: (entry.at or _UNDATED, entry.source_refs))
+
+
+PERSON = Actor()

@@ -1,4 +1,4 @@
-"""Facts as text for a terminal."""
+"""Facts, timelines and the health of instruction files, as text for a terminal."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -8,10 +8,18 @@ from agent_session_context.features.memory.values import (
     Evidence,
     Explanation,
     Fact,
+    Health,
+    HealthFinding,
     LearnReport,
     Origin,
+    Timeline,
+    TimelineEvent,
+    TimelineFact,
+    in_order,
 )
-from agent_session_context.render.page import Page, Style
+from agent_session_context.render.page import STATUS_STYLES, Page, Style, pad
+from agent_session_context.text import wording
+from agent_session_context.text.escaping import one_line
 from agent_session_context.text.wording import counted
 
 _HEADINGS = {"fix": "Fixes"}
@@ -25,6 +33,15 @@ _ORIGINS: dict[Origin, str] = {
 _SOURCE_STYLES: dict[str, Style] = {"intact": "green", "changed": "yellow", "gone": "red"}
 _MOST_EVIDENCE_SHOWN = 20
 _INDENT = 4
+
+_STATUS_STYLES: dict[str, Style] = {
+    **STATUS_STYLES,
+    "passed": "green",
+    "failed": "red",
+    "seen": "red",
+}
+_VERBS = {"ok": "passed", "error": "failed", "rejected": "refused", "unknown": "ran"}
+_TIME_WIDTH = len("  09:30  ")
 
 
 def listing(facts: Sequence[Fact], project: str | None, page: Page) -> Iterator[str]:
@@ -98,6 +115,47 @@ def learned(report: LearnReport) -> Iterator[str]:
     yield f"Read {counted(report.sessions, 'session')}: {', '.join(news)}."
 
 
+def timeline_lines(found: Timeline, page: Page) -> Iterator[str]:
+    """Events and facts under their days, then the relations."""
+    entries = in_order([*found.events, *found.facts])
+    place = found.project or "any project"
+    period = f" as of {found.as_of:%Y-%m-%d %H:%M} UTC" if found.as_of else ""
+    if not entries:
+        yield from page.wrap(f'Nothing is recorded about "{found.entity}" in {place}{period}.')
+        yield page.paint("`search` finds any words, in every project.", "dim")
+        return
+    yield page.title(found.entity)
+    counts = f"{counted(len(found.events), 'event')} and {counted(len(found.facts), 'fact')}"
+    yield from page.wrap(f"{counts} in {place}{period or '; times are UTC'}", style="dim")
+    if found.left_out:
+        yield page.paint(f"{found.left_out:,} earlier ones left out; --limit 0 shows all", "dim")
+    widths = (max(len(e.agent or "") for e in entries), max(len(_entry_label(e)) for e in entries))
+    for day, of_day in groupby(entries, lambda e: f"{e.at:%Y-%m-%d}" if e.at else "Undated"):
+        yield from page.heading(day)
+        for entry in of_day:
+            yield from _timeline_entry_lines(entry, widths, page)
+    yield from _relation_lines(found, page)
+
+
+def health_lines(health: Health, page: Page) -> Iterator[str]:
+    """The files that were read, then each finding under its `path:line`, which editors open."""
+    if health.files:
+        yield page.title(f"Instruction files of {health.project}")
+        rows = [
+            (one_line(file.path), wording.counted(file.lines, "line"), wording.size(file.bytes))
+            for file in health.files
+        ]
+        yield from page.table(rows, "<>>")
+    else:
+        yield page.title(f"No instruction files were found for {health.project}.", "plain")
+    for finding in health.findings:
+        yield ""
+        yield from _finding_lines(finding, page)
+    if health.files or health.findings:
+        yield ""
+        yield f"{wording.counted(len(health.findings), 'finding')}. No file was changed."
+
+
 def _doubts(fact: Fact) -> Iterator[str]:
     if fact.state == "superseded":
         yield f"superseded by {fact.successor} on {_day(fact.ended_at)}"
@@ -117,3 +175,60 @@ def _corroboration(fact: Fact) -> str:
 
 def _day(moment: datetime | None) -> str:
     return moment.date().isoformat() if moment else ""
+
+
+def _timeline_entry_lines(
+    entry: TimelineEvent | TimelineFact, widths: tuple[int, int], page: Page
+) -> Iterator[str]:
+    label = _entry_label(entry)
+    style: Style = "cyan" if isinstance(entry, TimelineFact) else _STATUS_STYLES.get(label, "plain")
+    start = pad(f"  {entry.at:%H:%M}" if entry.at else "", _TIME_WIDTH)
+    start += f"{pad(one_line(entry.agent or ''), widths[0])}  {page.paint(label, style)}"
+    yield from page.wrap(_entry_text(entry), _TIME_WIDTH + sum(widths) + 4, first=start)
+    source = str(entry.source_refs[0]) if entry.source_refs else _without_reference(entry)
+    yield " " * _TIME_WIDTH + page.title(source, "dim")
+
+
+def _entry_label(entry: TimelineEvent | TimelineFact) -> str:
+    return entry.kind if isinstance(entry, TimelineFact) else _VERBS.get(entry.status, entry.status)
+
+
+def _without_reference(entry: TimelineEvent | TimelineFact) -> str:
+    is_manual = isinstance(entry, TimelineFact) and entry.origin == "manual"
+    return "typed by hand" if is_manual else "added by an agent"
+
+
+def _entry_text(entry: TimelineEvent | TimelineFact) -> str:
+    if isinstance(entry, TimelineEvent):
+        details = [f"by {entry.command}"] if entry.command not in (None, entry.name) else []
+        details += [f"with {entry.error}"] if entry.error not in (None, entry.name) else []
+        return "\n".join([entry.name, *details])
+    notes = [entry.id]
+    if entry.ended_at:
+        notes.append(f"replaced on {entry.ended_at:%Y-%m-%d}")
+    elif entry.state != "active":
+        notes.append(entry.state)
+    return f"{entry.text} [{', '.join(notes)}]"
+
+
+def _relation_lines(found: Timeline, page: Page) -> Iterator[str]:
+    objects: dict[tuple[str, str], dict[str, None]] = {}
+    for relation in found.relations:
+        objects.setdefault((relation.subject, relation.relation), {})[relation.object] = None
+    if objects:
+        yield from page.heading("Relations")
+    for (subject, name), named in objects.items():
+        shown = [f'"{error}"' for error in named] if name == "failed_with" else named
+        sentence = f"{subject} {name.replace('_', ' ')} {', '.join(shown)}"
+        yield from page.wrap(sentence, 4, first="  -")
+
+
+def _finding_lines(finding: HealthFinding, page: Page) -> Iterator[str]:
+    place = ":".join(str(part) for part in (finding.path, finding.line) if part) or "In no file"
+    check = page.paint(
+        finding.check.replace("_", " "), "red" if finding.check == "secret" else "yellow"
+    )
+    yield f"{page.title(place)}  {check}"
+    yield from page.wrap(finding.message + (f" [{finding.fact_id}]" if finding.fact_id else ""), 2)
+    for ref in finding.source_refs[-1:]:
+        yield f"  {page.title(str(ref), 'dim')}"

@@ -13,7 +13,7 @@ from agent_session_context.features.memory.injection.api import (
     log_compaction,
     log_given,
 )
-from agent_session_context.features.memory.injection.values import Request
+from agent_session_context.features.memory.injection.values import InjectionRequest
 from agent_session_context.features.memory.injection.view import render_injection
 from agent_session_context.features.memory.refresh import SHORT_WAIT
 from agent_session_context.integrations.hooks import recovery
@@ -32,7 +32,7 @@ def handle(event: HookEvent, room: int) -> HookAnswer | None:
     """Only what the session has not had since it last compacted."""
     if not (session_id := event.text("session_id")):
         return None
-    request = Request(
+    request = InjectionRequest(
         session_uid=f"{event.agent}:{session_id}",
         unasked=True,
         # A rule that only another agent's file holds is news to this one.
@@ -47,7 +47,7 @@ def handle(event: HookEvent, room: int) -> HookAnswer | None:
     return HookAnswer("context", text.removesuffix("\n")) if text else None
 
 
-def _at_start(memory: Memory, request: Request, event: HookEvent, room: int) -> str:
+def _at_start(memory: Memory, request: InjectionRequest, event: HookEvent, room: int) -> str:
     catch_up(memory, _START_SECONDS, everywhere=True)
     if _has_compacted(event):
         request = replace(request, room=min(request.room, int(room * _SHARE_AFTER_COMPACTION)))
@@ -61,7 +61,7 @@ def _at_start(memory: Memory, request: Request, event: HookEvent, room: int) -> 
     return render_injection(injection)
 
 
-def _at_prompt(memory: Memory, request: Request) -> str:
+def _at_prompt(memory: Memory, request: InjectionRequest) -> str:
     """What cannot be logged is not given, or it would come again at every prompt."""
     if not request.task:
         return ""

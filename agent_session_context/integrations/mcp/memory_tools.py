@@ -8,13 +8,13 @@ from mcp.types import CallToolResult
 from pydantic import Field
 
 from agent_session_context.features.memory.api import Memory, open_memory
-from agent_session_context.features.memory.injection.surroundings import Surroundings
-from agent_session_context.features.memory.injection.values import DEFAULT_BUDGET, Request
+from agent_session_context.features.memory.injection.live_context import LiveContext
+from agent_session_context.features.memory.injection.values import DEFAULT_BUDGET, InjectionRequest
 from agent_session_context.features.memory.injection.view import render_injection
 from agent_session_context.features.memory.refresh import BRIEFLY, open_caught_up
 from agent_session_context.features.memory.review.callers import UNKNOWN_AGENT
 from agent_session_context.features.memory.statistics import take_statistics
-from agent_session_context.features.memory.timeline.api import timeline
+from agent_session_context.features.memory.timeline import timeline
 from agent_session_context.features.memory.values import Actor, Fact, Kind
 from agent_session_context.integrations.mcp import caller, replies
 from agent_session_context.integrations.mcp.arguments import (
@@ -109,8 +109,8 @@ def find_skills(
     """Find the SKILL.md files, of any agent, that suit a task. Read one's path to use it."""
     notes: list[str] = []
     with open_memory(project, env=caller.environment(ctx)) as memory:
-        request = Request(task=task.strip(), mode=mode, warn=notes.append)
-        matches = Surroundings(memory, request).skill_matches()
+        request = InjectionRequest(task=task.strip(), mode=mode, warn=notes.append)
+        matches = LiveContext(memory, request).skill_matches()
     skills = replies.take_fitting(
         {"name": s.name, "path": s.path, "description": s.description, "reason": reason}
         for s, reason in ((match.skill, match.reason) for match in matches)

@@ -10,7 +10,7 @@ from agent_session_context.features.gates.drafting.phrases import matches_of
 from agent_session_context.features.gates.judge import judge_command, judge_edit
 from agent_session_context.features.gates.rule_files import load_rules
 from agent_session_context.features.memory import language
-from agent_session_context.features.memory.injection import front_matter
+from agent_session_context.features.memory.injection import skills
 from agent_session_context.features.memory.language import comparison, wording
 from agent_session_context.model.references import SourceRef, parse_place, parse_target
 from agent_session_context.retrieval import query
@@ -111,10 +111,10 @@ def _check_language(case):
 
 
 def _check_front_matter(case):
-    fields, _ = front_matter.split_front_matter(case.text)
+    fields, _ = skills._split_front_matter(case.text)
     for lines in fields.values():
-        front_matter.as_text(lines)
-        front_matter.as_list(lines)
+        skills._as_text(lines)
+        skills._as_list(lines)
 
 
 def _marker_seeds():

@@ -1,4 +1,4 @@
-"""Finds the SKILL.md files that agents keep, and ranks them for a topic."""
+"""Finds the SKILL.md files that agents keep, parses them, and ranks them for a topic."""
 
 import os
 import re
@@ -7,11 +7,6 @@ from dataclasses import dataclass
 from itertools import islice, product
 from pathlib import Path
 
-from agent_session_context.features.memory.injection.front_matter import (
-    as_list,
-    as_text,
-    split_front_matter,
-)
 from agent_session_context.features.memory.injection.topic import Topic
 from agent_session_context.features.memory.instructions import boundary
 from agent_session_context.retrieval.query import parse_query
@@ -45,6 +40,11 @@ _MOST_WARNINGS = 5
 # For all of a repository's skills: the time is given once to read them, and once to rank them.
 _REPOSITORY_BYTES = 4 << 20
 _REPOSITORY_SECONDS = 0.5
+
+_HEAD = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
+_KEY = re.compile(r"\s*([\w-]+):(?:\s+(.*))?")
+_BLOCK_MARK = re.compile(r"[|>][-+]?")
+_LISTED = re.compile(r"""(?:"[^"]*"|\{[^}]{0,200}+\}|[^,])+""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,21 +153,21 @@ def _read(path: Path, budget: Budget | None) -> str:
 
 
 def _skill(path: Path, text: str, warn: Callable[[str], None], *, from_repository: bool) -> Skill:
-    fields, body = split_front_matter(text)
-    triggers = as_list(fields.get("triggers") or fields.get("trigger", []))
-    globs = as_list(fields.get("paths") or fields.get("globs", []))
+    fields, body = _split_front_matter(text)
+    triggers = _as_list(fields.get("triggers") or fields.get("trigger", []))
+    globs = _as_list(fields.get("paths") or fields.get("globs", []))
     kept_triggers, kept_globs = _bounded(triggers), _bounded(globs)
     steps = (step for glob in kept_globs for step in _expanded(glob))
     expanded = list(islice(steps, _MOST_EXPANSIONS + 1))
     if (kept_triggers, kept_globs) != (triggers, globs) or len(expanded) > _MOST_EXPANSIONS:
         warn(f"{path} has too many triggers or paths, or too long ones; only some are used")
     return Skill(
-        as_text(fields.get("name", []))[:_LONGEST_NAME] or path.parent.name,
+        _as_text(fields.get("name", []))[:_LONGEST_NAME] or path.parent.name,
         path,
-        as_text(fields.get("description", []))[:_LONGEST_DESCRIPTION],
+        _as_text(fields.get("description", []))[:_LONGEST_DESCRIPTION],
         tuple(kept_triggers),
         tuple(glob for glob in expanded if not _ALTERNATIVES.search(glob)),
-        as_text(fields.get("disable-model-invocation", [])).lower() == "true",
+        _as_text(fields.get("disable-model-invocation", [])).lower() == "true",
         body,
         from_repository,
     )
@@ -218,3 +218,45 @@ def _is_in(trigger: str, text: str, phrase: str) -> bool:
 def _phrase(text: str) -> str:
     """Stems between spaces, so that `in` finds whole words in any of their forms."""
     return f" {' '.join(stems(text.encode(errors='replace').decode()))} "
+
+
+def _split_front_matter(text: str) -> tuple[dict[str, list[str]], str]:
+    """Each key's lines, and the text after them. Keys in a nested mapping count as its own.
+
+    It is not parsed as YAML, since agents accept more than a YAML parser does.
+    """
+    if not (head := _HEAD.match(text)):
+        return {}, text.strip()
+    fields: dict[str, list[str]] = {}
+    lines: list[str] = []
+    text_indent: int | None = None
+    for line in head[1].split("\n"):
+        indent = len(line) - len(line.lstrip())
+        key = _KEY.fullmatch(line.rstrip())
+        if key and (text_indent is None or indent <= text_indent):
+            value = key[2] or ""
+            lines = fields[key[1]] = [value] if value and not _BLOCK_MARK.fullmatch(value) else []
+            text_indent = indent if value else None
+        elif line.strip() and not line.lstrip().startswith("#"):
+            lines.append(line.strip())
+    return fields, text[head.end() :].strip()
+
+
+def _as_text(lines: list[str]) -> str:
+    """A value that is one string."""
+    return _unquoted(" ".join(lines))
+
+
+def _as_list(lines: list[str]) -> list[str]:
+    """A value that is a list in either form, or words with commas between them."""
+    if lines and lines[0].startswith("- "):
+        items = [line.removeprefix("- ") for line in lines]
+    else:
+        items = _LISTED.findall(_as_text(lines).removeprefix("[").removesuffix("]"))
+    return [item for item in map(_unquoted, items) if item]
+
+
+def _unquoted(text: str) -> str:
+    text = text.strip()
+    is_quoted = len(text) > 1 and text[0] in "\"'" and text[0] not in text[1:-1]
+    return text[1:-1] if is_quoted and text[-1] == text[0] else text

@@ -1,4 +1,4 @@
-"""Cuts a task of any length down to what can be searched for."""
+"""Reduces a task of any length to short queries and identifiers."""
 
 import re
 from collections.abc import Iterable
@@ -45,8 +45,8 @@ def topic_of_task(task: str) -> Topic:
         text = f"{text[:_END_LENGTH]}\n{text[-_END_LENGTH:]}"
     prose = _FENCED.sub("\n", text)
     clauses = split_sentences(prose.replace("; ", "\n"))
-    sentences = [words for s in clauses if len(words := _telling(s)) > 1]
-    parts = [*sentences[: _MOST_SENTENCES - 1], *sentences[-1:]] or [_telling(prose)]
+    sentences = [words for s in clauses if len(words := _significant_words(s)) > 1]
+    parts = [*sentences[: _MOST_SENTENCES - 1], *sentences[-1:]] or [_significant_words(prose)]
     queries = dict.fromkeys(" ".join(words[:_MOST_WORDS]) for words in parts if words)
     tokens = (token.strip("./-") for token in _TOKEN.findall(f"{prose}\n{text}"))
     return Topic(tuple(queries), _first(filter(_is_identifier, tokens)), prose)
@@ -55,11 +55,11 @@ def topic_of_task(task: str) -> Topic:
 def topic_of_work(branch: str | None, changed: Iterable[str]) -> Topic:
     """With no task, the branch and the changed files say what the work is about."""
     name = "" if branch in _TRUNKS else _BRANCH_PREFIX.sub("", branch or "")
-    words = " ".join(_telling(re.sub(r"[-_/]", " ", name)))
+    words = " ".join(_significant_words(re.sub(r"[-_/]", " ", name)))
     return Topic((words,) if words else (), _first(changed), words)
 
 
-def _telling(text: str) -> list[str]:
+def _significant_words(text: str) -> list[str]:
     words = (word.strip(_EDGES) for word in text.replace("’", "'").split())
     kept = (word for word in words if 0 < len(word) <= _LONGEST_WORD)
     return list(dict.fromkeys(word for word in kept if word.lower() not in _FILLER))

@@ -49,16 +49,16 @@ class Injection:
     end: str = marker.CLOSING
 
 
-class Offer(NamedTuple):
-    """Items that are given together or not at all. A `companion` is not worth giving alone."""
+class ItemGroup(NamedTuple):
+    """Items that are given together or not at all. A secondary group is never given alone."""
 
     items: tuple[InjectionItem, ...]
-    companion: bool = False
+    is_secondary: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Request:
-    """Who is asking, for what, and how much room there is."""
+class InjectionRequest:
+    """Who is asking, for what, and the size limit."""
 
     task: str = ""
     room: int = DEFAULT_BUDGET * BYTES_PER_TOKEN

@@ -7,16 +7,17 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from agent_session_context.features.memory.api import Memory
-from agent_session_context.features.memory.mentions import is_named, short_name
-from agent_session_context.features.memory.timeline.events import without_copies
+from agent_session_context.features.memory.storage.event_reader import (
+    EventReader,
+    event_ref,
+    without_copies,
+)
+from agent_session_context.features.memory.text_matching import is_named, short_name
 from agent_session_context.features.memory.values import CURRENT, Fact
 from agent_session_context.model.references import SourceRef
 from agent_session_context.system.configuration import user_settings
 
 _WORD = re.compile(r"\w+")
-_EVENTS = """SELECT events.*, entities.project, kind, name, uid FROM events
-    JOIN entities ON entities.number = entity JOIN sessions ON sessions.number = session
-    WHERE ?1 IS NULL OR entities.project = ?1 ORDER BY at, uid, message, part, kind, name"""
 
 
 class Entity(NamedTuple):
@@ -54,15 +55,14 @@ def read_graph(memory: Memory, *, all_projects: bool) -> Graph:
     mains = {other.lower(): main for main, others in aliases.items() for other in others}
     spellings: defaultdict[str, set[tuple[str, Entity]]] = defaultdict(set)
     with memory.database.reading() as connection:
-        rows = connection.execute(_EVENTS, (None if all_projects else memory.project,))
+        rows = EventReader(connection).of_project(None if all_projects else memory.project)
         for row in without_copies(rows):
             name = row["name"]
             entity = Entity(row["project"], row["kind"], mains.get(name.lower(), name))
             if entity not in graph.events:
                 for spelling in (entity.name, *aliases.get(entity.name, ())):
                     spellings[_longest_word(spelling)].add((spelling, entity))
-            ref = SourceRef(row["uid"], row["message"], row["part"])
-            graph.events[entity].append(Event(row["at"], row["status"], ref))
+            graph.events[entity].append(Event(row["at"], row["status"], event_ref(row)))
     patterns = settings.entities.patterns if settings else {}
     for fact in graph.facts:
         graph.named[fact.id] = sorted({*_named_by(fact, spellings), *_own_kinds(fact, patterns)})

@@ -134,6 +134,28 @@ class Records:
             deferred_until=moment(row["deferred_until"]),
         )
 
+    def rows_containing(self, text: str, project: str | None) -> list[sqlite3.Row]:
+        """The facts, unless rejected, whose text or files hold this text in any case."""
+        query = """SELECT * FROM facts WHERE (:project IS NULL OR project IN (:project, :global))
+            AND state NOT IN (:hidden, 'rejected') AND instr(lower(text || files), lower(:text))"""
+        values = {"project": project, "global": GLOBAL, "hidden": HIDDEN, "text": text}
+        return self.connection.execute(query, values).fetchall()
+
+    def count_rules(self, project: str) -> int:
+        """How many rules hold in a project."""
+        query = """SELECT count(*) FROM facts WHERE project IN (?, ?) AND kind = 'rule'
+            AND state IN ('active', 'confirmed')"""
+        return int(self.connection.execute(query, (project, GLOBAL)).fetchone()[0])
+
+    def was_overruled(self, row: sqlite3.Row, after: float, until: float) -> bool:
+        """Whether the person said something in this period that conflicts with a fact."""
+        query = """SELECT 1 FROM conflicts JOIN facts ON facts.number = other
+            JOIN evidence ON evidence.fact = other
+            WHERE conflicts.fact = ? AND project = ? AND standing != 'rejected'
+            AND evidence.origin IN ('user', 'manual') AND at > ? AND at <= ?"""
+        values = (row["number"], row["project"], after, until)
+        return self.connection.execute(query, values).fetchone() is not None
+
     def evidence_rows(self, fact: int, most: int | None = None) -> list[sqlite3.Row]:
         """A fact's latest evidence, oldest first, without the copies that forks hold."""
         query = "SELECT * FROM evidence WHERE fact = ? ORDER BY at DESC, number DESC LIMIT ?"

@@ -1,4 +1,4 @@
-"""Which remembered facts are offered, best first."""
+"""Selects the facts for an injection, best first."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -7,13 +7,12 @@ from agent_session_context.features.memory.api import Memory
 from agent_session_context.features.memory.injection.topic import Topic
 from agent_session_context.features.memory.injection.values import (
     InjectionItem,
-    Offer,
-    Request,
+    InjectionRequest,
+    ItemGroup,
     Section,
 )
-from agent_session_context.features.memory.mentions import is_named, short_name
-from agent_session_context.features.memory.repeats import Statements
-from agent_session_context.features.memory.storage.schema import GLOBAL
+from agent_session_context.features.memory.storage.records import Records
+from agent_session_context.features.memory.text_matching import RepeatIndex, is_named, short_name
 from agent_session_context.features.memory.values import HOLDING, Fact
 from agent_session_context.text import marker
 
@@ -30,13 +29,13 @@ class _Candidate(NamedTuple):
     why: str
 
 
-class FactOffers:
+class FactSelection:
     """Rules, which hold for any task; facts about the topic; and with no task, the commands."""
 
-    def __init__(self, memory: Memory, request: Request, instructions: list[str]) -> None:
+    def __init__(self, memory: Memory, request: InjectionRequest, instructions: list[str]) -> None:
         self._memory = memory
         self._request = request
-        self._said = Statements((sentence, True) for sentence in instructions)
+        self._said = RepeatIndex((sentence, True) for sentence in instructions)
         self._instructions = "\n".join(instructions)
         self._handled: set[str] = set()
         if request.unasked and request.session_uid:
@@ -44,15 +43,15 @@ class FactOffers:
         self.unlisted = 0
         """How many rules were not even loaded."""
 
-    def offers(self, topic: Topic) -> Iterator[Offer]:
+    def groups(self, topic: Topic) -> Iterator[ItemGroup]:
         """Each fact once, without those that the session already knows."""
         relevant = self._relevant(topic)
         for fact, why in [*relevant, *self._rules(relevant), *self._commands()]:
             if fact.id not in self._handled and not self._is_known(fact):
-                group = [fact, *self._rivals(fact)]
+                group = [fact, *self._conflicting(fact)]
                 self._handled.update(member.id for member in group)
                 self._said.add(fact.text, True)
-                yield Offer(tuple(self._item(member, group, why) for member in group))
+                yield ItemGroup(tuple(self._item(member, group, why) for member in group))
 
     def _relevant(self, topic: Topic) -> list[_Candidate]:
         scored: list[tuple[bool, float, _Candidate]] = []
@@ -80,10 +79,8 @@ class FactOffers:
         return [_Candidate(rule, f"weight {rule.weight:g}, a rule for any task") for rule in rules]
 
     def _count_rules(self) -> int:
-        query = """SELECT count(*) FROM facts WHERE project IN (?, ?) AND kind = 'rule'
-            AND state IN ('active', 'confirmed')"""
         with self._memory.database.reading() as connection:
-            return int(connection.execute(query, (self._memory.project, GLOBAL)).fetchone()[0])
+            return Records(connection, self._memory.env).count_rules(self._memory.project)
 
     def _commands(self) -> list[_Candidate]:
         if self._request.task or self._request.resumed:
@@ -103,7 +100,7 @@ class FactOffers:
             return f"`{fact.text}`" in self._instructions
         return bool(self._said.like(fact.text))
 
-    def _rivals(self, fact: Fact) -> list[Fact]:
+    def _conflicting(self, fact: Fact) -> list[Fact]:
         rivals = map(self._memory.get, fact.conflicts)
         in_scope = (self._memory.project, None)
         return [rival for rival in rivals if rival.state in HOLDING and rival.project in in_scope]

@@ -1,4 +1,4 @@
-"""Finds, among many statements, one that says the same as another."""
+"""Whether a text names a path or a command, and whether it repeats one of many others."""
 
 import re
 from collections import Counter, defaultdict
@@ -23,8 +23,26 @@ _FRAMING = STOP_WORDS | frozenset(_FRAMING_TEXT.split())
 _MOST_COMPARED = 3
 
 
-class Statements(Generic[T]):
-    """Texts with values. Two are compared closely only if one has all the other's words."""
+def is_named(name: str, text: str) -> bool:
+    """Whether the name stands whole in the text, in any case.
+
+    A path also counts by its file name, where the text gives that with no folder.
+    """
+    file = short_name(name)
+    if file.lower() not in text.lower():
+        return False
+    forms = [rf"(?<![\w.-]){re.escape(name)}", rf"(?<![\w./-]){re.escape(file)}"]
+    return bool(re.search(rf"(?:{'|'.join(forms)})(?![\w-]|\.\w)", text, re.IGNORECASE))
+
+
+def short_name(name: str) -> str:
+    """The part of a name that any text which names it must hold."""
+    file = name.rpartition("/")[2]
+    return file if "." in file and " " not in name else name
+
+
+class RepeatIndex(Generic[T]):
+    """Texts with values. As a prefilter, two are compared only if one has all the other's words."""
 
     def __init__(self, entries: Iterable[tuple[str, T]] = ()) -> None:
         self._entries: list[tuple[str, T]] = []
@@ -35,7 +53,7 @@ class Statements(Generic[T]):
             self.add(text, value)
 
     def add(self, text: str, value: T) -> None:
-        """Take one more."""
+        """Index one more text."""
         roots = _roots(text)
         for root in roots:
             self._holders[root].append(len(self._entries))

@@ -1,1 +1,0 @@
-"""Checks the instruction files that agents load. It only reads them."""

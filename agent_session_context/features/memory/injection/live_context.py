@@ -1,0 +1,252 @@
+"""What an injection holds besides facts: the latest session, skills, git's state and probes.
+
+A follow-up prompt runs no program, so the modules that do are imported only when needed.
+"""
+
+import os
+import shlex
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from datetime import timedelta
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from agent_session_context.features.memory.api import Memory
+from agent_session_context.features.memory.injection.skills import (
+    SkillMatch,
+    find_skills,
+    rank_skills,
+)
+from agent_session_context.features.memory.injection.topic import (
+    Topic,
+    topic_of_task,
+    topic_of_work,
+)
+from agent_session_context.features.memory.injection.values import (
+    InjectionItem,
+    InjectionRequest,
+    ItemGroup,
+)
+from agent_session_context.features.memory.instructions import working_tree
+from agent_session_context.features.memory.storage.schema import key_of, moment
+from agent_session_context.model.errors import ConfigurationError
+from agent_session_context.readers.folder_guard import check_data_path
+from agent_session_context.system.configuration import chosen_mode, user_settings
+from agent_session_context.system.environment import Environment
+from agent_session_context.system.errors import DataUnwritable
+from agent_session_context.system.files import replace_file
+from agent_session_context.system.git import branch_of
+from agent_session_context.text import marker
+from agent_session_context.text.excerpts import shorten
+from agent_session_context.text.masking import mask
+from agent_session_context.text.wording import short_path
+
+if TYPE_CHECKING:
+    from agent_session_context.system.settings import Probe
+
+GIVEN_SKILLS = "given-skills"
+_MOST_SKILLS = 3
+_MOST_FILES = 8
+_STILL_FRESH = timedelta(days=7)
+_LATEST_SESSION = """
+    SELECT uid, (SELECT at FROM events WHERE session = number ORDER BY message DESC LIMIT 1) AS at
+    FROM sessions WHERE project = ? AND uid = root AND uid IS NOT ? ORDER BY at DESC LIMIT 1"""
+
+_GIT_SECONDS = 1.0
+_GIT_BYTES = 1 << 18
+_GIT_STATUS = ("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=all")
+_STATUS_WIDTH = len("XY ")
+
+_PROBE_BYTES = 1 << 16
+_PROBE_LENGTH = 400
+
+_MOST_ENTRIES = 200
+
+
+class LiveContext:
+    """The working tree and the user's settings, as one request sees them."""
+
+    def __init__(self, memory: Memory, request: InjectionRequest) -> None:
+        self._memory = memory
+        self._env = memory.env
+        self._request = request
+        self.tree = working_tree(memory.env, memory.folder)
+        self._branch = None if memory.folder in self._env.checkouts else branch_of(self.tree)
+
+    @cached_property
+    def _changed(self) -> list[str]:
+        return [] if self._request.is_follow_up else _changed_files(self._env, self.tree)
+
+    @cached_property
+    def topic(self) -> Topic:
+        """What the work is about."""
+        task = self._request.task.replace(f"{self.tree}/", "")
+        return topic_of_task(task) if task else topic_of_work(self._branch, self._changed)
+
+    def groups(self) -> Iterator[ItemGroup]:
+        """Raises ConfigurationError for a bad file or mode, except in a hook."""
+        if not self._request.is_follow_up:
+            yield from self._latest_session()
+            yield from self._git()
+        try:
+            yield from self._skills()
+            yield from self._probes()
+        except ConfigurationError:
+            if not self._request.unasked:
+                raise
+
+    def skill_matches(self) -> list[SkillMatch]:
+        """The mode's skills, and those that suit the topic."""
+        mode = chosen_mode(self._env, self._request.mode)
+        named = mode.skills if mode else []
+        skills = find_skills(self._env, self.tree, self._request.warn)
+        for name in sorted(set(named) - {skill.name for skill in skills}):
+            self._request.warn(f'the mode names the skill "{name}", which has no SKILL.md here')
+        changed = [] if self._request.task else self._changed
+        ranked = rank_skills(skills, self.topic, changed, named, self._request.warn)
+        return ranked[: len(named) + _MOST_SKILLS]
+
+    def _latest_session(self) -> Iterator[ItemGroup]:
+        with self._memory.database.reading() as connection:
+            place = (self._memory.project, self._request.session_uid)
+            row = connection.execute(_LATEST_SESSION, place).fetchone()
+        if row and (at := moment(row["at"])):
+            command = f"agent-session-context handoff {shlex.quote(row[0])}"
+            text = f"{at:%Y-%m-%d}; to carry it on: {command}"
+            is_aside = bool(self._request.task) or self._env.now() - at > _STILL_FRESH
+            yield ItemGroup((InjectionItem("handoff", text, at=at),), is_secondary=is_aside)
+
+    def _git(self) -> Iterator[ItemGroup]:
+        if self._branch:
+            yield ItemGroup((_live("branch", self._branch),), is_secondary=True)
+        if changed := self._changed:
+            more = len(changed) - _MOST_FILES
+            text = ", ".join(changed[:_MOST_FILES]) + (f" and {more:,} more" if more > 0 else "")
+            yield ItemGroup((_live("changed", text),), is_secondary=bool(self._request.task))
+
+    def _skills(self) -> Iterator[ItemGroup]:
+        uid = self._request.session_uid
+        had = DiskCache(self._env, GIVEN_SKILLS).get(uid) if uid and self._request.unasked else None
+        for match in self.skill_matches():
+            name = _safe(match.skill.name)
+            if not (had and name in had.lines):
+                text = f"{short_path(str(match.skill.path), str(self.tree))}; {match.reason}"
+                body = _safe(match.skill.body) if len(match.skill.body) < self._request.room else ""
+                why = f"score {match.score:g}" if self._request.explain else None
+                item = InjectionItem("skills", _safe(text), name=name, body=body or None, why=why)
+                yield ItemGroup((item,))
+
+    def _probes(self) -> Iterator[ItemGroup]:
+        if self._request.is_follow_up:
+            return
+        if (settings := user_settings(self._env)) and settings.probes:
+            outputs = _probe_outputs(settings.probes, self._env, self.tree, self._request.warn)
+            for name, text in outputs.items():
+                yield ItemGroup((_live(name, text),), is_secondary=bool(self._request.task))
+
+
+class CacheEntry(msgspec.Struct):
+    """Cached lines, and when they were stored."""
+
+    at: float
+    lines: list[str]
+
+
+class DiskCache:
+    """A small JSON file of the latest entries. Errors in reading or writing it are ignored."""
+
+    def __init__(self, env: Environment, name: str) -> None:
+        self._env = env
+        self._path = env.cache_dir / f"{name}-v1.json"
+
+    def get(self, key: str) -> CacheEntry | None:
+        """The entry under a key."""
+        return self._entries().get(key)
+
+    def put(self, key: str, lines: list[str]) -> None:
+        """Store lines, in place of any earlier ones."""
+        others = [pair for pair in self._entries().items() if pair[0] != key]
+        entries = dict(
+            [*others, (key, CacheEntry(self._env.now().timestamp(), lines))][-_MOST_ENTRIES:]
+        )
+        with suppress(DataUnwritable, UnicodeError):
+            check_data_path(self._path, self._env)
+            replace_file(self._path, msgspec.json.encode(entries))
+
+    def _entries(self) -> dict[str, CacheEntry]:
+        try:
+            return msgspec.json.decode(self._path.read_bytes(), type=dict[str, CacheEntry])
+        except (OSError, ValueError):
+            return {}
+
+
+def _live(name: str, text: str) -> InjectionItem:
+    return InjectionItem("live", _safe(text), name=name)
+
+
+def _safe(text: str) -> str:
+    return marker.escape(mask(text))
+
+
+def _changed_files(env: Environment, tree: Path) -> list[str]:
+    """Staged, modified and untracked paths; none if git is missing, slow or fails.
+
+    Nothing that the repository configures is run.
+    """
+    if not os.path.exists(tree / ".git"):
+        return []
+
+    from agent_session_context.system.run_program import ProgramFailed, git_options, git_output
+
+    def git(*arguments: str) -> bytes:
+        return git_output(arguments, tree, env.variables, _GIT_SECONDS, _GIT_BYTES)
+
+    try:
+        keys = git("config", "--list", "--name-only", "-z")
+        # To compare a file, git would pass it through its filter, which is a program.
+        filters = [key for key in os.fsdecode(keys).split("\0") if key.startswith("filter.")]
+        if len(keys) == _GIT_BYTES or any("=" in key for key in filters):
+            return []  # not all of them could be turned off
+        status = git(*git_options([f"{key}=" for key in filters]), *_GIT_STATUS)
+    except ProgramFailed:
+        return []
+    return [entry[_STATUS_WIDTH:] for entry in status.decode(errors="replace").split("\0")[:-1]]
+
+
+def _probe_outputs(
+    probes: Mapping[str, "Probe"], env: Environment, tree: Path, warn: Callable[[str], None]
+) -> dict[str, str]:
+    """By name, the masked and capped output of each that gave any. They run in parallel."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    from agent_session_context.system.run_program import ProgramFailed
+
+    cache = DiskCache(env, "probes")
+    keys = {name: key_of(tree, *probe.command) for name, probe in probes.items()}
+    outputs: dict[str, str] = {}
+    for name, probe in probes.items():
+        entry = cache.get(keys[name])
+        if entry and 0 <= env.now().timestamp() - entry.at < probe.cache_seconds:
+            outputs[name] = "".join(entry.lines)
+    with ThreadPoolExecutor(len(probes)) as pool:
+        runs = {
+            n: pool.submit(_run_probe, p, env, tree) for n, p in probes.items() if n not in outputs
+        }
+    for name, run in runs.items():
+        try:
+            outputs[name] = run.result()
+        except ProgramFailed as error:
+            warn(f"the probe {name} {error}")
+        else:
+            cache.put(keys[name], [outputs[name]])
+    return {name: outputs[name] for name in probes if outputs.get(name)}
+
+
+def _run_probe(probe: "Probe", env: Environment, tree: Path) -> str:
+    from agent_session_context.system.run_program import output_of
+
+    output = output_of(probe.command, tree, env.variables, probe.timeout_seconds, _PROBE_BYTES)
+    return shorten(mask(output.decode(errors="replace")).strip(), _PROBE_LENGTH)[0]

@@ -1,0 +1,68 @@
+"""Reads the timeline's rows: entities, and the events in which sessions touched them."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+
+from agent_session_context.model.references import SourceRef
+
+_EVENTS = """SELECT events.*, entities.project, kind, name, uid, agent FROM events
+    JOIN entities ON entities.number = entity JOIN sessions ON sessions.number = session"""
+
+
+class EventReader:
+    """An event's row has its entity's and its session's columns too. No `project` means all."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._execute = connection.execute
+
+    def entities_containing(self, text: str, project: str | None) -> list[sqlite3.Row]:
+        """The entities whose names hold this text, in any case."""
+        query = """SELECT number, kind, name FROM entities
+            WHERE (?1 IS NULL OR project = ?1) AND instr(lower(name), lower(?2))"""
+        return self._execute(query, (project, text)).fetchall()
+
+    def of_entities(self, numbers: Iterable[int]) -> list[sqlite3.Row]:
+        """Their events, in the order in which the sessions were learned."""
+        query = f"{_EVENTS} WHERE entity IN (SELECT value FROM json_each(?)) ORDER BY session"
+        return self._execute(query, (json.dumps(list(numbers)),)).fetchall()
+
+    def of_project(self, project: str | None) -> Iterable[sqlite3.Row]:
+        """All its events, oldest first."""
+        query = f"""{_EVENTS} WHERE ?1 IS NULL OR entities.project = ?1
+            ORDER BY at, uid, message, part, kind, name"""
+        return self._execute(query, (project,))
+
+    def at(self, ref: SourceRef) -> list[sqlite3.Row]:
+        """The events of one part of a message."""
+        query = f"{_EVENTS} WHERE uid = ? AND message = ? AND part = ?"
+        return self._execute(query, (ref.session_uid, ref.message_index, ref.part_index)).fetchall()
+
+    def file_changes(self, uid: str) -> Iterable[sqlite3.Row]:
+        """The events in which a session changed a file."""
+        return self._execute(f"{_EVENTS} WHERE uid = ? AND kind = 'file'", (uid,))
+
+    def command_before(self, result: SourceRef, status: str) -> str | None:
+        """The last command with this status, up to the message of a result."""
+        query = f"""{_EVENTS} WHERE uid = ? AND message <= ? AND kind = 'command' AND status = ?
+            ORDER BY message DESC, part DESC LIMIT 1"""
+        row = self._execute(query, (result.session_uid, result.message_index, status)).fetchone()
+        return str(row["name"]) if row else None
+
+    def session_agents(self, project: str | None) -> dict[str, str]:
+        """By uid, the agent of each session that is known."""
+        query = "SELECT uid, agent FROM sessions WHERE ?1 IS NULL OR project = ?1"
+        return dict(map(tuple, self._execute(query, (project,))))
+
+
+def event_ref(row: sqlite3.Row) -> SourceRef:
+    """Where an event is recorded."""
+    return SourceRef(row["uid"], row["message"], row["part"])
+
+
+def without_copies(rows: Iterable[sqlite3.Row]) -> Iterator[sqlite3.Row]:
+    """Of the rows of `events` that a session and its forks share, those of the first to come."""
+    owners: dict[tuple[int, str], int] = {}
+    for row in rows:
+        if owners.setdefault((row["entity"], row["event"]), row["session"]) == row["session"]:
+            yield row

@@ -1,0 +1,364 @@
+"""What happened to a file, command, package, branch, error or id, across agents."""
+
+import json
+import os
+import re
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime, time
+from pathlib import Path
+
+from agent_session_context.features.memory.instructions import working_tree
+from agent_session_context.features.memory.refresh import open_caught_up
+from agent_session_context.features.memory.storage.event_reader import (
+    EventReader,
+    event_ref,
+    without_copies,
+)
+from agent_session_context.features.memory.storage.records import Records
+from agent_session_context.features.memory.storage.schema import moment
+from agent_session_context.features.memory.text_matching import is_named, short_name
+from agent_session_context.features.memory.values import (
+    HOLDING,
+    FactNotFound,
+    Relation,
+    Timeline,
+    TimelineEvent,
+    TimelineFact,
+    in_order,
+)
+from agent_session_context.model.errors import ConfigurationError
+from agent_session_context.model.references import SourceRef
+from agent_session_context.model.session import Failure
+from agent_session_context.sessions.selection import Selection, Since, parse_since
+from agent_session_context.system.configuration import user_settings
+from agent_session_context.system.environment import Environment, EnvLike
+from agent_session_context.text.escaping import storable
+from agent_session_context.text.masking import mask
+from agent_session_context.text.wording import short_path
+
+DEFAULT_LIMIT = 50
+_LONGEST_NAME = 300
+
+_DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+_FREE_TEXT_KINDS = ("command", "error")
+
+_KINDS_BY_PRIORITY = ("file", "package", "error", "branch", "cve", "issue", "command")
+
+_CHANGES = ("modified", "installed", "removed")
+_MOST_ALONGSIDE = 5
+_MOST_REFERENCES = 3
+
+
+def timeline(
+    entity: str,
+    *,
+    as_of: str | date | None = None,
+    agents: str | Iterable[str] | None = None,
+    project: str | Path | None = None,
+    all_projects: bool = False,
+    since: Since = None,
+    limit: int = DEFAULT_LIMIT,
+    env: EnvLike = None,
+) -> Timeline:
+    """The latest `limit` events and facts about an entity; 0 means all. It learns first.
+
+    Raises ConfigurationError, UnsupportedAgent, DataDamaged or DataTooNew.
+    """
+    entity = storable(entity).strip()
+    if not 0 < len(entity) <= _LONGEST_NAME:
+        raise ConfigurationError(
+            f"name a file, command, package, branch, error or id, in at most {_LONGEST_NAME} "
+            "characters"
+        )
+    env = Environment.load(env)
+    chosen, until = Selection.of(env, agents, None, since), end_of(as_of, env.now())
+    warnings: list[str] = []
+    failures: list[Failure] = []
+    opened = open_caught_up(
+        project, env, warnings.append, all_projects=all_projects, failures=failures
+    )
+    with opened as memory, memory.database.reading() as connection:
+        only = None if all_projects else memory.project
+        period = (moment.timestamp() if moment else None for moment in (chosen.since, until))
+        scope = _TimelineScope(_names_of(entity, env, memory.folder), only, chosen.agents, *period)
+        records, stored = Records(connection, env), EventReader(connection)
+        scope = _with_whole_paths(stored, scope)
+        said = {event.source_refs: event for event in _mentions_of(stored, scope, env)}
+        done = [event for event in _events_of(stored, scope) if event.source_refs not in said]
+        latest = in_order([*said.values(), *done, *_facts_of(records, scope)])
+        kept = latest[-limit:] if limit > 0 else latest
+        events = tuple(entry for entry in kept if isinstance(entry, TimelineEvent))
+        facts = tuple(entry for entry in kept if isinstance(entry, TimelineFact))
+        relations = _relations_of(records, stored, scope, events, facts)
+    lacking = (len(latest) - len(kept), tuple(warnings), bool(failures))
+    return Timeline(mask(entity), only, until, events, facts, relations, *lacking)
+
+
+def end_of(as_of: str | date | None, now: datetime) -> datetime | None:
+    """The moment meant: a date means the end of that day in UTC. Raises ConfigurationError."""
+    if isinstance(as_of, datetime):
+        return as_of if as_of.tzinfo else as_of.replace(tzinfo=UTC)
+    if as_of is None:
+        return None
+    text = str(as_of).strip()
+    try:
+        moment = parse_since(text, now)
+    except ConfigurationError:
+        moment = None
+    if moment is None:
+        raise ConfigurationError(
+            f'"{text}" is not a date; use one such as 2026-12-01 or 2026-12-01T09:30, '
+            "or an age such as 14d"
+        )
+    return datetime.combine(moment, time.max, UTC) if _DAY.fullmatch(text) else moment
+
+
+@dataclass(frozen=True, slots=True)
+class _TimelineScope:
+    """`project` is None for all. `since` and `until` are in seconds."""
+
+    names: tuple[str, ...]
+    project: str | None
+    agents: tuple[str, ...] = ()
+    since: float | None = None
+    until: float | None = None
+
+    def admits(self, agent: str | None, at: float | None) -> bool:
+        """Whether something by this agent at this time belongs. No time is in no period."""
+        if self.agents and agent not in self.agents:
+            return False
+        if at is None:
+            return self.since is None and self.until is None
+        return (self.since is None or at >= self.since) and (self.until is None or at <= self.until)
+
+    def is_entity(self, kind: str, name: str) -> bool:
+        """Whether one of the names means this entity: a folder means the files in it."""
+        if kind in _FREE_TEXT_KINDS:
+            return self.is_named_in(name)
+        if kind == "file":
+            return any(name == own or name.startswith(f"{own}/") for own in self.names)
+        return any(name.lower() in (own.lower(), f"#{own}") for own in self.names)
+
+    def is_named_in(self, text: str) -> bool:
+        """Whether the text holds one of the names."""
+        return any(is_named(name, text) for name in self.names)
+
+
+def _names_of(entity: str, env: Environment, project: str) -> tuple[str, ...]:
+    """The entity as the store would spell it, with the user's aliases for it."""
+    name = entity
+    if (
+        os.path.isabs(entity)
+        or entity.startswith(("./", "../"))
+        or os.path.lexists(env.cwd / entity)
+    ):
+        whole = os.path.normpath(env.cwd / entity)
+        roots = (str(working_tree(env, project)), project)
+        spellings = (short_path(p, r) for p in (whole, os.path.realpath(whole)) for r in roots)
+        name = next((path for path in spellings if not os.path.isabs(path)), entity)
+    names = [name.rstrip("/") or name, *([entity] if entity.startswith("./") else [])]
+    settings = user_settings(env)
+    for main, others in (settings.entities.aliases if settings else {}).items():
+        if names[0].lower() in map(str.lower, (main, *others)):
+            names += [main, *others]
+    return tuple(dict.fromkeys(names))
+
+
+def _with_whole_paths(stored: EventReader, scope: _TimelineScope) -> _TimelineScope:
+    """A name that is no file's whole path also means the files whose paths end in it."""
+    names = list(scope.names)
+    for name in scope.names:
+        rows = stored.entities_containing(short_name(name), scope.project)
+        files = [row["name"] for row in rows if row["kind"] == "file"]
+        if name not in files:
+            names += [file for file in files if file.endswith(f"/{name}")]
+    return replace(scope, names=tuple(dict.fromkeys(names)))
+
+
+def _events_of(stored: EventReader, scope: _TimelineScope) -> list[TimelineEvent]:
+    """One event for each call, without the copies that a forked session holds."""
+    entities = {
+        row["number"]
+        for name in scope.names
+        for row in stored.entities_containing(short_name(name), scope.project)
+        if scope.is_entity(row["kind"], row["name"])
+    }
+    rows = stored.of_entities(entities)
+    rows.sort(key=lambda row: _KINDS_BY_PRIORITY.index(row["kind"]))
+    kinds_at: dict[tuple[int, int, int], str] = {}
+    events = []
+    for row in without_copies(rows):
+        place = (row["session"], row["message"], row["part"])
+        if not scope.admits(row["agent"], row["at"]):
+            continue
+        if kinds_at.setdefault(place, row["kind"]) == row["kind"]:
+            events.append(_event(stored, row))
+    return events
+
+
+def _own_kind_of(name: str, env: Environment) -> str | None:
+    """The user's own kind of entity whose pattern fits the name."""
+    settings = user_settings(env)
+    patterns = settings.entities.patterns if settings else {}
+    return next((kind for kind, pattern in patterns.items() if re.fullmatch(pattern, name)), None)
+
+
+def _mentions_of(
+    stored: EventReader, scope: _TimelineScope, env: Environment
+) -> Iterator[TimelineEvent]:
+    """Where the dialogue names an entity of the user's own kinds.
+
+    These are searched for and not stored, so that a new pattern covers old sessions too.
+    """
+    for name in scope.names:
+        if (kind := _own_kind_of(name, env)) is None:
+            continue
+        from agent_session_context.features.search.api import search_sessions
+
+        agents = stored.session_agents(scope.project)
+        found = search_sessions(name, exact=True, roles=("user", "assistant"), limit=0, env=env)
+        for hit in found.hits:
+            agent, at = agents.get(hit.session_uid), hit.at.timestamp() if hit.at else None
+            if agent and scope.admits(agent, at) and scope.is_named_in(hit.snippet):
+                cited = (hit.session_uid, hit.source_refs[:1])
+                yield TimelineEvent(hit.at, kind, name, "mentioned", agent, *cited)
+
+
+def _event(stored: EventReader, row: sqlite3.Row) -> TimelineEvent:
+    beside: dict[str, str] = {}
+    if row["kind"] != "branch":
+        beside = {other["kind"]: other["name"] for other in stored.at(event_ref(row))}
+    return TimelineEvent(
+        *(moment(row["at"]), row["kind"], row["name"], row["status"], row["agent"], row["uid"]),
+        source_refs=(event_ref(row),),
+        command=beside.get("command"),
+        error=beside.get("error"),
+    )
+
+
+def _facts_of(records: Records, scope: _TimelineScope) -> Iterator[TimelineFact]:
+    """With an end to the period, only those that held at its end; else replaced ones too."""
+    rows = {
+        row["number"]: row
+        for name in scope.names
+        for row in records.rows_containing(short_name(name), scope.project)
+    }
+    for row in rows.values():
+        files = json.loads(row["files"])
+        if scope.is_named_in(row["text"]) or any(scope.is_entity("file", f) for f in files):
+            cited = records.evidence_rows(row["number"])
+            # A fix has several rows, and dates from the last, at which the check passed.
+            times = {one["event"]: one["at"] for one in cited}
+            evidence = [one for one in cited if scope.admits(one["agent"], times[one["event"]])]
+            if evidence and _held(records, row, cited, scope.until):
+                yield _fact(records, row, evidence, is_past=scope.until is not None)
+
+
+def _held(
+    records: Records, row: sqlite3.Row, cited: list[sqlite3.Row], until: float | None
+) -> bool:
+    if until is None:
+        return True
+    if row["ended_at"] is not None and row["ended_at"] <= until:
+        return False
+    # One that was replaced and later said again has no end date, yet did not hold in between.
+    said = max(one["at"] for one in cited if one["at"] is not None and one["at"] <= until)
+    was_confirmed = row["confirmed_at"] is not None and row["confirmed_at"] <= until
+    return was_confirmed or not records.was_overruled(row, said, until)
+
+
+def _fact(
+    records: Records, row: sqlite3.Row, evidence: list[sqlite3.Row], *, is_past: bool
+) -> TimelineFact:
+    fact = records.fact(row)
+    first = [one for one in evidence if one["event"] == evidence[0]["event"]][-1]
+    refs = (SourceRef(e["session"], e["message"], e["part"]) for e in evidence if e["message"])
+    return TimelineFact(
+        *(fact.id, moment(first["at"]), fact.kind, fact.text, fact.origin),
+        state="active" if is_past and fact.state != "pending" else fact.state,
+        agent=first["agent"],
+        source_refs=tuple(dict.fromkeys(refs)),
+        ended_at=None if is_past else fact.ended_at,
+        successor=None if is_past else fact.successor,
+    )
+
+
+def _relations_of(
+    records: Records,
+    stored: EventReader,
+    scope: _TimelineScope,
+    events: Sequence[TimelineEvent],
+    facts: Sequence[TimelineFact],
+) -> tuple[Relation, ...]:
+    """Each relation once, with its latest references."""
+    found = [
+        *(
+            Relation(event.name, "changed_by", event.agent, event.source_refs)
+            for event in events
+            if event.status in _CHANGES
+        ),
+        *(
+            Relation(event.command, "failed_with", event.error, event.source_refs)
+            for event in events
+            if event.command and event.error
+        ),
+        *(relation for fact in facts for relation in _fixes(stored, fact)),
+        *(relation for fact in facts for relation in _replacements(records, fact)),
+        *_changed_alongside(stored, scope, events),
+    ]
+    return tuple(_merged(found))
+
+
+def _fixes(stored: EventReader, fact: TimelineFact) -> Iterator[Relation]:
+    """A fix cites a failure, changes and a pass, and the events at those places say of what."""
+    if fact.kind != "fix" or fact.state not in HOLDING or not fact.source_refs:
+        return
+    uid = fact.source_refs[0].session_uid
+    failure, *later = [ref for ref in fact.source_refs if ref.session_uid == uid]
+    failed = stored.command_before(failure, "error")
+    if not (failed and later):
+        return
+    changes = [row for ref in later[:-1] for row in stored.at(ref)]
+    remedies = [row["name"] for row in changes if row["status"] in ("modified", "ok")]
+    passed = stored.command_before(later[-1], "ok")
+    for remedy in remedies or ([passed] if passed else []):
+        yield Relation(failed, "fixed_by", remedy, (failure, *later), fact.id)
+
+
+def _replacements(records: Records, fact: TimelineFact) -> Iterator[Relation]:
+    if fact.successor:
+        try:
+            new = records.fact(records.row(fact.successor))
+        except FactNotFound:  # it has been forgotten
+            return
+        yield Relation(fact.text, "replaced_by", new.text, new.source_refs, new.id)
+
+
+def _changed_alongside(
+    stored: EventReader, scope: _TimelineScope, events: Sequence[TimelineEvent]
+) -> Iterator[Relation]:
+    """The files that the most of the entity's sessions changed."""
+    sessions: Counter[str] = Counter()
+    latest: dict[str, SourceRef] = {}
+    for uid in dict.fromkeys(event.session_uid for event in events):
+        changed = {
+            row["name"]: event_ref(row)
+            for row in stored.file_changes(uid)
+            if scope.admits(row["agent"], row["at"]) and not scope.is_entity("file", row["name"])
+        }
+        sessions.update(changed.keys())
+        latest |= changed
+    for name, _ in sessions.most_common(_MOST_ALONGSIDE):
+        yield Relation(scope.names[0], "seen_with", name, (latest[name],))
+
+
+def _merged(relations: Iterable[Relation]) -> Iterator[Relation]:
+    refs: dict[Relation, list[SourceRef]] = {}
+    for relation in relations:
+        refs.setdefault(replace(relation, source_refs=()), []).extend(relation.source_refs)
+    for relation, cited in refs.items():
+        kept = cited if relation.relation == "fixed_by" else cited[-_MOST_REFERENCES:]
+        yield replace(relation, source_refs=tuple(kept))
