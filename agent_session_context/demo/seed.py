@@ -4,12 +4,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from agent_session_context.features.archive.api import archive_sessions
-from agent_session_context.features.coord import access, claims, edits, findings, presence, tasks
+from agent_session_context.features.coord import api as coord
+from agent_session_context.features.coord import claims, findings, presence, tasks
 from agent_session_context.features.coord import schema as coord_schema
 from agent_session_context.features.coord.board import Board
-from agent_session_context.features.gates.log import GateLog, LogEntry, Outcome
-from agent_session_context.features.gates.replay import ReplayHit, replay
-from agent_session_context.features.gates.reports import guard_for
+from agent_session_context.features.gates.api import replay_gates
+from agent_session_context.features.gates.values import GateLog, LogEntry, Outcome, ReplayHit
 from agent_session_context.features.memory.api import open_memory
 from agent_session_context.features.memory.storage import schema as memory_schema
 from agent_session_context.sessions.selection import Selection
@@ -33,13 +33,13 @@ def seed(env: Environment, command: str) -> None:
         with open_memory(env=env) as memory:
             memory.learn()
     _create(env.data_dir / coord_schema.FILE_NAME, coord_schema.STEPS)
-    with access.writing(env, None) as board:
+    with coord.writing(env, None) as board:
         _fill_board(board)
 
 
 def gate_log(env: Environment, limit: int) -> GateLog:
     """What the gates would have logged. It is not stored, so it needs no writable folder."""
-    hits = replay(guard_for(env), Selection.of(env), env).hits
+    hits = replay_gates(env, Selection.of(env)).hits
     return GateLog(tuple(_log_entry(hit, env) for hit in hits[-limit:]), ())
 
 
@@ -54,7 +54,7 @@ def _fill_board(board: Board) -> None:
     """Put two of the sessions to work side by side."""
     codex = _arrival(board, _CODEX, minutes_ago=12)
     claims.claim(codex, ["migrations/**"], "adding the search index")
-    edits.record_edits(codex, ["src/search.ts"])
+    presence.record_edits(codex, ["src/search.ts"])
     findings.add_finding(
         codex,
         "A search for % matches every product: LIKE is not escaped",
@@ -65,14 +65,14 @@ def _fill_board(board: Board) -> None:
 
     claude = _arrival(board, _CLAUDE, minutes_ago=2)
     claims.claim(claude, ["src/coupons.ts"], "coupon codes")
-    edits.record_edits(claude, ["src/coupons.ts", "src/checkout.ts"])
+    presence.record_edits(claude, ["src/coupons.ts", "src/checkout.ts"])
     (task,) = tasks.add_task(claude, "Refuse expired coupons at checkout").tasks
     tasks.take_task(claude, task.id)
 
 
 def _arrival(board: Board, uid: str, minutes_ago: int) -> Board:
-    theirs = Board(board.db, board.place, uid, board.now - minutes_ago * 60)
-    presence.beat(theirs, presence.Caller(uid))
+    theirs = Board(board.db, board.location, uid, board.now - minutes_ago * 60)
+    presence.heartbeat(theirs, presence.Caller(uid))
     return theirs
 
 

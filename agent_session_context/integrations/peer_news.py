@@ -1,4 +1,4 @@
-"""What other sessions have put on the board, for `inject`. Memory knows nothing of the board."""
+"""Adds news of other sessions to `inject`. It lives here because memory may not import coord."""
 
 import os
 from collections.abc import Callable
@@ -45,7 +45,8 @@ def inject_with_news(
     )
     if not database_exists(env.data_dir / FILE_NAME):
         return injected()
-    from agent_session_context.features.coord import access, news
+    from agent_session_context.features.coord import api as coord
+    from agent_session_context.features.coord import news
     from agent_session_context.features.coord.board import HOOK_WAIT
     from agent_session_context.features.coord.presence import Caller, is_uid
 
@@ -53,7 +54,7 @@ def inject_with_news(
     uid = session_uid or ""
     caller = Caller(uid) if is_uid(uid) else None
     try:
-        with access.reading(there, caller) as board:
+        with coord.reading(there, caller) as board:
             lines = news.untold_lines(board, arrivals=False)[:_MOST_LINES]
     except AgentContextError as error:
         warn(str(error))
@@ -63,7 +64,7 @@ def inject_with_news(
     if caller and given:
         with (
             suppress(DataUnwritable, DataBusy),
-            access.writing(there, caller, wait=HOOK_WAIT) as board,
+            coord.writing(there, caller, wait=HOOK_WAIT) as board,
         ):
             news.mark_told(board, given)
     return injection

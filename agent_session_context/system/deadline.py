@@ -1,4 +1,4 @@
-"""A limit on the time that one verdict may take."""
+"""A time limit that long loops check."""
 
 import time
 
@@ -8,7 +8,7 @@ class OutOfTime(Exception):
 
 
 class Deadline:
-    """A moment that long loops look at, so that no input can hang the hook."""
+    """So many seconds from now, so that no input can hang the hook."""
 
     def __init__(self, seconds: float) -> None:
         self._end = time.monotonic() + seconds

@@ -6,6 +6,7 @@ Hooks use this before every tool call, so it starts no program and imports next 
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable, Mapping
 
 from agent_session_context.system.repository_files import read_bytes, read_text, real_path
 
@@ -130,6 +131,24 @@ def is_tracked(path: str | os.PathLike[str]) -> bool:
         return False
     name = os.fsencode(os.path.relpath(real, root).replace(os.sep, "/"))
     return name.lower() + b"\0" in index.lower()
+
+
+def is_throwaway(folder: str, kept: Iterable[str | None], variables: Mapping[str, str]) -> bool:
+    """Whether the folder's repository lies in a temporary folder, and in none that is `kept`.
+
+    A link or a worktree counts as the repository that it belongs to.
+    """
+    if not os.path.isabs(folder) or "$" in folder or "*" in folder:
+        return False
+    repository = repository_of(real_path(folder))
+    lasting = {find(path) for path in kept if path for find in (real_path, repository_of)}
+    named = (*TEMPORARY_FOLDERS, variables.get("TMPDIR", "").rstrip("/"))
+    return any(
+        repository != temporary
+        and is_within(repository, temporary)
+        and not any(is_within(repository, path) and is_within(path, temporary) for path in lasting)
+        for temporary in map(real_path, filter(os.path.isabs, named))
+    )
 
 
 def is_within(path: str, folder: str) -> bool:

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from agent_session_context.features.coord.news import MOST_LINES
-from agent_session_context.features.coord.phrases import CAUTION
+from agent_session_context.features.coord.peer_text import CAUTION
 from agent_session_context.text import marker
 from tests.support.secrets import KEY
 

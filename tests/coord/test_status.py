@@ -8,7 +8,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from agent_session_context.features.coord.status import take_status
+from agent_session_context.features.coord.api import take_status
 from agent_session_context.system.environment import Environment, Home
 from scripts.generate_docs import schemas
 from tests.support.cli import modules_loaded_by

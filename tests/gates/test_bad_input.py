@@ -4,7 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent_session_context.features.gates import judge, judge_command, load_rules
+from agent_session_context.features.gates import guard
+from agent_session_context.features.gates.guard import judge_command
+from agent_session_context.features.gates.rule_files import load_rules
 
 RULES = load_rules(None, None)
 PUSH = "git push -f"
@@ -41,7 +43,7 @@ def test_a_huge_file_written_by_a_here_document_passes():
 
 
 def test_running_out_of_time_asks(monkeypatch):
-    monkeypatch.setattr(judge, "SECONDS_PER_STEP", -1)
+    monkeypatch.setattr(guard, "SECONDS_PER_STEP", -1)
     answer = verdict(PUSH)
     assert (answer.verdict, answer.unparsed) == ("ask", True)
 

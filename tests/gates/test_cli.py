@@ -3,7 +3,7 @@
 import jsonschema
 import pytest
 
-from agent_session_context.features.gates import PROJECT_FILE
+from agent_session_context.features.gates.rule_files import PROJECT_FILE
 from scripts.generate_docs import schemas
 from tests.support.recordings import RECORDINGS
 from tests.support.sessions import ClaudeSession

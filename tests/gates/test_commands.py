@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from agent_session_context.features.gates import judge_command, load_rules
-from agent_session_context.features.gates.precheck import Precheck
-from scripts.compile_gates import TARGET, compiled
+from agent_session_context.features.gates.guard import judge_command
+from agent_session_context.features.gates.prefilter import Prefilter
+from agent_session_context.features.gates.rule_files import load_rules
 
 HOME = "/home/dev"
 PROJECT = f"{HOME}/code/app"
@@ -34,13 +34,9 @@ def test_verdict(command, expected):
     assert outcome(command) == expected
 
 
-def test_the_precheck_changes_no_verdict(monkeypatch):
-    monkeypatch.setattr(Precheck, "could_meet", lambda self, match: True)
+def test_the_prefilter_changes_no_verdict(monkeypatch):
+    monkeypatch.setattr(Prefilter, "could_meet", lambda self, match: True)
     assert [command for command, expected in TABLE if outcome(command) != expected] == []
-
-
-def test_the_compiled_rules_are_fresh():
-    assert TARGET.read_text(encoding="utf-8") == compiled(), "run: python -m scripts.compile_gates"
 
 
 def test_every_shipped_rule_is_in_the_table():

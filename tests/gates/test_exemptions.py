@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from agent_session_context.features.gates import exemptions
-from agent_session_context.features.gates.reports import guard_for
+from agent_session_context.features.gates.api import check_call, guard_for
 from agent_session_context.system.environment import Environment
 from tests.support.recordings import RECORDINGS
 from tests.support.records import all_sessions
@@ -26,7 +26,7 @@ def commit(name, content):
 
 
 def verdict(command):
-    return guard_for(Environment.load()).judge(command=command).verdict
+    return check_call(Environment.load(), command=command).verdict
 
 
 @pytest.fixture(autouse=True)
@@ -168,7 +168,7 @@ def test_no_recorded_session_can_be_deleted(name):
     assert sessions
     for path in {session.path for session in sessions}:
         for command in (f"rm '{path}'", f"rm -r '{path.parent}'"):
-            assert guard.judge(command=command).verdict == "deny", command
+            assert guard.check("", command, ())[0].verdict == "deny", command
 
 
 def test_a_moved_store_is_guarded(project, home, monkeypatch):

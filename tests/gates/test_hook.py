@@ -11,7 +11,8 @@ from datetime import timedelta
 
 import pytest
 
-from agent_session_context.features.gates import PROJECT_FILE, allowances, log
+from agent_session_context.features.gates import allowances, log
+from agent_session_context.features.gates.rule_files import PROJECT_FILE
 from agent_session_context.integrations.hooks import registration
 from agent_session_context.system.environment import Environment
 from tests.support.cli import COMMAND, Outcome
@@ -206,14 +207,14 @@ def test_an_agent_cannot_allow(before_tool, cli):
 def test_an_allowance_lapses():
     env = Environment.load()
     expires_at = allowances.grant(FORCE, 5, env, at_terminal=True)
-    assert not allowances.use_up(FORCE, replace(env, clock=expires_at))
-    assert allowances.use_up(FORCE, replace(env, clock=expires_at - timedelta(seconds=1)))
+    assert not allowances.redeem(FORCE, replace(env, clock=expires_at))
+    assert allowances.redeem(FORCE, replace(env, clock=expires_at - timedelta(seconds=1)))
 
 
 def test_a_hook_that_runs_twice_for_one_call_allows_it_twice():
     env = Environment.load()
     allowances.grant(FORCE, 5, env, at_terminal=True)
-    assert [allowances.use_up(FORCE, env, call) for call in "aab"] == [True, True, False]
+    assert [allowances.redeem(FORCE, env, call) for call in "aab"] == [True, True, False]
 
 
 def test_only_one_of_many_uses_an_allowance():
@@ -221,7 +222,7 @@ def test_only_one_of_many_uses_an_allowance():
     with ThreadPoolExecutor(16) as threads:
         for _ in range(20):
             allowances.grant(FORCE, 5, env, at_terminal=True)
-            assert sum(threads.map(allowances.use_up, [FORCE] * 16, [env] * 16)) == 1
+            assert sum(threads.map(allowances.redeem, [FORCE] * 16, [env] * 16)) == 1
 
 
 @pytest.mark.parametrize(

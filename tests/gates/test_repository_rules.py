@@ -2,7 +2,8 @@
 
 import pytest
 
-from agent_session_context.features.gates import PROJECT_FILE, guard, rule_files
+from agent_session_context.features.gates import guard, rule_files
+from agent_session_context.features.gates.rule_files import PROJECT_FILE
 
 RULE = '[[rule]]\nid = "own"\naction = "deny"\nreason = "No."\ninstead = "Ask."\n'
 NO_NPM = f'{RULE}program = "npm"\n'
@@ -76,7 +77,7 @@ def test_slow_rules_cost_only_themselves_and_say_so(before_tool, cli, project, m
 
 def test_an_unforeseen_error_in_loading_costs_only_that_file(before_tool, project, monkeypatch):
     (project / PROJECT_FILE).write_text(NO_NPM)
-    monkeypatch.setattr(rule_files, "rule_from_table", lambda *_: 1 / 0)
+    monkeypatch.setattr(rule_files, "_rule_from_table", lambda *_: 1 / 0)
     done = before_tool("git push -f")
     assert (done.code, "ZeroDivisionError" in done.err) == (2, True)
 

@@ -7,17 +7,14 @@ from pathlib import Path
 
 import pytest
 
-from agent_session_context.features.gates import (
+from agent_session_context.features.gates.guard import judge_command, judge_edit, judge_tool
+from agent_session_context.features.gates.rule_files import (
     PROJECT_FILE,
     USER_FILE,
-    Match,
-    Rule,
-    judge_command,
-    judge_edit,
-    judge_tool,
     load_rules,
     rule_to_toml,
 )
+from agent_session_context.features.gates.rules import Match, Rule
 
 HEAD = '[[rule]]\nid = "{id}"\naction = "{action}"\nreason = "Why."\ninstead = "How."\n'
 
@@ -178,7 +175,6 @@ def test_no_break_spaces_are_spaces_outside_a_value(machine):
 @pytest.mark.parametrize(
     ("broken", "line", "cause"),
     [
-        (rule("program = git"), 6, "not valid TOML"),
         (rule('program = "git"\nflag = "-f"'), 7, "unknown key 'flag'"),
         (rule('program = "git"\nflags = "force"'), 7, "dashes"),
         (rule('program = "git push"'), 6, "subcommand"),
@@ -192,8 +188,6 @@ def test_no_break_spaces_are_spaces_outside_a_value(machine):
         (rule(""), 1, "matches nothing"),
         ('[[rule]]\nid = "x"\n', 1, "needs action"),
         ('[[rules]]\nid = "x"\n', 1, "[[rule]]"),
-        (rule("args = " + "[" * 5000), 1, "nested too deeply"),
-        ("a" + ".a" * 20_000 + " = 1\n", 1, "dots"),
     ],
     ids=lambda value: str(value)[-20:],
 )
@@ -202,6 +196,24 @@ def test_a_fault_names_its_line_and_costs_one_rule(machine, broken, line, cause)
     assert warning.startswith(f"{machine.project / PROJECT_FILE}, line {line}: ")
     assert cause in warning
     assert machine.command("npm i") == machine.command("git push -f") == "deny"
+
+
+@pytest.mark.parametrize(
+    ("broken", "cause"),
+    [
+        (rule("program = git"), ", line 6: not valid TOML"),
+        (rule("args = " + "[" * 5000), ": nested too deeply"),
+        ("a" + ".a" * 20_000 + " = 1\n", ", line 1: too many dots"),
+    ],
+    ids=["syntax", "depth", "dots"],
+)
+@pytest.mark.parametrize(("bad", "good"), [("user", "project"), ("project", "user")])
+def test_invalid_toml_is_reported_and_costs_only_its_file(machine, broken, cause, bad, good):
+    (warning,) = machine.load(**{bad: broken + NO_NPM, good: rule('program = "yarn"')})
+    assert cause in warning
+    assert warning.endswith("all the rules in this file are off.")
+    assert machine.command("npm i") == "allow"
+    assert machine.command("yarn") == machine.command("git push -f") == "deny"
 
 
 @pytest.mark.parametrize("fault", ["program = git", "program = 1"])
@@ -256,7 +268,7 @@ def test_written_rules_load_as_they_were(machine):
 def test_the_parser_loads_only_when_a_rule_could_match(tmp_path, command, is_parsed):
     code = (
         "import sys; before = set(sys.modules)\n"
-        "from agent_session_context.features.gates import judge_command, load_rules\n"
+        "from agent_session_context.features.gates.guard import judge_command, load_rules\n"
         f"judge_command({command!r}, load_rules('.', '.'), '.', '.', '.')\n"
         "print(*set(sys.modules) - before)"
     )

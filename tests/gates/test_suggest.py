@@ -2,9 +2,9 @@
 
 import pytest
 
-from agent_session_context.features.gates import PROJECT_FILE, rule_to_toml
-from agent_session_context.features.gates.drafting.drafts import Inexpressible, draft_rule
+from agent_session_context.features.gates.drafts import Inexpressible, draft_rule
 from agent_session_context.features.gates.guard import Guard
+from agent_session_context.features.gates.rule_files import PROJECT_FILE, rule_to_toml
 from agent_session_context.features.memory.api import open_memory
 
 
@@ -36,8 +36,8 @@ def test_a_draft_loads_and_stops_the_right_thing(project, text, stopped, passing
     guard = Guard.load({}, str(project))
     assert guard.rules.warnings == ()
     guard = guard.with_rules(guard.rules._replace(rules=guard.rules.rules[-1:]))
-    assert guard.judge(command=stopped).verdict == "deny"
-    assert guard.judge(command=passing).verdict == "allow"
+    assert guard.check("", stopped, ())[0].verdict == "deny"
+    assert guard.check("", passing, ())[0].verdict == "allow"
 
 
 @pytest.mark.parametrize(

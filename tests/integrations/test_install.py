@@ -9,8 +9,8 @@ import pytest
 
 from agent_session_context.integrations.hooks import registration
 from agent_session_context.integrations.hooks.registration import is_our_hook
-from agent_session_context.integrations.install import files, launcher, plan
-from agent_session_context.integrations.install.status import integration_status
+from agent_session_context.integrations.install import api, files, launcher
+from agent_session_context.integrations.install.api import integration_status
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.errors import DataUnwritable
 from agent_session_context.text.jsonc import JsonDocument
@@ -167,7 +167,7 @@ def test_a_flag_adds_its_events_and_stays_until_it_is_turned_off(home, monkeypat
     )
 
     def install(**switches):
-        plan.Setup("install", "claude", Environment.load(), switches).apply()
+        api.Setup("install", "claude", Environment.load(), switches).apply()
         return hooks_in(home / ".claude/settings.json")
 
     plain, flagged = ([launcher.hook_command("claude", flags)] for flags in ([], ["extra"]))
@@ -272,7 +272,7 @@ def test_dry_runs_and_refusals_write_nothing(cli, home, tmp_path):
 
 
 def test_it_says_what_is_left_to_do(cli, monkeypatch):
-    monkeypatch.setattr(plan, "find_spec", lambda name: None)
+    monkeypatch.setattr(api, "find_spec", lambda name: None)
     shown = cli("install", "codex").out
     assert "/hooks" in shown
     assert "'.[mcp]'" in shown
@@ -332,7 +332,7 @@ def test_with_nowhere_for_a_receipt_nothing_is_installed(cli, home, monkeypatch)
     def refuse(receipt, path):
         raise DataUnwritable("the disk is full")
 
-    monkeypatch.setattr(plan.Receipt, "save", refuse)
+    monkeypatch.setattr(api.Receipt, "save", refuse)
     write(home / ".claude/settings.json", '{"hooks": {}}')
     before = fingerprint(home)
     assert "nothing was changed" in cli("install", "claude", "--yes", code=1).err

@@ -4,10 +4,11 @@ from typing import Annotated
 import typer
 
 from agent_session_context.cli import options, output
-from agent_session_context.features.coord import access, claims, findings, tasks
+from agent_session_context.features.coord import api as coord
+from agent_session_context.features.coord import claims, findings, tasks
+from agent_session_context.features.coord.api import take_status
 from agent_session_context.features.coord.board import Board
 from agent_session_context.features.coord.identity import identify, required
-from agent_session_context.features.coord.status import take_status
 from agent_session_context.features.coord.values import Claims, Findings, Severity, Tasks
 from agent_session_context.features.coord.view import View
 from agent_session_context.model.errors import AgentContextError
@@ -277,13 +278,13 @@ def _writing(
     """The board to change. `tool` is the MCP tool that does the same from inside a sandbox."""
     env = options.environment(ctx)
     caller = identify(env, session)
-    return access.writing(env, required(caller) if needs_session else caller, tool)
+    return coord.writing(env, required(caller) if needs_session else caller, tool)
 
 
 def _reading(ctx: typer.Context, session: str | None) -> AbstractContextManager[Board]:
     """The board to read, for which no session is needed."""
     env = options.environment(ctx)
-    return access.reading(env, identify(env, session))
+    return coord.reading(env, identify(env, session))
 
 
 def _print_claims(

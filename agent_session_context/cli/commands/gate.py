@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from agent_session_context.cli import options, output, parsing
-from agent_session_context.features.gates import allowances, reports, view
+from agent_session_context.features.gates import allowances, api, view
+from agent_session_context.features.gates.rule_files import PROJECT_FILE, USER_FILE
 from agent_session_context.render import json
 from agent_session_context.text.wording import counted, timestamp
 
@@ -30,7 +31,7 @@ def list_rules(
 ) -> None:
     """List the rules: ours, yours and this repository's."""
     env = options.environment(ctx)
-    listed = reports.list_gates(reports.guard_for(env, mode), env)
+    listed = api.list_gates(env, mode)
     output.show(listed, view.rule_list(listed, output.page()), output_format)
     output.warn(listed.warnings)
 
@@ -59,9 +60,8 @@ def judge(
         raise typer.BadParameter("give a COMMAND, --path or --tool")
     if text == "-":
         text = sys.stdin.buffer.read().decode("utf-8-sig", "replace")
-    guard = reports.guard_for(options.environment(ctx), mode)
-    verdict, faults = guard.check(tool or "", text or "", [path] if path else [])
-    found = reports.explained(verdict, faults + guard.rules.warnings)
+    env, paths = options.environment(ctx), [path] if path else []
+    found = api.check_call(env, mode, tool=tool or "", command=text or "", paths=paths)
     output.show(found, view.verdict(found, output.page()), output_format)
     output.warn(found.warnings)
 
@@ -86,14 +86,17 @@ def replay(
     output_format: options.DataFormat = "text",
 ) -> None:
     """Show what the rules would have stopped in recorded sessions."""
-    from agent_session_context.features.gates import replay as replaying
-
     env, selection = options.environment(ctx), options.selection(ctx, agents, project, since)
-    guard = reports.guard_for(env, mode, project)
-    if trial := bool(rules or draft):
-        guard = replaying.trial_rules(guard, rules or (), draft)
     with output.progress("Replaying") as progress:
-        found = replaying.replay(guard, selection, env, trial=trial, progress=progress)
+        found = api.replay_gates(
+            env,
+            selection,
+            mode,
+            folder=project,
+            rule_ids=rules or (),
+            draft=draft,
+            progress=progress,
+        )
     output.show(found, view.replayed(found, output.page()), output_format)
     output.finish_with_failures(found.failures, found.warnings)
 
@@ -108,11 +111,8 @@ def suggest(
     output_format: options.DataFormat = "text",
 ) -> None:
     """Draft a gate from a remembered rule. Nothing is turned on."""
-    from agent_session_context.features.gates import PROJECT_FILE, USER_FILE
-    from agent_session_context.features.gates.drafting import drafts
-
     env = options.environment(ctx)
-    found = drafts.suggest(fact, reports.guard_for(env).rules, env)
+    found = api.suggest_gates(env, fact)
     if output_format == "json":
         output.write(json.document(found))
     elif found.suggestions:
@@ -145,7 +145,7 @@ def allow(
     expires_at = allowances.grant(text, minutes, env, at_terminal=at_terminal)
     lasts = f"{counted(minutes, 'minute')}, until {timestamp(expires_at)}"
     output.write([f"Allowed once in the next {lasts}:", *output.page().wrap(text, 2)])
-    if reports.guard_for(env).judge(command=text).verdict not in ("ask", "deny"):
+    if api.check_call(env, command=text).verdict not in ("ask", "deny"):
         output.note("no gate stops this command in this folder; `gate log` shows what was stopped")
 
 

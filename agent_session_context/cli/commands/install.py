@@ -5,7 +5,7 @@ import typer
 
 from agent_session_context.cli import options, output
 from agent_session_context.integrations.install import view
-from agent_session_context.integrations.install.plan import Setup
+from agent_session_context.integrations.install.api import Setup
 from agent_session_context.integrations.install.targets import TARGETS
 from agent_session_context.model.errors import ConfigurationError
 from agent_session_context.system.environment import Environment

@@ -8,7 +8,7 @@ from agent_session_context.cli.commands.install import (
     apply_setup,
     real_environment,
 )
-from agent_session_context.integrations.install.plan import Setup
+from agent_session_context.integrations.install.api import Setup
 
 
 def command(

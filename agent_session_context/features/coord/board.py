@@ -1,53 +1,52 @@
 """One project's rows in `coord.db`, as one session sees them at one moment."""
 
-from __future__ import annotations
-
 import os
 import sqlite3
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 
 from agent_session_context.features.coord import processes
-from agent_session_context.features.coord.places import Place, as_text, on_disk, storable
-from agent_session_context.features.coord.schema import FILE_NAME, STEPS
+from agent_session_context.features.coord.location import WorkLocation, as_text, on_disk, storable
+from agent_session_context.features.coord.schema import FILE_NAME, STEPS, verify_database
 from agent_session_context.readers.folder_guard import check_data_path
 from agent_session_context.system.database import LOCK_WAIT, explained, open_database
 from agent_session_context.system.folders import data_folder
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping
-
 HOOK_WAIT = 0.25
 """Seconds for which a hook waits for another writer, before it lets the agent carry on."""
 QUIET_LIMIT = 30 * 60
-"""Seconds without a sign of life after which a session counts as dead."""
+"""Seconds without activity after which a session counts as dead."""
 IDLE_LIMIT = 4 * 3600
 """The same while its process runs, which may outlast the session."""
-_LAST_WORDS = 60  # seconds for which an agent may go on writing to a session that has ended
+_WRITES_AFTER_END = 60  # seconds for which an agent may go on writing to a session that has ended
 _HAS_WORK = """SELECT 1 FROM findings WHERE project = :project
     UNION SELECT 1 FROM tasks WHERE project = :project
     UNION SELECT 1 FROM claims WHERE project = :project"""
 
 
 class Board:
-    """`uid` is the session that is looking, or "" for someone who is none."""
+    """`uid` is the session that is looking, or "" if the caller is not a session."""
 
-    def __init__(self, db: sqlite3.Connection, place: Place, uid: str, now: float) -> None:
+    def __init__(
+        self, db: sqlite3.Connection, location: WorkLocation, uid: str, now: float
+    ) -> None:
         db.row_factory = sqlite3.Row
         self.db = db
-        self.place = place
+        self.location = location
         self.uid = uid
         self.now = now
-        self.worktree = storable(place.worktree)
-        self._project = storable(place.project)
+        self.worktree = storable(location.worktree)
+        self._project = storable(location.project)
         # Work that an earlier release stored under a name with a secret in it stays there.
-        if self._project != (name := as_text(place.project)) and self.run(_HAS_WORK, project=name):
+        if self._project != (name := as_text(location.project)) and self.run(
+            _HAS_WORK, project=name
+        ):
             self._project = name
 
     def run(self, statement: str, **values: object) -> list[sqlite3.Row]:
         """The rows of a statement, which may also use `:project`, `:worktree`, `:me` and `:now`."""
-        place = {"project": self._project, "worktree": self.worktree}
-        known = {**place, "me": self.uid, "now": self.now}
+        location = {"project": self._project, "worktree": self.worktree}
+        known = {**location, "me": self.uid, "now": self.now}
         return self.db.execute(statement, known | values).fetchall()
 
     def is_live(self, uid: str) -> bool:
@@ -55,10 +54,10 @@ class Board:
         if uid == self.uid:
             return True
         rows = self.run("SELECT * FROM sessions WHERE uid = :uid", uid=uid)
-        return bool(rows) and is_live(rows[0], last_sign(rows[0]), self.now)
+        return bool(rows) and is_live(rows[0], last_active(rows[0]), self.now)
 
     def claims(self) -> list[sqlite3.Row]:
-        """The claims that stand: not expired, and held by a live session."""
+        """The active claims: not expired, and held by a live session."""
         rows = self.run(
             "SELECT * FROM claims WHERE project = :project AND expires_at > :now ORDER BY name"
         )
@@ -75,7 +74,7 @@ class Board:
         )
 
 
-def last_sign(session: sqlite3.Row) -> float:
+def last_active(session: sqlite3.Row) -> float:
     """The later of a session's last heartbeat and the last change to its transcript."""
     seen_at: float = session["seen_at"]
     with suppress(OSError, ValueError):
@@ -85,7 +84,7 @@ def last_sign(session: sqlite3.Row) -> float:
 
 def is_live(session: sqlite3.Row, active_at: float, now: float) -> bool:
     """Whether the session in this row, last active at `active_at`, is live."""
-    if session["ended_at"] is not None and active_at <= session["ended_at"] + _LAST_WORDS:
+    if session["ended_at"] is not None and active_at <= session["ended_at"] + _WRITES_AFTER_END:
         return False
     running = processes.is_running(session["process"])
     return running is not False and now - active_at < (IDLE_LIMIT if running else QUIET_LIMIT)
@@ -94,13 +93,6 @@ def is_live(session: sqlite3.Row, active_at: float, now: float) -> bool:
 def database_path(variables: Mapping[str, str]) -> str:
     """Where `coord.db` is kept."""
     return os.path.join(data_folder(variables), FILE_NAME)
-
-
-def verify_database(path: str | os.PathLike[str]) -> None:
-    """Read all of `coord.db`. Raises DataDamaged."""
-    from agent_session_context.features.coord.integrity import verify
-
-    verify(path)
 
 
 @contextmanager

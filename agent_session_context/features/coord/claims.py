@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from sqlite3 import Row
 
 from agent_session_context.features.coord.board import Board
-from agent_session_context.features.coord.inputs import checked_note, claim_name
-from agent_session_context.features.coord.phrases import quoted, span
+from agent_session_context.features.coord.peer_text import quoted, span
+from agent_session_context.features.coord.validation import checked_note, claim_name
 from agent_session_context.features.coord.values import (
     AlreadyHeld,
     Claim,
@@ -19,7 +19,7 @@ from agent_session_context.text.globs import overlap
 LIFETIME = 4 * 3600
 
 
-def standing_claims(board: Board) -> tuple[Claim, ...]:
+def active_claims(board: Board) -> tuple[Claim, ...]:
     """The claims of the project's live sessions, by name."""
     return tuple(map(_as_claim, board.claims()))
 
@@ -28,10 +28,10 @@ def claim(
     board: Board, names: Iterable[str], note: str | None = None, *, takeover: bool = False
 ) -> Claims:
     """Claim or renew all of the names, or none. Raises AlreadyHeld or CoordinationError."""
-    wanted, note = _spelled(board, names), checked_note(note)
+    wanted, note = _normalized(board, names), checked_note(note)
     if not wanted:
         raise CoordinationError("nothing to claim; give a name, a path or a glob")
-    standing = {held.name: held for held in standing_claims(board)}
+    standing = {held.name: held for held in active_claims(board)}
     peers = [held for held in standing.values() if held.holder != board.uid]
     contested = [held for held in peers if held.name in wanted]
     if contested and not takeover:
@@ -52,8 +52,8 @@ def claim(
 
 def release(board: Board, names: Iterable[str] = ()) -> Claims:
     """Give up the named claims, or all of the session's. Raises AlreadyHeld for a peer's."""
-    wanted = _spelled(board, names)
-    for held in standing_claims(board):
+    wanted = _normalized(board, names)
+    for held in active_claims(board):
         if held.name in wanted and held.holder != board.uid:
             raise AlreadyHeld(f"{_described(board, held)}. Only its holder can release it")
     own = board.run("SELECT * FROM claims WHERE project = :project AND holder = :me ORDER BY name")
@@ -64,8 +64,8 @@ def release(board: Board, names: Iterable[str] = ()) -> Claims:
     return Claims(tuple(released.values()), tuple(missing))
 
 
-def _spelled(board: Board, names: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(claim_name(name, board.place) for name in names))
+def _normalized(board: Board, names: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(claim_name(name, board.location) for name in names))
 
 
 def _store(board: Board, name: str, note: str | None, before: Claim | None) -> Claim:
@@ -82,7 +82,7 @@ def _store(board: Board, name: str, note: str | None, before: Claim | None) -> C
 
 def _overlaps(board: Board, names: list[str], peers: list[Claim]) -> Iterator[str]:
     def reach(name: str) -> str:
-        return f"{name}/**" if os.path.isdir(os.path.join(board.place.worktree, name)) else name
+        return f"{name}/**" if os.path.isdir(os.path.join(board.location.worktree, name)) else name
 
     for name in names:
         for held in peers:

@@ -8,8 +8,8 @@ from typing import get_args
 
 from agent_session_context.features.coord.board import Board
 from agent_session_context.features.coord.identity import agent_of
-from agent_session_context.features.coord.inputs import LONGEST_NAME, checked_note, checked_text
-from agent_session_context.features.coord.phrases import quoted
+from agent_session_context.features.coord.peer_text import quoted
+from agent_session_context.features.coord.validation import LONGEST_NAME, checked_note, checked_text
 from agent_session_context.features.coord.values import (
     AlreadyHeld,
     CoordinationError,
@@ -27,7 +27,7 @@ _UNJUDGED = ("open", "reviewing")
 
 
 def list_findings(board: Board, *, judged: bool = False) -> Findings:
-    """The findings, gravest first. One whose reviewer is dead is open again."""
+    """The findings, most severe first. One whose reviewer is dead is open again."""
     rows = board.run("SELECT * FROM findings WHERE project = :project ORDER BY id")
     found = [_as_finding(board, row) for row in rows if judged or row["state"] in _UNJUDGED]
     found.sort(key=lambda finding: get_args(Severity).index(finding.severity), reverse=True)
@@ -73,7 +73,7 @@ def confirm_finding(
 
     finding = _judged(board, finding_id, "confirmed", note)
     try:
-        fact_id = _remember(finding, board.place.project, env)
+        fact_id = _remember(finding, board.location.project, env)
     except InvalidFact as error:
         warning = f"finding {finding.id} is confirmed, but memory did not take it: {error}"
         return Findings((_store(board, finding),), (warning,))

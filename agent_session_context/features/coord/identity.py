@@ -1,7 +1,7 @@
-"""Which session is calling. Recency is never consulted: the newest session may be a peer."""
+"""Which session is calling. It is never taken to be the newest, which may be a peer."""
 
 from agent_session_context.features.coord import processes
-from agent_session_context.features.coord.phrases import peer_text
+from agent_session_context.features.coord.peer_text import peer_text
 from agent_session_context.features.coord.presence import Caller, is_uid
 from agent_session_context.model.errors import AmbiguousSession, CurrentSessionUnavailable
 from agent_session_context.model.session import split_uid

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from agent_session_context.features.coord.board import Board
 from agent_session_context.features.coord.findings import list_findings
-from agent_session_context.features.coord.phrases import observations, quoted
+from agent_session_context.features.coord.peer_text import observations, quoted
 from agent_session_context.features.coord.tasks import list_tasks
 
 MOST_LINES = 12
@@ -19,7 +19,7 @@ _GONE = ""
 
 
 class _Item(NamedTuple):
-    """`subject` is told again when its `version` changes. With no `line`, it changes unsaid."""
+    """`subject` is told again when its `version` changes. With no `line`, it changes silently."""
 
     kind: str
     subject: str

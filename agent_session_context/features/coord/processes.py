@@ -4,8 +4,6 @@ A process id means something only within one boot and one PID namespace, so both
 stamp. From anywhere else, such as a sandbox, the process is not dead but unknown.
 """
 
-from __future__ import annotations
-
 import os
 
 _MOST_ANCESTORS = 8

@@ -6,11 +6,11 @@ from sqlite3 import Row
 
 from agent_session_context.capture import Capture
 from agent_session_context.extract.steps import Steps
-from agent_session_context.features.coord.board import QUIET_LIMIT, Board, is_live, last_sign
-from agent_session_context.features.coord.edits import RECENT
+from agent_session_context.features.coord.board import QUIET_LIMIT, Board, is_live, last_active
 from agent_session_context.features.coord.identity import agent_of, entries_of
-from agent_session_context.features.coord.phrases import peer_text
-from agent_session_context.features.coord.places import Place, on_disk
+from agent_session_context.features.coord.location import WorkLocation, on_disk
+from agent_session_context.features.coord.peer_text import peer_text
+from agent_session_context.features.coord.presence import RECENT
 from agent_session_context.features.coord.values import LiveSession, moment
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.session import Failure, Session
@@ -28,7 +28,7 @@ class _Peer:
 
     uid: str
     active_at: float
-    place: Place
+    location: WorkLocation
     prompt: str | None = None
     recorded_branch: str | None = None
     edits: dict[str, float] = field(default_factory=dict)
@@ -42,8 +42,8 @@ def live_sessions(board: Board, catalog: Catalog) -> tuple[LiveSession, ...]:
         active_at = last_activity(session).timestamp()
         known = board.run("SELECT * FROM sessions WHERE uid = :uid", uid=uid)
         if uid not in peers and all(is_live(row, active_at, board.now) for row in known):
-            folder = session.project_path or board.place.folder
-            peers[uid] = _Peer(uid, active_at, Place(folder, catalog.env.user_home))
+            folder = session.project_path or board.location.folder
+            peers[uid] = _Peer(uid, active_at, WorkLocation(folder, catalog.env.user_home))
     for peer in peers.values():
         # Only the hook stores a prompt, so without one there is no record of edits either.
         if peer.prompt is None and (found := growing.get(peer.uid) or _recorded(peer, catalog)):
@@ -58,8 +58,10 @@ def _announced(board: Board, catalog: Catalog) -> Iterator[_Peer]:
     )
     for row in board.run(query):
         if board.is_live(row["uid"]):
-            place = Place(on_disk(row["worktree"]), catalog.env.user_home)
-            yield _Peer(row["uid"], last_sign(row), place, row["prompt"], edits=_edits(board, row))
+            location = WorkLocation(on_disk(row["worktree"]), catalog.env.user_home)
+            yield _Peer(
+                row["uid"], last_active(row), location, row["prompt"], edits=_edits(board, row)
+            )
 
 
 def _edits(board: Board, session: Row) -> dict[str, float]:
@@ -73,12 +75,12 @@ def _edits(board: Board, session: Row) -> dict[str, float]:
 
 
 def _growing(board: Board, catalog: Catalog) -> list[Session]:
-    here = board.place
+    here = board.location
 
     def ran_here(session: Session) -> bool:
         if session.project_path is None:
             return ran_in(session, {here.project, here.worktree, here.folder})
-        return Place(session.project_path, catalog.env.user_home).project == here.project
+        return WorkLocation(session.project_path, catalog.env.user_home).project == here.project
 
     since = moment(board.now - QUIET_LIMIT)
     return catalog.newest(None, lambda session: is_main(session) and ran_here(session), since=since)
@@ -103,11 +105,11 @@ def _read_transcript(peer: _Peer, session: Session, now: float, catalog: Catalog
     for call in steps.calls:
         at = call.started_at.timestamp() if call.started_at else 0.0
         if at > now - RECENT and call.status in ("ok", "pending"):
-            peer.edits |= dict.fromkeys(filter(None, map(peer.place.relative, call.edits)), at)
+            peer.edits |= dict.fromkeys(filter(None, map(peer.location.relative, call.edits)), at)
 
 
 def _as_live_session(peer: _Peer) -> LiveSession:
-    branch = branch_of(peer.place.worktree) if peer.place.in_git else peer.recorded_branch
+    branch = branch_of(peer.location.worktree) if peer.location.in_git else peer.recorded_branch
     files = sorted(peer.edits, key=lambda path: (-peer.edits[path], path))
     return LiveSession(
         uid=peer.uid,

@@ -4,6 +4,9 @@ Nothing is deleted when a session dies: whether a claim or a task still stands i
 its holder's row, so a reader that cannot write sees the same as one that can.
 """
 
+import os
+from typing import Annotated
+
 FILE_NAME = "coord.db"
 
 STEPS = (
@@ -42,3 +45,24 @@ STEPS = (
             PRIMARY KEY (project, uid, kind, subject))""",
     ),
 )
+
+
+def verify_database(path: str | os.PathLike[str]) -> None:
+    """Read all of it, and check what its tables cannot declare.
+
+    Raises DataDamaged, DataTooNew, DataBusy or UnreadableStore.
+    """
+    # The hook loads this module before every edit, and needs these only after an error.
+    from msgspec import Meta
+
+    from agent_session_context.features.coord.values import FindingState, Severity, TaskState
+    from agent_session_context.system import integrity
+
+    types = {
+        "sessions.process": Annotated[str, Meta(pattern=r"^\S+ [0-9]{1,10} \S+$")],
+        "findings.severity": Severity,
+        "findings.refs": integrity.Json(list[str]),
+        "findings.state": FindingState,
+        "tasks.state": TaskState,
+    }
+    integrity.verify(path, STEPS, types, {})

@@ -5,8 +5,8 @@ from sqlite3 import Row
 
 from agent_session_context.features.coord import claims
 from agent_session_context.features.coord.board import Board
-from agent_session_context.features.coord.inputs import LONGEST_TEXT, checked_note, checked_text
-from agent_session_context.features.coord.phrases import quoted
+from agent_session_context.features.coord.peer_text import quoted
+from agent_session_context.features.coord.validation import LONGEST_TEXT, checked_note, checked_text
 from agent_session_context.features.coord.values import (
     AlreadyHeld,
     CoordinationError,
@@ -14,9 +14,7 @@ from agent_session_context.features.coord.values import (
     Tasks,
     moment,
 )
-from agent_session_context.text.lengths import (
-    bounded,
-)
+from agent_session_context.text.lengths import bounded
 
 _NO_SESSION = "terminal"
 
@@ -67,7 +65,7 @@ def release_task(board: Board, task_id: int) -> Tasks:
 def pass_on(board: Board) -> Tasks:
     """Turn the session's claims into open tasks, and put back those that it has taken.
 
-    Lapsed claims count too: a handoff mostly comes after its session has stopped.
+    Expired claims count too: a handoff mostly comes after its session has stopped.
     """
     held = [task for task in list_tasks(board).tasks if task.holder == board.uid]
     passed = [task for one in held for task in release_task(board, one.id).tasks]

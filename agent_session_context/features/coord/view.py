@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
-from agent_session_context.features.coord.phrases import CAUTION, ago, span
+from agent_session_context.features.coord.peer_text import CAUTION, ago, span
 from agent_session_context.features.coord.values import Claim, Finding, LiveSession, Status, Task
 from agent_session_context.render.page import Page, Style, clip
 from agent_session_context.text.escaping import one_line

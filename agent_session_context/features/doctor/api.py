@@ -12,7 +12,7 @@ from agent_session_context.features.doctor.values import (
     IntegrationCheck,
     SummarizerCheck,
 )
-from agent_session_context.integrations.install.status import integration_status
+from agent_session_context.integrations.install.api import integration_status
 from agent_session_context.model.errors import AgentContextError, AmbiguousSession, UnreadableStore
 from agent_session_context.sessions.resolve import resolve_session
 from agent_session_context.system.agents import SESSION_VARIABLES, agents_named

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from agent_session_context.features.coord import integrity as coord_integrity
+from agent_session_context.features.coord import schema as coord_schema
 from agent_session_context.features.coord.schema import FILE_NAME as COORD_FILE
 from agent_session_context.features.doctor.redaction import Discretion
 from agent_session_context.features.doctor.values import FileCheck, HookFailure
@@ -30,7 +30,7 @@ from agent_session_context.system.git import checkout_of
 from agent_session_context.text.masking import mask
 from agent_session_context.text.wording import counted
 
-DATABASES = {MEMORY_FILE: memory_integrity.verify, COORD_FILE: coord_integrity.verify}
+DATABASES = {MEMORY_FILE: memory_integrity.verify, COORD_FILE: coord_schema.verify_database}
 _FEWEST_LOCKED_OUT = 3  # a hook that meets another writer gives up, and the next one makes it good
 _CHOSEN_NAME = re.compile(r"\b(modes|probes|entities\.aliases|entities\.patterns)\.[^.\s]+")
 _MODE_NAMES = re.compile(r'no mode ".*', re.DOTALL)

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from agent_session_context.integrations.install.entries import Kind
-from agent_session_context.integrations.install.status import State
+from agent_session_context.integrations.install.values import Kind, State
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Failure
 

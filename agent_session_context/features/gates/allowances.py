@@ -1,4 +1,4 @@
-"""A person's leave to run one exact command, once.
+"""One-time permissions to run a blocked command.
 
 Each is a file named after its command's digest. Renaming a file succeeds for only one process, so
 using an allowance needs no lock.
@@ -11,7 +11,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from agent_session_context.model.errors import AgentContextError
+from agent_session_context.features.gates.values import AllowanceRefused
 from agent_session_context.readers.folder_guard import check_data_path
 from agent_session_context.system.agents import AGENTS
 from agent_session_context.system.environment import Environment
@@ -23,12 +23,8 @@ LONGEST_MINUTES = 24 * 60
 _VERSION = 1
 
 
-class AllowanceRefused(AgentContextError):
-    """An allowance was asked for by something other than a person at a terminal."""
-
-
 def grant(command: str, minutes: int, env: Environment, *, at_terminal: bool) -> datetime:
-    """Allow the command once, and return when that lapses.
+    """Allow the command once, and return when that expires.
 
     Raises AllowanceRefused or DataUnwritable.
     """
@@ -44,7 +40,7 @@ def grant(command: str, minutes: int, env: Environment, *, at_terminal: bool) ->
     return expires_at
 
 
-def use_up(command: str, env: Environment, call_id: str = "") -> bool:
+def redeem(command: str, env: Environment, call_id: str = "") -> bool:
     """Whether the command had an allowance, which from now on holds only for this call.
 
     A hook that is registered twice is asked about one call twice, and must answer alike.

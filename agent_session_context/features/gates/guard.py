@@ -1,31 +1,48 @@
-"""The gates as they stand for one person in one folder."""
+"""Verdicts on shell commands, edits and MCP calls.
+
+The hook runs this before every tool call, so each costly step is imported only when it is reached:
+the prefilter for a command, the parser if a rule could match, and the exemptions if one does.
+"""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
-from agent_session_context.features.gates.judge import judge_command, judge_edit, judge_tool
+from agent_session_context.features.gates import path_patterns
 from agent_session_context.features.gates.rule_files import load_rules
-from agent_session_context.features.gates.rules import ALLOW, STRONGEST_FIRST, RuleSet, Verdict
-from agent_session_context.features.gates.throwaway import is_throwaway
+from agent_session_context.features.gates.rules import (
+    ALLOW,
+    STRONGEST_FIRST,
+    Match,
+    Rule,
+    RuleSet,
+    Verdict,
+)
+from agent_session_context.shell import paths
 from agent_session_context.system import folders
 from agent_session_context.system.agents import MOVABLE_FOLDERS
 from agent_session_context.system.deadline import Deadline, OutOfTime
-from agent_session_context.system.git import checkout_of
+from agent_session_context.system.git import checkout_of, is_throwaway
+from agent_session_context.system.repository_files import real_path
+from agent_session_context.text import globs
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator, Mapping, Sequence
-
     from agent_session_context.system.environment import Environment
 
 REPOSITORY_SECONDS = 2
 
 _STRENGTHS = (*STRONGEST_FIRST, "allow")
 
+StrPath = str | os.PathLike[str]
+
+# For each of the prefilter, parsing, matching, and looking through what could not be parsed.
+SECONDS_PER_STEP = 0.7
+
 
 class Guard:
-    """Rules, with the folders that they refer to.
+    """The rules in force in one folder, with the folders that they refer to.
 
     `root` is None outside a repository, and `variables` is None for calls that lie in the past.
     """
@@ -55,14 +72,16 @@ class Guard:
         *,
         isolated: bool = False,
     ) -> Guard:
-        """The rules in force in `cwd`. `root` stands in if that is in no lasting repository."""
+        """The rules in force in `cwd`, with those of `root` if it is in no lasting repository."""
         home, here = folders.user_home(variables), checkout_of(cwd)
         if here and here != root:
             root = root if root and is_throwaway(here, (home, root), variables) else here
         rules = load_rules(folders.config_folder(variables), root, isolated=isolated)
         for variable, folder in MOVABLE_FOLDERS.items():
             if moved := variables.get(variable, "").strip():
-                rules = _also_in(rules, f"~/{folder}/", os.path.join(os.path.abspath(moved), ""))
+                rules = _with_moved_folder(
+                    rules, f"~/{folder}/", os.path.join(os.path.abspath(moved), "")
+                )
         return cls(rules, cwd, home, root, variables)
 
     def with_rules(self, rules: RuleSet) -> Guard:
@@ -79,14 +98,10 @@ class Guard:
         mode = chosen_mode(env, name)
         return self.with_rules(self.rules.enabling(mode.gates)) if mode else self
 
-    def judge(self, tool: str = "", command: str = "", paths: Iterable[str] = ()) -> Verdict:
-        """The strongest verdict on a call: by its tool, its shell text and the files it edits."""
-        return self.check(tool, command, tuple(paths))[0]
-
     def check(
         self, tool: str, command: str, paths: Sequence[str]
     ) -> tuple[Verdict, tuple[str, ...]]:
-        """As `judge`, with a warning if some rules could not be checked.
+        """The strongest verdict on a call, and a warning if some rules could not be checked.
 
         The repository's rules come last and have a time limit of their own, so that they can
         neither hold up nor break the others.
@@ -122,12 +137,77 @@ class Guard:
             yield judge_tool(tool, rules)
 
 
+def judge_command(
+    command: str,
+    rules: RuleSet,
+    cwd: StrPath,
+    home: StrPath,
+    project_root: StrPath | None,
+    *,
+    variables: Mapping[str, str] | None = None,
+    deadline: Deadline | None = None,
+) -> Verdict:
+    """Return the strongest verdict that any rule gives to any command in the shell text.
+
+    Text that cannot be parsed, or not in time, gets `ask` if it holds a stopping rule's words.
+    `variables` are those of the shell that is about to run it. Without them it is taken for a past
+    command, of which today's branches say nothing. A `deadline` holds for all steps together.
+    """
+    from agent_session_context.features.gates.prefilter import Prefilter
+
+    cwd, roots = os.path.abspath(cwd), _roots(rules, home, project_root)
+    prefilter = Prefilter(command, cwd, roots, _step_deadline(deadline))
+    possible = [(rule, match) for rule, match in _matches(rules) if prefilter.could_meet(match)]
+    if not possible:
+        return ALLOW
+    return _judge_parsed(command, possible, cwd, roots, variables, deadline)
+
+
+def judge_edit(
+    path: StrPath,
+    rules: RuleSet,
+    cwd: StrPath,
+    home: StrPath,
+    project_root: StrPath | None,
+    *,
+    deadline: Deadline | None = None,
+) -> Verdict:
+    """Return the verdict on an edit tool's change to a file, by its given and its real name.
+
+    Raises `OutOfTime` if a `deadline` passes.
+    """
+    roots = _roots(rules, home, project_root)
+    name = os.fspath(path).replace("\0", "")
+    if name.startswith("~/"):
+        name = roots.home + name.removeprefix("~")
+    name = paths.resolve(os.path.join(os.path.abspath(cwd), name), paths.UNKNOWN, roots)
+    real_roots = paths.Roots(os.path.realpath(roots.home), *map(_real, roots[1:]))
+    views = {(name, roots), (real_path(name), real_roots)}
+    for rule, match in _matches(rules):
+        for pattern in match.paths:
+            if deadline:
+                deadline.check()
+            if any(path_patterns.covers(pattern, *view) for view in views):
+                return Verdict(rule.action, rule)
+    return ALLOW
+
+
+def judge_tool(name: str, rules: RuleSet) -> Verdict:
+    """Return the verdict on a call to the tool of this name, such as `mcp__broker__place_order`."""
+    # Codex writes the hyphens in a server's name as underscores, and Claude Code keeps them.
+    name = name.replace("-", "_")
+    for rule, match in _matches(rules):
+        if any(globs.matches_stars(pattern.replace("-", "_"), name) for pattern in match.tools):
+            return Verdict(rule.action, rule)
+    return ALLOW
+
+
 def _rank(verdict: Verdict) -> int:
     return _STRENGTHS.index(verdict.verdict)
 
 
-def _also_in(rules: RuleSet, folder: str, moved: str) -> RuleSet:
-    """Make what is said of the files in an agent's folder hold where it was moved to."""
+def _with_moved_folder(rules: RuleSet, folder: str, moved: str) -> RuleSet:
+    """Extend the patterns for an agent's usual folder to the one that it was moved to."""
 
     def widened(patterns: tuple[str, ...]) -> tuple[str, ...]:
         inside = (path.removeprefix(folder) for path in patterns if path.startswith(folder))
@@ -142,3 +222,84 @@ def _also_in(rules: RuleSet, folder: str, moved: str) -> RuleSet:
         for rule in rules.rules
     )
     return rules._replace(rules=tuple(changed))
+
+
+def _matches(rules: RuleSet) -> Iterator[tuple[Rule, Match]]:
+    """Yield the matches of enabled rules: by strength, and a repository's last among equals."""
+    for action in STRONGEST_FIRST:
+        for rule in rules.rules:
+            if rule.enabled and rule.action == action:
+                yield from ((rule, match) for match in rule.matches)
+
+
+def _roots(rules: RuleSet, home: StrPath, project_root: StrPath | None) -> paths.Roots:
+    project = None if project_root is None else os.path.abspath(project_root)
+    return paths.Roots(os.path.abspath(home), project, rules.config_dir)
+
+
+def _real(folder: str | None) -> str | None:
+    return folder and os.path.realpath(folder)
+
+
+def _step_deadline(overall: Deadline | None) -> Deadline:
+    return overall or Deadline(SECONDS_PER_STEP)
+
+
+def _judge_parsed(
+    text: str,
+    possible: list[tuple[Rule, Match]],
+    cwd: str,
+    roots: paths.Roots,
+    variables: Mapping[str, str] | None,
+    overall: Deadline | None,
+) -> Verdict:
+    from agent_session_context.features.gates.matching import ParsedCommand
+    from agent_session_context.shell.command import Script
+    from agent_session_context.shell.parser import parse_script
+
+    commands, unparsed = parse_script(Script(text, cwd), roots, _step_deadline(overall))
+    deadline = _step_deadline(overall)
+    distinct = dict.fromkeys(command._replace(chain=0) for command in commands)
+    candidates = [ParsedCommand(command, roots, deadline) for command in distinct]
+    unread = "\n".join(script.text for script in unparsed)
+    hits = []
+    try:
+        for rule, match in possible:
+            if met := {candidate.command for candidate in candidates if candidate.meets(match)}:
+                hits.append((rule, match.unless, met))
+                if not match.unless:
+                    break
+    except OutOfTime:
+        unread = text
+    verdict = ALLOW
+    if hits:
+        from agent_session_context.features.gates.exemptions import Exemptions
+
+        exemptions = Exemptions(text, commands, roots, variables, overall)
+        unexempted = (rule for rule, unless, met in hits if not exemptions.cover(met, unless))
+        verdict = next((Verdict(rule.action, rule) for rule in unexempted), ALLOW)
+    if not unread or verdict.verdict in ("deny", "ask"):
+        return verdict
+    return _judge_unparsed(unread, possible, cwd, roots, _step_deadline(overall)) or verdict
+
+
+def _judge_unparsed(
+    text: str,
+    possible: list[tuple[Rule, Match]],
+    cwd: str,
+    roots: paths.Roots,
+    deadline: Deadline,
+) -> Verdict | None:
+    from agent_session_context.features.gates.matching import UnparsedText
+    from agent_session_context.features.gates.prefilter import loose_words
+
+    candidate = UnparsedText(loose_words(text), cwd, roots, deadline)
+    for rule, match in possible:
+        try:
+            holds_words = candidate.meets(match)
+        except OutOfTime:
+            # The prefilter saw some of this rule's words, and there is no time to learn more.
+            holds_words = True
+        if holds_words:
+            return Verdict("warn" if rule.action == "warn" else "ask", rule, unparsed=True)
+    return None

@@ -1,13 +1,12 @@
-"""The record of what the gates stopped: JSON Lines, appended to without a lock."""
+"""The log of what the gates stopped: JSON Lines, appended to without a lock."""
 
 import json
 import os
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
-from datetime import datetime
+from dataclasses import asdict
 from pathlib import Path
-from typing import Literal
 
+from agent_session_context.features.gates.values import GateLog, LogEntry
 from agent_session_context.model.errors import UnreadableStore
 from agent_session_context.readers.folder_guard import check_data_path
 from agent_session_context.system.environment import Environment
@@ -20,30 +19,6 @@ _VERSION = 1
 _MOST_BYTES = 4 << 20
 _MOST_MASKED = 1 << 15
 _MOST_KEPT = 2000
-
-Outcome = Literal["blocked", "asked", "warned", "allowed"]
-
-
-@dataclass(frozen=True, slots=True)
-class LogEntry:
-    """One call that met a rule. `allowed` means that it used up a person's allowance."""
-
-    at: datetime
-    outcome: Outcome
-    rule: str
-    session_uid: str | None
-    cwd: str
-    tool: str
-    subject: str
-    """The command, else the edited files, else the tool's name; masked, and cut if it is long."""
-
-
-@dataclass(frozen=True, slots=True)
-class GateLog:
-    """The newest entries, oldest first."""
-
-    entries: tuple[LogEntry, ...]
-    warnings: tuple[str, ...]
 
 
 def subject_of(tool: str, command: str | None, paths: Iterable[str]) -> str:

@@ -3,11 +3,15 @@
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from agent_session_context.features.gates import path_patterns, sql
-from agent_session_context.features.gates.arguments import Arguments
-from agent_session_context.features.gates.changes import Changes, changes_of
+from agent_session_context.features.gates import path_patterns
+from agent_session_context.features.gates.arguments import (
+    Arguments,
+    ChangedPaths,
+    changed_paths,
+    sql_statements,
+)
+from agent_session_context.features.gates.prefilter import DELETES
 from agent_session_context.features.gates.rules import Match
-from agent_session_context.features.gates.writers import DELETES
 from agent_session_context.shell import paths
 from agent_session_context.shell.command import Command
 from agent_session_context.system.deadline import Deadline
@@ -40,7 +44,7 @@ class _Candidate:
         path = folder if folder.startswith(self._roots.home + "/") else path
         return path_patterns.overlaps(path, pattern, self._roots)
 
-    def _takes_away(self, pattern: str, path: str) -> bool:
+    def _removes(self, pattern: str, path: str) -> bool:
         # Emptying a folder loses as much as removing it.
         while path.endswith(("/*", "/**")):
             path = path.rpartition("/")[0]
@@ -48,7 +52,7 @@ class _Candidate:
 
 
 class ParsedCommand(_Candidate):
-    """One simple command, to be held against many rules."""
+    """One simple command, to be tested against many rules."""
 
     def __init__(self, command: Command, roots: paths.Roots, deadline: Deadline) -> None:
         super().__init__(roots, deadline)
@@ -59,13 +63,13 @@ class ParsedCommand(_Candidate):
         return Arguments(self.command, self._roots)
 
     @cached_property
-    def _changes(self) -> Changes:
-        return changes_of(self.command, self._roots)
+    def _changes(self) -> ChangedPaths:
+        return changed_paths(self.command, self._roots)
 
     def meets(self, match: Match) -> bool:
         """Tell whether the command meets every condition. Raises `OutOfTime`."""
         if match.removes:
-            return self._any_pair(self._takes_away, match.removes, self._changes.removed)
+            return self._any_pair(self._removes, match.removes, self._changes.removed)
         if match.deletes:
             return self._deletes_any(match.deletes)
         if match.paths:
@@ -111,7 +115,7 @@ class ParsedCommand(_Candidate):
             is_excused = any(f" {word} " in f"{statement} " for word in match.unless_sql)
             return statement.startswith(words + " ") and not is_excused
 
-        return not match.sql or self._any_pair(is_opening, match.sql, sql.statements(self.command))
+        return not match.sql or self._any_pair(is_opening, match.sql, sql_statements(self.command))
 
 
 class UnparsedText(_Candidate):
@@ -137,7 +141,7 @@ class UnparsedText(_Candidate):
             is_removal = "rm" in self._names and _has_flags(
                 ("-r", "-R", "--recursive"), self._flags
             )
-            return is_removal and self._any_pair(self._takes_away, match.removes, self._paths())
+            return is_removal and self._any_pair(self._removes, match.removes, self._paths())
         if match.deletes:
             is_deletion = not self._names.isdisjoint({*DELETES, "-delete"})
             named = (path for path in self._paths() if "*" not in path)

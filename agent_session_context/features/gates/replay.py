@@ -3,7 +3,6 @@
 import os
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +11,8 @@ from agent_session_context.extract.copies import Identities
 from agent_session_context.features.gates.guard import Guard
 from agent_session_context.features.gates.log import subject_of
 from agent_session_context.features.gates.rule_files import load_draft
-from agent_session_context.features.gates.rules import Action, Verdict
+from agent_session_context.features.gates.rules import Verdict
+from agent_session_context.features.gates.values import Replay, ReplayHit
 from agent_session_context.model.errors import ConfigurationError
 from agent_session_context.model.messages import Call, Message
 from agent_session_context.model.progress import Progress, no_progress
@@ -27,38 +27,14 @@ from agent_session_context.system.git import checkout_of
 
 
 @dataclass(frozen=True, slots=True)
-class ReplayHit:
-    """One recorded call that meets a rule."""
-
-    verdict: Action
-    rule: str
-    tool: str
-    subject: str
-    """The command, else the edited files, else the tool's name; masked, and cut if it is long."""
-    at: datetime | None
-    source_refs: tuple[SourceRef, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Replay:
-    """The hits, oldest session first, out of so many `calls` in so many `sessions`."""
-
-    sessions: int
-    calls: int
-    hits: tuple[ReplayHit, ...]
-    warnings: tuple[str, ...]
-    failures: tuple[Failure, ...]
-
-
-@dataclass(frozen=True, slots=True)
 class _ReplayJob:
     session: Session
     has_repository_rules: bool
 
 
 @dataclass(slots=True)
-class _Findings:
-    """Those of one session with its subagents. A fork's copy of a hit has the same key."""
+class _FamilyHits:
+    """What one session and its subagents gave. A fork's copy of a hit has the same key."""
 
     calls: set[int] = field(default_factory=set)
     """The identity of each."""
@@ -102,7 +78,7 @@ def replay(
             for session in reversed(selected.sessions)
         ]
 
-    scan, total = Scan(env, selection, progress), _Findings()
+    scan, total = Scan(env, selection, progress), _FamilyHits()
     for found in scan.run(partial(_replay_family, guard), make_jobs):
         total.calls |= found.calls
         for key, hit in found.hits.items():
@@ -112,8 +88,8 @@ def replay(
     return Replay(sessions, len(total.calls), hits, warnings, tuple(scan.failures))
 
 
-def _replay_family(guard: Guard, job: _ReplayJob) -> _Findings:
-    found, session = _Findings(), job.session
+def _replay_family(guard: Guard, job: _ReplayJob) -> _FamilyHits:
+    found, session = _FamilyHits(), job.session
     project = session.project_path
     # A folder that is not on this machine is taken for the checkout that it most likely was.
     root = checkout_of(project) if project and os.path.isdir(project) else project

@@ -1,4 +1,4 @@
-"""The values that describe gates and their verdicts."""
+"""Rules and verdicts. The hook loads these, so they are named tuples and not dataclasses."""
 
 from collections.abc import Collection
 from typing import Literal, NamedTuple

@@ -1,20 +1,18 @@
 """The text of the `gate` commands."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from agent_session_context.features.gates.rule_format import FORMAT_VERSION
+from agent_session_context.features.gates.rule_files import FORMAT_VERSION
+from agent_session_context.features.gates.values import (
+    GateList,
+    GateLog,
+    GateVerdict,
+    Replay,
+    Suggestions,
+)
 from agent_session_context.render.page import Page, Style, pad
 from agent_session_context.text.escaping import one_line
 from agent_session_context.text.wording import counted, tally, timestamp
-
-if TYPE_CHECKING:
-    from agent_session_context.features.gates.drafting.drafts import Suggestions
-    from agent_session_context.features.gates.log import GateLog
-    from agent_session_context.features.gates.replay import Replay
-    from agent_session_context.features.gates.reports import GateList, GateVerdict
 
 _STYLES: dict[str, Style] = {
     **dict.fromkeys(("deny", "blocked"), "red"),

@@ -9,12 +9,12 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from agent_session_context.features.coord import edits, presence
+from agent_session_context.features.coord import presence
 from agent_session_context.features.coord.board import HOOK_WAIT, Board, connected
-from agent_session_context.features.coord.phrases import observations
-from agent_session_context.features.coord.places import Place
+from agent_session_context.features.coord.location import WorkLocation
+from agent_session_context.features.coord.peer_text import observations
 from agent_session_context.features.coord.presence import Caller
-from agent_session_context.integrations.hooks.presence import caller_of, place_of
+from agent_session_context.integrations.hooks.presence import caller_of, location_of
 from agent_session_context.integrations.hooks.protocol import HookAnswer, HookEvent
 from agent_session_context.system.database import transaction
 
@@ -39,28 +39,32 @@ def _check_and_record(event: HookEvent, caller: Caller, paths: Sequence[str]) ->
 
     with connected(event.variables, HOOK_WAIT) as db:
         boards = [
-            (Board(db, place, caller.uid, time.time()), names)
-            for place, names in _by_place(event, paths)
+            (Board(db, location, caller.uid, time.time()), names)
+            for location, names in _by_location(event, paths)
         ]
-        lines = [line for board, names in boards for line in edits.conflicts(board, names)]
+        lines = [line for board, names in boards for line in presence.conflicts(board, names)]
         with suppress(sqlite3.OperationalError), transaction(db):
             for board, names in boards:
-                presence.beat(board, caller)
-                edits.record_edits(board, names)
+                presence.heartbeat(board, caller)
+                presence.record_edits(board, names)
     return lines
 
 
-def _by_place(event: HookEvent, paths: Sequence[str]) -> Iterable[tuple[Place, list[str]]]:
+def _by_location(
+    event: HookEvent, paths: Sequence[str]
+) -> Iterable[tuple[WorkLocation, list[str]]]:
     """A file counts in its own repository and, as in a submodule, in the session's project too."""
 
-    own = place_of(event)
-    groups: dict[str, tuple[Place, list[str]]] = {}
+    own = location_of(event)
+    groups: dict[str, tuple[WorkLocation, list[str]]] = {}
     for path in paths:
-        holder = place_of(event, os.path.dirname(path))
+        holder = location_of(event, os.path.dirname(path))
         by_project = {
-            place.project: place for place in (own, holder) if place is own or place.in_git
+            location.project: location
+            for location in (own, holder)
+            if location is own or location.in_git
         }
-        for place in by_project.values():
-            if name := place.relative(path):
-                groups.setdefault(place.worktree, (place, []))[1].append(name)
+        for location in by_project.values():
+            if name := location.relative(path):
+                groups.setdefault(location.worktree, (location, []))[1].append(name)
     return groups.values()

@@ -16,8 +16,8 @@ from agent_session_context.system.agents import agent_named
 from agent_session_context.system.git import checkout_of
 
 if TYPE_CHECKING:
-    from agent_session_context.features.gates.log import Outcome
     from agent_session_context.features.gates.rules import Rule
+    from agent_session_context.features.gates.values import Outcome
 
 _MOST_FAULTS = 3
 # A warning that does not fit in the hook's answer is dropped whole.
@@ -72,9 +72,9 @@ def _guard(event: HookEvent, call: PendingCall) -> tuple[Guard, tuple[str, ...]]
 
 def _mode_matters(call: PendingCall, guard: Guard) -> bool:
     """The configuration is slow to load, so it is read only if a rule that is off would match."""
-    dormant = tuple(rule._replace(enabled=True) for rule in guard.rules.rules if not rule.enabled)
-    trial = guard.with_rules(guard.rules._replace(rules=dormant))
-    return bool(dormant) and trial.check(call.name, call.command, call.paths) != (ALLOW, ())
+    disabled = tuple(rule._replace(enabled=True) for rule in guard.rules.rules if not rule.enabled)
+    trial = guard.with_rules(guard.rules._replace(rules=disabled))
+    return bool(disabled) and trial.check(call.name, call.command, call.paths) != (ALLOW, ())
 
 
 def _outcome(event: HookEvent, call: PendingCall, action: str) -> Outcome:
@@ -98,9 +98,9 @@ def _explanation(rule: Rule, outcome: Outcome, *, unparsed: bool) -> list[str]:
 
 def _was_allowed(event: HookEvent, command: str) -> bool:
     try:
-        from agent_session_context.features.gates.allowances import use_up
+        from agent_session_context.features.gates.allowances import redeem
 
-        return use_up(command, event.environment(), event.text("tool_use_id"))
+        return redeem(command, event.environment(), event.text("tool_use_id"))
     except Exception:  # noqa: BLE001 - a fault here must not lift a block
         return False
 
@@ -108,10 +108,9 @@ def _was_allowed(event: HookEvent, command: str) -> bool:
 def _log(event: HookEvent, call: PendingCall, rule: Rule, outcome: Outcome) -> None:
     with suppress(Exception):  # a fault here must not lift a block
         from agent_session_context.features.gates import log
+        from agent_session_context.features.gates.values import LogEntry
 
         env, session_id = event.environment(), event.text("session_id")
         uid = f"{event.agent}:{session_id}" if session_id else None
         subject = log.subject_of(call.name, call.command, call.paths)
-        log.append(
-            log.LogEntry(env.now(), outcome, rule.id, uid, call.cwd, call.name, subject), env
-        )
+        log.append(LogEntry(env.now(), outcome, rule.id, uid, call.cwd, call.name, subject), env)

@@ -5,8 +5,8 @@ import time
 
 from agent_session_context.features.coord import presence, processes
 from agent_session_context.features.coord.board import HOOK_WAIT, Board, connected
-from agent_session_context.features.coord.phrases import peer_text
-from agent_session_context.features.coord.places import Place
+from agent_session_context.features.coord.location import WorkLocation
+from agent_session_context.features.coord.peer_text import peer_text
 from agent_session_context.integrations.hooks.protocol import HookAnswer, HookEvent
 from agent_session_context.system.database import transaction
 from agent_session_context.system.folders import user_home
@@ -20,13 +20,13 @@ def handle(event: HookEvent, room: int) -> HookAnswer | None:
     is_prompt = event.name == "UserPromptSubmit"
     prompt = _typed(event.text("prompt")) if is_prompt else ""
     with connected(event.variables, HOOK_WAIT) as db, transaction(db):
-        board = Board(db, place_of(event), caller.uid, time.time())
-        presence.beat(board, caller)
+        board = Board(db, location_of(event), caller.uid, time.time())
+        presence.heartbeat(board, caller)
         if is_prompt:
             return _prompted(board, prompt, event, room)
         if event.name == "SessionEnd":
             presence.end(board)
-        presence.forget_old(board)
+        presence.prune(board)
     return None
 
 
@@ -48,9 +48,9 @@ def caller_of(event: HookEvent) -> presence.Caller | None:
     return presence.Caller(uid, processes.agent_stamp(event.agent), transcript or None)
 
 
-def place_of(event: HookEvent, folder: str = "") -> Place:
-    """The place of a folder, by default the one that the agent works in."""
-    return Place(folder or os.path.abspath(event.text("cwd")), user_home(event.variables))
+def location_of(event: HookEvent, folder: str = "") -> WorkLocation:
+    """The location of a folder, by default the one that the agent works in."""
+    return WorkLocation(folder or os.path.abspath(event.text("cwd")), user_home(event.variables))
 
 
 def _typed(prompt: str) -> str:

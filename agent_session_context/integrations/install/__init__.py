@@ -1,5 +1,5 @@
 """Puts our hooks, MCP server and skill into agents' settings, and takes them out again.
 
-`targets` says what goes where, `entries` edits the text, `plan` works out every change without
-writing, and `files` writes all of them or none.
+`targets` says what goes where, `entries` edits the text, `api` plans every change, and `files`
+writes all of them or none. `receipt` lets `uninstall` restore the exact bytes.
 """

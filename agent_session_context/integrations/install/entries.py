@@ -1,4 +1,4 @@
-"""The things that we put into an agent's files, each able to add, remove and show itself."""
+"""Our entries in an agent's settings: the hook, the MCP server and the skill."""
 
 import json
 import re
@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 from agent_session_context.integrations.hooks.registration import (
     enabled_handlers,
@@ -15,9 +15,9 @@ from agent_session_context.integrations.hooks.registration import (
     is_our_hook,
 )
 from agent_session_context.integrations.install import launcher, toml
+from agent_session_context.integrations.install.values import Kind
 from agent_session_context.text.jsonc import JsonDocument, KeyPath
 
-Kind = Literal["hooks", "mcp", "skill"]
 _HOOK_TIMEOUT_SECONDS = 30
 _SHORTER_TIMEOUTS = {"SessionEnd": 3}  # given a longer one, Codex shows an error at every start
 # Codex begins without the tools of a server that takes over a second to start, as ours can.
@@ -30,7 +30,7 @@ _SKILL_MARK = f"<!-- Written by {launcher.NAME}."
 
 
 @dataclass(frozen=True)
-class Entry(ABC):
+class SettingsEntry(ABC):
     """Our part of the file at `path`. A missing file's text is "".
 
     Each method raises ValueError if the text cannot be parsed.
@@ -53,7 +53,7 @@ class Entry(ABC):
 
 
 @dataclass(frozen=True)
-class JsonServer(Entry):
+class JsonServer(SettingsEntry):
     """The MCP server in a JSON file. Keys that the person adds to it, such as `env`, stay."""
 
     kind = "mcp"
@@ -103,7 +103,7 @@ class OpenCodeServer(JsonServer):
 
 
 @dataclass(frozen=True)
-class TomlServer(Entry):
+class TomlServer(SettingsEntry):
     """The MCP server in Codex's `config.toml`. `trusted` are the keys that approve our hooks."""
 
     kind = "mcp"
@@ -132,7 +132,7 @@ class TomlServer(Entry):
 
 
 @dataclass(frozen=True)
-class Hooks(Entry):
+class Hooks(SettingsEntry):
     """Our hook, once for each event. `switches` turn flags on or off; the rest stay as they are."""
 
     kind = "hooks"
@@ -179,7 +179,7 @@ class Hooks(Entry):
 
 
 @dataclass(frozen=True)
-class Skill(Entry):
+class Skill(SettingsEntry):
     """The skill. A file without our mark is the person's own, and is left alone."""
 
     kind = "skill"

@@ -1,8 +1,8 @@
-"""Remembers the empty things that were there before us, which `uninstall` would tidy away.
+"""The record that lets `uninstall` restore the exact bytes and folders that `install` found.
 
-Taking our entries out also takes out what they leave empty: `"hooks": {}`, a file, a folder.
-Where such a thing was the person's own, only a record can tell. Most installs need none. It is
-kept in our data folder or, if that cannot be written, beside the agent's settings.
+Removing our entries also removes what they leave empty: `"hooks": {}`, a file, a folder. Only a
+record can tell whether that was the person's own. Most installs need none. It is kept in our data
+folder or, if that cannot be written, beside the agent's settings.
 """
 
 import hashlib
@@ -16,7 +16,7 @@ from agent_session_context.integrations.install import files
 from agent_session_context.system.files import replace_file
 
 _VERSION = 1
-SPARE_NAME = ".agent-session-context-receipt.json"
+FALLBACK_NAME = ".agent-session-context-receipt.json"
 
 
 class _Patch(msgspec.Struct, frozen=True):

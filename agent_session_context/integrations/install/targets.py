@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from agent_session_context.integrations.install import files, launcher
 from agent_session_context.integrations.install.entries import (
-    Entry,
     Hooks,
     JsonServer,
     OpenCodeServer,
+    SettingsEntry,
     Skill,
     TomlServer,
 )
@@ -47,19 +47,19 @@ _FORWARDED_VARIABLES = [
 ]
 
 
-class Target(NamedTuple):
+class InstallTarget(NamedTuple):
     """An agent that can be set up. `steps` are what the person must still do after a change."""
 
     name: str
     title: str
-    entries: Callable[[Home, Switches], list[Entry]]
+    entries: Callable[[Home, Switches], list[SettingsEntry]]
     aliases: tuple[str, ...] = ()
     steps: tuple[str, ...] = ()
     has_plugin: Callable[[Home], bool] = lambda _: False
     """Whether our plugin, which holds the same entries, is enabled."""
 
 
-def _claude(home: Home, switches: Switches) -> list[Entry]:
+def _claude(home: Home, switches: Switches) -> list[SettingsEntry]:
     settings = _hook_file(home, CLAUDE)
     state = (home.moved(CLAUDE.folder.variable) or home.path) / ".claude.json"
     return [
@@ -70,7 +70,7 @@ def _claude(home: Home, switches: Switches) -> list[Entry]:
 
 
 def _has_claude_plugin(home: Home) -> bool:
-    settings = _glance_at(_hook_file(home, CLAUDE))
+    settings = _text_or_empty(_hook_file(home, CLAUDE))
     try:
         plugins = JsonDocument(settings).get(("enabledPlugins",), dict)
     except (ValueError, RecursionError):
@@ -78,37 +78,37 @@ def _has_claude_plugin(home: Home) -> bool:
     return any(is_on and name.startswith(f"{launcher.NAME}@") for name, is_on in plugins.items())
 
 
-def _codex(home: Home, switches: Switches) -> list[Entry]:
+def _codex(home: Home, switches: Switches) -> list[SettingsEntry]:
     hooks = Hooks(_hook_file(home, CODEX), "codex", switches)
     folder = hooks.path.parent
     trusted: list[str] = []
     with suppress(ValueError, RecursionError):  # reported when that file's own turn comes
-        trusted = hooks.trust_keys(_glance_at(hooks.path))
+        trusted = hooks.trust_keys(_text_or_empty(hooks.path))
     server = {**_server(), "env_vars": _FORWARDED_VARIABLES}
     return [hooks, TomlServer(folder / "config.toml", server, trusted), Skill(folder / _SKILL)]
 
 
-def _cursor(home: Home, switches: Switches) -> list[Entry]:
+def _cursor(home: Home, switches: Switches) -> list[SettingsEntry]:
     return [JsonServer(CURSOR.settings_in(home) / "mcp.json", {"type": "stdio", **_server()})]
 
 
-def _gemini(home: Home, switches: Switches) -> list[Entry]:
+def _gemini(home: Home, switches: Switches) -> list[SettingsEntry]:
     return [JsonServer(GEMINI.settings_in(home) / "settings.json", _server())]
 
 
-def _antigravity(home: Home, switches: Switches) -> list[Entry]:
+def _antigravity(home: Home, switches: Switches) -> list[SettingsEntry]:
     return [JsonServer(ANTIGRAVITY.settings_in(home) / "mcp_config.json", _server())]
 
 
-def _opencode(home: Home, switches: Switches) -> list[Entry]:
+def _opencode(home: Home, switches: Switches) -> list[SettingsEntry]:
     folder = OPENCODE.settings_in(home)
     plain, commented = folder / "opencode.json", folder / "opencode.jsonc"
-    use_plain = not os.path.exists(commented) or f'"{launcher.NAME}"' in _glance_at(plain)
+    use_plain = not os.path.exists(commented) or f'"{launcher.NAME}"' in _text_or_empty(plain)
     server = {"type": "local", "command": [*launcher.program(), "mcp"]}
     return [OpenCodeServer(plain if use_plain else commented, server)]
 
 
-def _claude_desktop(home: Home, switches: Switches) -> list[Entry]:
+def _claude_desktop(home: Home, switches: Switches) -> list[SettingsEntry]:
     folder = {"darwin": MACOS_DATA, "win32": WINDOWS_DATA}.get(sys.platform, XDG_CONFIG).at(home)
     return [JsonServer(folder / "Claude/claude_desktop_config.json", _server())]
 
@@ -117,7 +117,7 @@ def _hook_file(home: Home, agent: Agent) -> Path:
     return agent.settings_in(home) / str(agent.hook_file)
 
 
-def _glance_at(path: Path) -> str:
+def _text_or_empty(path: Path) -> str:
     try:
         return (files.read(path) or "").removeprefix(files.BOM)
     except ConfigurationError:
@@ -130,22 +130,24 @@ def _server() -> dict[str, object]:
 
 
 TARGETS = (
-    Target(CLAUDE.name, CLAUDE.title, _claude, CLAUDE.aliases, has_plugin=_has_claude_plugin),
-    Target(
+    InstallTarget(
+        CLAUDE.name, CLAUDE.title, _claude, CLAUDE.aliases, has_plugin=_has_claude_plugin
+    ),
+    InstallTarget(
         CODEX.name,
         CODEX.title,
         _codex,
         steps=("Run /hooks in Codex and trust our hook. Until then, Codex skips it silently.",),
     ),
-    Target(CURSOR.name, CURSOR.title, _cursor),
-    Target(GEMINI.name, GEMINI.title, _gemini, GEMINI.aliases),
-    Target(ANTIGRAVITY.name, ANTIGRAVITY.title, _antigravity),
-    Target(OPENCODE.name, OPENCODE.title, _opencode, OPENCODE.aliases),
-    Target("claude-desktop", "Claude Desktop", _claude_desktop),
+    InstallTarget(CURSOR.name, CURSOR.title, _cursor),
+    InstallTarget(GEMINI.name, GEMINI.title, _gemini, GEMINI.aliases),
+    InstallTarget(ANTIGRAVITY.name, ANTIGRAVITY.title, _antigravity),
+    InstallTarget(OPENCODE.name, OPENCODE.title, _opencode, OPENCODE.aliases),
+    InstallTarget("claude-desktop", "Claude Desktop", _claude_desktop),
 )
 
 
-def target_named(name: str) -> Target:
+def target_named(name: str) -> InstallTarget:
     """The target with this name or alias. Raises UnsupportedAgent."""
     for target in TARGETS:
         if name.strip().lower() in (target.name, *target.aliases):

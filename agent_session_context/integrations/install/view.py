@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agent_session_context.integrations.install.plan import FileChange, SetupReport
+from agent_session_context.integrations.install.values import FileChange, SetupReport
 from agent_session_context.render.page import Page, Style, clip
 from agent_session_context.text.escaping import printable
 from agent_session_context.text.wording import counted

@@ -8,11 +8,12 @@ from mcp.server.mcpserver import Context
 from mcp.types import CallToolResult
 from pydantic import Field
 
-from agent_session_context.features.coord import access, claims, findings, identity, tasks
+from agent_session_context.features.coord import api as coord
+from agent_session_context.features.coord import claims, findings, identity, tasks
+from agent_session_context.features.coord.api import take_status
 from agent_session_context.features.coord.board import Board
-from agent_session_context.features.coord.phrases import CAUTION
+from agent_session_context.features.coord.peer_text import CAUTION
 from agent_session_context.features.coord.presence import Caller
-from agent_session_context.features.coord.status import take_status
 from agent_session_context.features.coord.values import (
     Claims,
     CoordinationError,
@@ -75,7 +76,7 @@ def coord_finding(
     """Report a finding, or judge another session's by its id. A confirmed one is remembered."""
     env = caller.environment(ctx)
     if action == "list":
-        with access.reading(env, _caller(ctx, session)) as board:
+        with coord.reading(env, _caller(ctx, session)) as board:
             return _reply(findings.list_findings(board, judged=True))
     with _writing(ctx, session) as board:
         if action == "add":
@@ -100,7 +101,7 @@ def coord_task(
     `pass_claims` turns your claims into tasks for whoever carries on after you.
     """
     if action == "list":
-        with access.reading(caller.environment(ctx), _caller(ctx, session)) as board:
+        with coord.reading(caller.environment(ctx), _caller(ctx, session)) as board:
             return _reply(tasks.list_tasks(board))
     with _writing(ctx, session) as board:
         if action == "add":
@@ -130,7 +131,7 @@ def _writing(ctx: Context, session: str | None) -> AbstractContextManager[Board]
         raise CurrentSessionUnavailable(
             "this client does not say which session is calling; give your own uid as `session`"
         )
-    return access.writing(caller.environment(ctx), found)
+    return coord.writing(caller.environment(ctx), found)
 
 
 def _required_id(number: int | None) -> int:

@@ -5,9 +5,10 @@ from contextlib import suppress
 
 from agent_session_context import AgentContextError
 from agent_session_context.features.gates import rule_files
-from agent_session_context.features.gates.judge import judge_command, judge_edit, judge_tool
-from agent_session_context.features.gates.rule_format import rule_to_toml
-from agent_session_context.integrations.install.plan import Setup
+from agent_session_context.features.gates.guard import judge_command, judge_edit, judge_tool
+from agent_session_context.features.gates.rule_files import rule_to_toml
+from agent_session_context.features.gates.shipped_rules import SHIPPED_RULES
+from agent_session_context.integrations.install.api import Setup
 from agent_session_context.system import configuration
 from agent_session_context.system.environment import Environment
 from tests.fuzz.engine import Target
@@ -37,11 +38,7 @@ a.b = 1
 
 
 def _rule_seeds():
-    shipped = (TESTS.parent / "agent_session_context/features/gates/shipped.toml").read_text(
-        "utf-8"
-    )
-    heading, *rules = re.split(r"(?m)^(?=\[\[rules?\]\])", shipped)
-    heading = re.sub(r"(?m)^#.*\n", "", heading)
+    heading, rules = "version = 1\n\n", list(map(rule_to_toml, SHIPPED_RULES))
     renamed = [rule.replace('id = "', 'id = "my-') for rule in rules]
     return cases(*(heading + rule for rule in rules + renamed))
 

@@ -3,7 +3,7 @@
 import os
 import re
 
-from agent_session_context.features.gates import PROJECT_FILE
+from agent_session_context.features.gates.rule_files import PROJECT_FILE
 from agent_session_context.integrations.hooks import entry, protocol
 from agent_session_context.integrations.hooks.protocol import HookEvent
 from agent_session_context.system import configuration

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from functools import cache
 
 from agent_session_context import AgentContextError
-from agent_session_context.features.gates.drafting.phrases import matches_of
-from agent_session_context.features.gates.judge import judge_command, judge_edit
+from agent_session_context.features.gates.english import matches_of
+from agent_session_context.features.gates.guard import judge_command, judge_edit
 from agent_session_context.features.gates.rule_files import load_rules
 from agent_session_context.features.memory import language
 from agent_session_context.features.memory.injection import skills

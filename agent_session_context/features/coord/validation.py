@@ -3,8 +3,8 @@
 import os
 import posixpath
 
-from agent_session_context.features.coord.phrases import peer_text, safe_line
-from agent_session_context.features.coord.places import Place
+from agent_session_context.features.coord.location import WorkLocation
+from agent_session_context.features.coord.peer_text import peer_text, safe_line
 from agent_session_context.features.coord.values import CoordinationError
 
 LONGEST_TEXT = 1000
@@ -26,18 +26,18 @@ def checked_note(note: str | None) -> str | None:
     return checked_text(note, "the note") if note and note.strip() else None
 
 
-def claim_name(given: str, place: Place) -> str:
-    """The one spelling of a name, path or glob.
+def claim_name(given: str, location: WorkLocation) -> str:
+    """The normal form of a name, path or glob.
 
     A path starts at the project's root, unless it is absolute or begins with `./`, `../` or `~/`.
     """
     name = given.strip().replace(os.sep, "/")
     if os.path.isabs(name) or name.partition("/")[0] in (".", "..", "~"):
-        name = place.relative(os.path.expanduser(name)) or ".."
+        name = location.relative(os.path.expanduser(name)) or ".."
     name = checked_text(name and posixpath.normpath(name), "a claim's name", LONGEST_NAME)
     if name.partition("/")[0] == "..":
         raise CoordinationError(
-            f"{peer_text(given)} is outside the project {place.worktree}; "
+            f"{peer_text(given)} is outside the project {location.worktree}; "
             "claim it from its own project"
         )
     return "**" if name == "." else name

@@ -1,24 +1,22 @@
-"""Turns remembered rules into drafts of gates, or says why one cannot be."""
+"""Drafts gates from remembered rules. A draft is only printed: the person turns it on."""
 
 import os
 import re
-from dataclasses import dataclass
 from itertools import chain, count
 
-from agent_session_context.features.gates.drafting.phrases import example_of, matches_of
-from agent_session_context.features.gates.drafting.sides import sides_of
-from agent_session_context.features.gates.judge import judge_command
-from agent_session_context.features.gates.rule_format import (
+from agent_session_context.features.gates.english import example_of, matches_of, sides_of
+from agent_session_context.features.gates.guard import judge_command
+from agent_session_context.features.gates.rule_files import (
     MAX_ENTRIES,
     MAX_PATTERN_LENGTH,
     rule_to_toml,
 )
 from agent_session_context.features.gates.rules import Action, Match, Rule, RuleSet
+from agent_session_context.features.gates.values import Suggestion, Suggestions
 from agent_session_context.features.memory.api import open_memory
 from agent_session_context.features.memory.language import MAX_SENTENCE_LENGTH
 from agent_session_context.features.memory.language.vocabulary import RIVALS
 from agent_session_context.features.memory.values import HOLDING, Fact
-from agent_session_context.model.references import SourceRef
 from agent_session_context.system.environment import Environment
 
 _EXCLUSIVE_CHOICES = ("node packages", "containers")
@@ -27,24 +25,6 @@ _LONGEST_ID = 48
 
 class Inexpressible(Exception):
     """A rule that no gate can enforce. The message says why."""
-
-
-@dataclass(frozen=True, slots=True)
-class Suggestion:
-    """A remembered rule, with either the `toml` of its gate or the `problem` in the way of one."""
-
-    fact_id: str
-    text: str
-    source_refs: tuple[SourceRef, ...]
-    toml: str | None
-    problem: str | None
-
-
-@dataclass(frozen=True, slots=True)
-class Suggestions:
-    """One suggestion for each rule that was looked at."""
-
-    suggestions: tuple[Suggestion, ...]
 
 
 def suggest(fact_id: str | None, existing: RuleSet, env: Environment) -> Suggestions:
@@ -85,13 +65,13 @@ def _suggestion(fact: Fact, taken: set[str]) -> Suggestion:
             raise Inexpressible(f"it is {fact.state}, and only a fact that holds can be a gate")
         source = str(fact.source_refs[-1]) if fact.source_refs else f"fact {fact.id}"
         rule = draft_rule(fact.text, source)
-        toml = rule_to_toml(rule._replace(id=_take_name(rule.id, taken)))
+        toml = rule_to_toml(rule._replace(id=_unique_id(rule.id, taken)))
     except Inexpressible as error:
         problem = str(error)
     return Suggestion(fact.id, fact.text, fact.source_refs, toml, problem)
 
 
-def _take_name(name: str, taken: set[str]) -> str:
+def _unique_id(name: str, taken: set[str]) -> str:
     """In the user's file, a rule with an earlier one's id would replace it."""
     names = chain([name], (f"{name}-{number}" for number in count(2)))
     free = next(candidate for candidate in names if candidate not in taken)

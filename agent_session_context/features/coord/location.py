@@ -1,7 +1,5 @@
 """Where a session works: the project that it shares with others, and its own checkout of it."""
 
-from __future__ import annotations
-
 import os
 
 from agent_session_context.system.git import checkout_of, is_within, repository_of
@@ -9,8 +7,8 @@ from agent_session_context.system.git import checkout_of, is_within, repository_
 _UUID_RUN = 12
 
 
-class Place:
-    """The place of an absolute `folder`. Outside git, that folder is the project."""
+class WorkLocation:
+    """Where an absolute `folder` lies. Outside git, that folder is the project."""
 
     __slots__ = ("folder", "in_git", "project", "worktree")
 
@@ -31,7 +29,7 @@ class Place:
 
 def storable(path: str) -> str:
     """A path without its secrets, which SQLite accepts."""
-    if _is_wordy(path):  # loading the masker would slow the hook before every edit
+    if _has_only_plain_words(path):  # loading the masker would slow the hook before every edit
         return as_text(path)
     from agent_session_context.text.masking import mask_path
 
@@ -52,7 +50,7 @@ def as_text(path: str) -> str:
     return path.encode(errors="backslashreplace").decode()
 
 
-def _is_wordy(path: str) -> bool:
+def _has_only_plain_words(path: str) -> bool:
     """Whether it has only words, and runs of digits and letters no longer than a UUID's."""
     runs = "".join(c if c.isalnum() else " " for c in path).split()
     is_plain = (len(run) <= _UUID_RUN or (run.isalpha() and run[1:].islower()) for run in runs)

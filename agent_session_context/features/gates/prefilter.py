@@ -1,22 +1,34 @@
-"""A quick look at a command's text, so that ordinary calls never load the parser.
+"""A quick look at a command's text, so that ordinary calls never load the shell parser.
 
-It may let through a match that does not hold, but must never rule out one that does.
+It may let through a match that does not hold, but must never rule out one that does. So it looks
+for words anywhere in the text, and cannot use the splitter, which skips substitutions.
 """
 
 import re
 
 from agent_session_context.features.gates.rules import Match
-from agent_session_context.features.gates.writers import DELETES, EDITS_IN_PLACE, WRITERS
 from agent_session_context.shell.paths import Roots
 from agent_session_context.system.agents import MOVABLE_FOLDERS
 from agent_session_context.system.deadline import Deadline
 from agent_session_context.text.globs import longest_literal
 
+# The programs that change the files which their arguments name.
+WRITES_OPERANDS = {
+    *("tee", "truncate", "touch", "chmod", "chown", "unlink", "shred", "sponge", "patch"),
+    *("rm", "mv", "trash", "ed", "ex", "vi", "vim", "nvim", "nano", "emacs"),
+}
+DELETES = {"rm", "rimraf", "unlink", "shred", "trash", "trash-put"}
+COPIES = {"cp", "mv", "ln", "install", "rsync"}
+EDITS_IN_PLACE = {"sed", "gsed", "perl", "ruby", "awk", "gawk", "yq"}
+OUTPUT_OPTIONS = {"curl": ("-o", "--output"), "wget": ("-O", "--output-document")}
+_WRITERS = {*WRITES_OPERANDS, *COPIES, *OUTPUT_OPTIONS, "dd"}  # the in-place editors aside
+
+
 _QUOTING = str.maketrans("", "", "'\"\\")
 _OPERATORS = str.maketrans(dict.fromkeys(";&|()<>`", " "))
 _ESCAPE = re.compile(r"\\[0-7xunrt]")
 _WORD = re.compile(r"[\w-]+")
-_TELLING = re.compile(r"\w{3}")
+_DISTINCTIVE = re.compile(r"\w{3}")
 _FILE_REDIRECTION = re.compile(r">(?!&\d|\s?/dev/null)")
 _FOLDER_NAMES = ("~", ".", "{project}", "{config}")
 
@@ -26,7 +38,7 @@ def loose_words(text: str) -> set[str]:
     return set(_without_quoting(text).translate(_OPERATORS).split())
 
 
-class Precheck:
+class Prefilter:
     """Rules out the matches whose words do not occur in a command."""
 
     def __init__(self, command: str, cwd: str, roots: Roots, deadline: Deadline) -> None:
@@ -58,13 +70,13 @@ class Precheck:
         return (
             self._holds(match.program)
             and self._holds(match.subcommand)
-            # The reader supplies `.` and `/` itself, as for `git checkout *`.
+            # The parser supplies `.` and `/` itself, as for `git checkout *`.
             and self._holds(tuple(pattern.strip("./") for pattern in match.args))
             and (not match.flags or any(map(self._holds_flags, match.flags)))
         )
 
     def _can_make_words(self, command: str) -> bool:
-        """Tell whether the reader could arrive at words that the text does not spell out."""
+        """Tell whether the parser could arrive at words that the text does not spell out."""
         has_input = "echo" in self._text or "<<" in command
         return (
             "printf" in self._text
@@ -91,7 +103,7 @@ class Precheck:
 
     def _could_change(self, patterns: tuple[str, ...]) -> bool:
         edits_in_place = self._runs(*EDITS_IN_PLACE) and self._holds_flags("-i")
-        if not (edits_in_place or self._runs(*WRITERS) or _FILE_REDIRECTION.search(self._text)):
+        if not (edits_in_place or self._runs(*_WRITERS) or _FILE_REDIRECTION.search(self._text)):
             return False
         # A glob, braces or a listing can name any file, and a move takes a whole folder along.
         if "*" in self._text or "{" in self._text or self._runs("ls", "mv"):
@@ -99,9 +111,9 @@ class Precheck:
         return any(map(self._could_name, patterns))
 
     def _could_name(self, pattern: str) -> bool:
-        # Every name of the pattern must be spelled somewhere, so the last telling one will do.
+        # Every name of the pattern must be spelled somewhere, so the last distinctive one will do.
         names = pattern.rstrip("/").split("/")
-        name = next((n for n in reversed(names) if _TELLING.search(n)), names[-1])
+        name = next((n for n in reversed(names) if _DISTINCTIVE.search(n)), names[-1])
         is_in_folders = name in _FOLDER_NAMES or longest_literal(name) in self._folders
         return is_in_folders or self._holds_word(name)
 

@@ -1,19 +1,26 @@
-"""Works out what `install` or `uninstall` would change, and then changes it."""
+"""Previews and applies `install` and `uninstall`, and reports what is installed where."""
 
 import difflib
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal
 
 from agent_session_context.integrations.install import files, launcher
-from agent_session_context.integrations.install.entries import Entry, Kind
+from agent_session_context.integrations.install.entries import SettingsEntry
 from agent_session_context.integrations.install.files import BOM, Rewrite
-from agent_session_context.integrations.install.receipt import SPARE_NAME, Receipt, receipt_path
-from agent_session_context.integrations.install.targets import Switches, target_named
+from agent_session_context.integrations.install.receipt import FALLBACK_NAME, Receipt, receipt_path
+from agent_session_context.integrations.install.targets import TARGETS, Switches, target_named
+from agent_session_context.integrations.install.values import (
+    Action,
+    FileChange,
+    Integration,
+    Kind,
+    Operation,
+    SetupReport,
+    State,
+)
 from agent_session_context.integrations.mcp import MISSING_EXTRA
 from agent_session_context.model.errors import ConfigurationError
 from agent_session_context.readers.folder_guard import check_data_path
@@ -21,31 +28,11 @@ from agent_session_context.system.environment import Environment, Home
 from agent_session_context.system.errors import DataUnwritable
 from agent_session_context.text.masking import mask
 
-Operation = Literal["install", "uninstall"]
-Action = Literal["create", "update", "delete"]
-
-
-@dataclass(frozen=True, slots=True)
-class FileChange:
-    """One file that changes. `diff` covers our own entry, and never the settings around it."""
-
-    kind: Kind
-    path: Path
-    action: Action
-    diff: tuple[str, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class SetupReport:
-    """What `install` or `uninstall` changed, or would change if `applied` is false."""
-
-    agent: str
-    operation: Operation
-    applied: bool
-    changes: tuple[FileChange, ...]
-    next_steps: tuple[str, ...]
-    """What is left for the person to do."""
-    warnings: tuple[str, ...] = ()
+_WITH_PLUGIN: dict[State, State] = {
+    "absent": "plugin",
+    "installed": "doubled",
+    "outdated": "doubled",
+}
 
 
 class Setup:
@@ -68,10 +55,10 @@ class Setup:
                 f"set {self.target.title} up without it"
             )
         self._receipt_path = receipt_path(env.data_dir, self.target.name, self._entries[0].path)
-        self._spare_path = self._entries[0].path.with_name(SPARE_NAME)
+        self._fallback_path = self._entries[0].path.with_name(FALLBACK_NAME)
         self._env = env
         self._warnings: list[str] = []
-        source = self._spare_path if os.path.lexists(self._spare_path) else self._receipt_path
+        source = self._fallback_path if os.path.lexists(self._fallback_path) else self._receipt_path
         receipt = Receipt.load(source)
         self._receipt = receipt or Receipt()
         self._keeps_files = receipt is None and operation == "uninstall"
@@ -95,12 +82,12 @@ class Setup:
             self._uninstall(planned)
         return self._report(planned, applied=True)
 
-    def _planned(self) -> list[tuple[Entry, Rewrite]]:
+    def _planned(self) -> list[tuple[SettingsEntry, Rewrite]]:
         planned = []
         for entry in self._entries:
             before = files.read(entry.path)
             edit = entry.added if self._operation == "install" else entry.removed
-            after = edited(entry.path, before, edit)
+            after = _edited(entry.path, before, edit)
             if after != before:
                 if self._operation == "uninstall":
                     after = self._receipt.restored(entry.path, after)
@@ -109,12 +96,12 @@ class Setup:
                 planned.append((entry, Rewrite(entry.path, before, after)))
         return planned
 
-    def _install(self, planned: list[tuple[Entry, Rewrite]]) -> None:
+    def _install(self, planned: list[tuple[SettingsEntry, Rewrite]]) -> None:
         for entry, rewrite in planned:
             if files.nearest_folder(entry.path) not in self._homes:
                 self._receipt.note_folder(entry.path)
             if not _shown(entry, rewrite.before):
-                undone = edited(entry.path, rewrite.after, entry.removed)
+                undone = _edited(entry.path, rewrite.after, entry.removed)
                 self._receipt.note_text(entry.path, rewrite.before, undone)
         if is_needed := bool(self._receipt.patches or self._receipt.folders):
             self._receipt.note_folder(self._receipt_path)
@@ -134,19 +121,19 @@ class Setup:
             check_data_path(self._receipt_path, self._env)
             self._receipt.save(self._receipt_path)
         except DataUnwritable:
-            self._receipt.save(self._spare_path)
+            self._receipt.save(self._fallback_path)
             self._warnings.append(
                 f"cannot write in {self._env.data_dir}, so what `uninstall` must put back is "
-                f"noted in {self._spare_path}; leave that file there"
+                f"noted in {self._fallback_path}; leave that file there"
             )
         else:
             with suppress(OSError):
-                self._spare_path.unlink()
+                self._fallback_path.unlink()
 
-    def _uninstall(self, planned: list[tuple[Entry, Rewrite]]) -> None:
+    def _uninstall(self, planned: list[tuple[SettingsEntry, Rewrite]]) -> None:
         files.rewrite_all([rewrite for _, rewrite in planned], self._home.path)
         deleted = [rewrite.path for _, rewrite in planned if rewrite.after is None]
-        for path in (self._receipt_path, self._spare_path):
+        for path in (self._receipt_path, self._fallback_path):
             with suppress(OSError):
                 path.unlink()
                 deleted.append(path)
@@ -154,7 +141,9 @@ class Setup:
         for path in deleted:
             files.remove_empty_folders(path, kept)
 
-    def _report(self, planned: list[tuple[Entry, Rewrite]], *, applied: bool) -> SetupReport:
+    def _report(
+        self, planned: list[tuple[SettingsEntry, Rewrite]], *, applied: bool
+    ) -> SetupReport:
         changes = tuple(_change(entry, rewrite) for entry, rewrite in planned)
         steps = tuple(self._next_steps({change.kind for change in changes}))
         warnings = tuple(self._warnings) if changes else ()
@@ -180,7 +169,17 @@ class Setup:
             yield f"Restart {self.target.title}."
 
 
-def edited(path: Path, text: str | None, edit: Callable[[str], str]) -> str | None:
+def integration_status(env: Environment) -> Iterator[Integration]:
+    """The state of every hook, MCP entry and skill, in every home. It writes nothing."""
+    for home in env.homes:
+        for target in TARGETS:
+            changed = _WITH_PLUGIN if target.has_plugin(home) else {}
+            for entry in target.entries(home, {}):
+                state = _state(entry)
+                yield Integration(target.name, entry.kind, entry.path, changed.get(state, state))
+
+
+def _edited(path: Path, text: str | None, edit: Callable[[str], str]) -> str | None:
     """A file's text after an edit; None if nothing is left of it. Raises ConfigurationError."""
     bom = BOM if text and text.startswith(BOM) else ""
     body = (text or "").removeprefix(BOM)
@@ -205,7 +204,7 @@ def _only_home(env: Environment, operation: Operation) -> Home:
     return env.homes[0]
 
 
-def _change(entry: Entry, rewrite: Rewrite) -> FileChange:
+def _change(entry: SettingsEntry, rewrite: Rewrite) -> FileChange:
     action: Action = "update"
     if rewrite.before is None or rewrite.after is None:
         action = "create" if rewrite.before is None else "delete"
@@ -214,5 +213,15 @@ def _change(entry: Entry, rewrite: Rewrite) -> FileChange:
     return FileChange(entry.kind, entry.path, action, diff)
 
 
-def _shown(entry: Entry, text: str | None) -> str:
+def _shown(entry: SettingsEntry, text: str | None) -> str:
     return entry.shown((text or "").removeprefix(BOM))
+
+
+def _state(entry: SettingsEntry) -> State:
+    try:
+        text = files.read(entry.path)
+        if _edited(entry.path, text, entry.removed) == text:
+            return "absent"
+        return "installed" if _edited(entry.path, text, entry.added) == text else "outdated"
+    except ConfigurationError:
+        return "unreadable"
