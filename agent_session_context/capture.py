@@ -18,6 +18,7 @@ from agent_session_context.model.events import (
 )
 from agent_session_context.model.messages import Injected, Message, Part, Plan, Words
 from agent_session_context.model.session import Session
+from agent_session_context.readers.api import read_prompts
 from agent_session_context.readers.registry import reader_for
 from agent_session_context.readers.storage.folders import archive_notes
 
@@ -70,7 +71,7 @@ class Capture:
     @classmethod
     def of_prompts(cls, session: Session) -> Self:
         """A quicker capture, which may hold no more than the prompts and what was taken back."""
-        return cls(session, reader_for(session.agent).read_prompts(session))
+        return cls(session, read_prompts(session))
 
     def __iter__(self) -> Iterator[Message]:
         return (event for event in self.with_responses() if type(event) is Message)

@@ -1,6 +1,6 @@
 """Finds and opens any agent's sessions, with the archive standing in for what a store has lost.
 
-The archive's code is imported only if there is an archive, which spares every other start 10 ms.
+The archive's code is imported only if there is an archive, to keep other starts quick.
 """
 
 import os
@@ -8,9 +8,18 @@ from collections.abc import Collection, Iterator
 from datetime import datetime
 from pathlib import Path
 
+from agent_session_context.model.events import Event
+from agent_session_context.model.messages import Message
 from agent_session_context.model.session import Failure, Session
-from agent_session_context.readers.contract import Entry
-from agent_session_context.readers.registry import may_have_store, reader_for
+from agent_session_context.readers.contract import (
+    Chains,
+    Entry,
+    FastPrompts,
+    Seekable,
+    Subagents,
+    find_message,
+)
+from agent_session_context.readers.registry import capability, may_have_store, reader_for
 from agent_session_context.readers.storage.folders import ARCHIVE_MARK
 from agent_session_context.system.agents import agent_named
 from agent_session_context.system.environment import Home
@@ -28,7 +37,7 @@ def discover(agent: str, home: Home, prefix: str, archive: Path) -> Iterator[Ent
 
 def describe(entry: Entry) -> Session:
     """The entry's session. Raises SessionNotFound or UnreadableStore."""
-    if entry.shelf is None and not is_archived(entry):
+    if entry.archive is None and not is_archived(entry):
         return reader_for(entry.agent).describe(entry).found_in(entry.home)
     from agent_session_context.readers.archived import overlay
 
@@ -40,9 +49,23 @@ def is_archived(entry: Entry) -> bool:
     return ARCHIVE_MARK in str(entry.path)
 
 
+def read_prompts(session: Session) -> Iterator[Event]:
+    """The session's events, of which all but a person's words and one reply may be left out."""
+    reader = reader_for(session.agent)
+    return reader.read_prompts(session) if isinstance(reader, FastPrompts) else reader.read(session)
+
+
+def message_at(session: Session, index: int, offset: int | None = None) -> Message | None:
+    """The message with this index. `offset` is the one that it had when last read."""
+    reader = reader_for(session.agent)
+    if isinstance(reader, Seekable):
+        return reader.message_at(session, index, offset)
+    return find_message(reader.read(session), index)
+
+
 def subagents(session: Session, spawned: Collection[str]) -> Iterator[Session]:
     """The session's direct subagents. `spawned` holds the ids from its `Spawned` events."""
-    found = reader_for(session.agent).subagents(session, spawned)
+    found = capability(session.agent, Subagents).subagents(session, spawned)
     children = (child.found_in(session.home) for child in found)
     if not session.archived:
         return children
@@ -54,7 +77,7 @@ def subagents(session: Session, spawned: Collection[str]) -> Iterator[Session]:
 def sequels(session: Session, since: datetime) -> Iterator[Session]:
     """The sessions that a plan made in this one at `since` may have been handed to."""
     if not session.archived:
-        return reader_for(session.agent).sequels(session, since)
+        return capability(session.agent, Chains).sequels(session, since)
     from agent_session_context.readers.archived import overlay
 
     return overlay.sequels(session, since)

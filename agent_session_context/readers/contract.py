@@ -1,7 +1,12 @@
-"""What every reader does. A reader never writes, prints, or reads a global."""
+"""What every reader does, and what some also do.
+
+`Reader` is the core. A reader inherits each of the other classes that suits its agent, and
+`registry.capability` gives their defaults for one that does not. A reader never writes, prints,
+reads a global or holds state: one instance serves every home, and workers have their own.
+"""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
@@ -32,8 +37,8 @@ class Entry(NamedTuple):
     """Together with `modified`, this changes whenever the session does."""
     home: Home | None = None
     """The home that it was found in. `api.discover` sets this."""
-    shelf: Path | None = None
-    """Where the archive may have files that the session has lost."""
+    archive: Path | None = None
+    """The agent's folder in the archive, which may have files that the session has lost."""
 
     @property
     def uid(self) -> str:
@@ -50,8 +55,6 @@ class Reader(ABC):
     agent: ClassVar[str]
     provides: ClassVar[frozenset[Feature]]
     """What this agent can record, which tells "not recorded" from zero."""
-    discovers_subagents: ClassVar[bool] = False
-    """Whether `discover` finds every subagent, so that a pass over the store need not ask."""
     keeps_text_whole: ClassVar[bool] = False
     """Whether each text stands in one piece in a JSON Lines session's `files`.
 
@@ -70,8 +73,8 @@ class Reader(ABC):
         own; those named `PARENT:CHILD` come from `subagents`.
         """
 
-    def why_missing(self, home: Home) -> str | None:
-        """A known reason why this agent's sessions may not be on disk, with what to do about it."""
+    def entry_at(self, path: Path) -> Entry | None:
+        """The session whose transcript is the file at `path`, if it is this agent's."""
         return None
 
     @abstractmethod
@@ -82,9 +85,20 @@ class Reader(ABC):
     def read(self, session: Session) -> Iterator[Event]:
         """The session's events, as a stream."""
 
-    def read_prompts(self, session: Session) -> Iterator[Event]:
-        """Like `read`, but free to leave out all but a person's words and a sign of one reply."""
-        return self.read(session)
+    def files(self, session: Session) -> list[Path]:
+        """Every file that holds a piece of this session, and never a settings file.
+
+        For a session in a database that is `session.path`, which may also hold other sessions
+        and credentials and so is not to be copied, and any plain files.
+        """
+        return [session.path]
+
+
+class Subagents:
+    """For an agent that starts subagents."""
+
+    discovers_subagents: ClassVar[bool] = False
+    """Whether `discover` finds every subagent, so that a pass over the store need not ask."""
 
     def subagents(self, session: Session, spawned: Collection[str]) -> Iterator[Session]:
         """The session's direct subagents. `spawned` holds the ids from its `Spawned` events."""
@@ -97,12 +111,12 @@ class Reader(ABC):
         """
         return []
 
+
+class Chains:
+    """For an agent in which one session can carry on from another."""
+
     def forked_from(self, session: Session) -> str | None:
         """The id of the session that this one is a fork of, if that is recorded."""
-        return None
-
-    def remote_url(self, session: Session) -> str | None:
-        """The git remote of the session's project, if that is recorded. It may hold a secret."""
         return None
 
     def sequels(self, session: Session, since: datetime) -> Iterator[Session]:
@@ -112,6 +126,10 @@ class Reader(ABC):
         """
         return iter(())
 
+
+class ProjectHints:
+    """For an agent that tells a session's project by more than `project_path`."""
+
     def ran_in(self, session: Session, folder: str) -> bool:
         """Whether a session with no `project_path` ran in exactly this folder.
 
@@ -119,17 +137,21 @@ class Reader(ABC):
         """
         return False
 
-    def entry_at(self, path: Path) -> Entry | None:
-        """The session whose transcript is the file at `path`, if it is this agent's."""
+    def remote_url(self, session: Session) -> str | None:
+        """The git remote of the session's project, if that is recorded. It may hold a secret."""
         return None
 
-    def files(self, session: Session) -> list[Path]:
-        """Every file that holds a piece of this session, and never a settings file.
 
-        For a session in a database that is `session.path`, which may also hold other sessions
-        and credentials and so is not to be copied, and any plain files.
-        """
-        return [session.path]
+class Resumable:
+    """For an agent that can open one of its sessions again."""
+
+    def resume_command(self, session: Session) -> list[str] | None:
+        """The command with which the agent itself takes this session up again."""
+        return None
+
+
+class Archivable:
+    """For sessions of which the archive must know more than their `files`."""
 
     def rows(self, session: Session) -> list["TableRows"]:
         """For a session in a database, its own rows, from which `database_image` restores it."""
@@ -154,29 +176,54 @@ class Reader(ABC):
         """
         return None
 
-    def message_at(self, session: Session, index: int, offset: int | None = None) -> Message | None:
-        """The message with this index. `offset` is the one that it had when last read."""
-        messages = (event for event in self.read(session) if isinstance(event, Message))
-        return next((message for message in messages if message.index == index), None)
+
+class McpLogs:
+    """For an agent that logs its MCP servers outside its sessions."""
 
     def log_locations(self, home: Home) -> list[Path]:
         """The folders that `mcp_log` reads."""
         return []
 
-    def mcp_log(self, home: Home, session: Session) -> "McpLog":
-        """What the agent's logs in `home` say of the session's MCP servers. It never raises."""
-        from agent_session_context.model.mcp import McpLog
+    def mcp_log(self, home: Home, session: Session, pass_id: bytes | None = None) -> "McpLog":
+        """What the logs in `home` say of the session's MCP servers. It never raises.
+
+        Calls with the same `pass_id` may share one listing of the logs.
+        """
+        from agent_session_context.model.mcp import (
+            McpLog,  # most commands never need it, and it takes 3 ms
+        )
 
         return McpLog()
 
-    def mcp_log_in_pass(self, home: Home, session: Session, pass_id: bytes) -> "McpLog":
-        """Like `mcp_log`, but free to list the logs once for all the calls with this `pass_id`."""
-        return self.mcp_log(home, session)
+
+class Diagnostics:
+    """For an agent about which `doctor` and our errors can say more."""
 
     def input_history(self, home: Home) -> "InputHistory | None":
         """The agent's separate list of typed lines, if it keeps one. Raises UnreadableStore."""
         return None
 
-    def resume_command(self, session: Session) -> list[str] | None:
-        """The command with which the agent itself takes this session up again."""
+    def why_missing(self, home: Home) -> str | None:
+        """A known reason why this agent's sessions may not be on disk, with what to do about it."""
         return None
+
+
+class FastPrompts(ABC):
+    """For a reader that can find the prompts without parsing the rest."""
+
+    @abstractmethod
+    def read_prompts(self, session: Session) -> Iterator[Event]:
+        """Like `read`, but free to leave out all but a person's words and a sign of one reply."""
+
+
+class Seekable(ABC):
+    """For a reader that can find one message without reading those before it."""
+
+    @abstractmethod
+    def message_at(self, session: Session, index: int, offset: int | None = None) -> Message | None:
+        """The message with this index. `offset` is the one that it had when last read."""
+
+
+def find_message(events: Iterable[Event], index: int) -> Message | None:
+    """The message with this index among the events, if there is one."""
+    return next((e for e in events if isinstance(e, Message) and e.index == index), None)

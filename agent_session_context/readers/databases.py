@@ -11,7 +11,7 @@ from agent_session_context.model.events import ProblemCode
 from agent_session_context.model.session import Failure
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.storage.decoding import Decoder
-from agent_session_context.readers.storage.folders import barred, stat_file
+from agent_session_context.readers.storage.folders import access_failures, stat_file
 from agent_session_context.readers.storage.sqlite import Database, TableRows, read_database
 from agent_session_context.readers.storage.times import parse_time
 
@@ -25,7 +25,7 @@ def entries_in(
 ) -> list[Entry | Failure]:
     """A database's sessions: none if it is absent, and one Failure if it cannot be read."""
     if stat_file(path) is None:
-        return list(barred(agent, path))
+        return list(access_failures(agent, path))
     try:
         return read_database(path, lambda database: list(listing(database)))
     except SessionNotFound:

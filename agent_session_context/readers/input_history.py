@@ -1,7 +1,7 @@
 """The list of typed lines that an agent's terminal keeps apart from its transcripts.
 
-It is a second witness to what a person typed. So all here works on plain JSON, and nothing leans on
-the parser whose results it is there to check.
+`doctor` checks our prompts against it. So this works on plain JSON, and does not use the parser
+whose results are being checked.
 """
 
 import re

@@ -9,7 +9,7 @@ from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.events import Details, Event, Problem
 from agent_session_context.model.messages import Message
 from agent_session_context.model.session import Failure, Session
-from agent_session_context.readers.contract import Entry, Reader
+from agent_session_context.readers.contract import Entry, Reader, Seekable, find_message
 from agent_session_context.readers.listing import Metadata
 from agent_session_context.readers.storage.decoding import Decoder
 from agent_session_context.readers.storage.lines import (
@@ -70,7 +70,7 @@ class Cursor(Generic[R]):
         yield from self.so_far()
 
 
-class LineReader(Reader, Generic[R]):
+class LineReader(Reader, Seekable, Generic[R]):
     """A reader that needs only a decoder, a parser, and a way to find its files."""
 
     keeps_text_whole = True
@@ -130,7 +130,7 @@ class LineReader(Reader, Generic[R]):
                 for event in (*parser.feed(record, lines), *parser.so_far()):
                     if isinstance(event, Message) and event.index == index:
                         return event
-        return super().message_at(session, index)
+        return find_message(self.read(session), index)
 
     def _read_head(self, session: Session, seen: Metadata) -> None:
         lines = Lines(session.path, self.decoder, buffer=SMALL_BUFFER)

@@ -4,10 +4,13 @@ import os
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from typing import TypeVar
 
 from agent_session_context.readers.contract import Reader
 from agent_session_context.system.agents import agent_named
 from agent_session_context.system.environment import Home
+
+T = TypeVar("T")
 
 
 @cache
@@ -15,6 +18,12 @@ def reader_for(name: str) -> Reader:
     """The reader of the agent with this name or alias. Raises UnsupportedAgent."""
     reader: Reader = import_module(f"{__package__}.agents.{agent_named(name).name}").READER
     return reader
+
+
+def capability(name: str, kind: type[T]) -> T:
+    """The agent's reader if it has this optional part of the contract, else its defaults."""
+    reader = reader_for(name)
+    return reader if isinstance(reader, kind) else kind()
 
 
 def may_have_store(name: str, home: Home) -> bool:

@@ -11,9 +11,9 @@ from typing import NamedTuple
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.session import Failure, Session, unspelled
 from agent_session_context.readers.api import describe, discover
-from agent_session_context.readers.contract import Entry
-from agent_session_context.readers.registry import reader_for
-from agent_session_context.readers.storage.folders import barred
+from agent_session_context.readers.contract import Diagnostics, Entry
+from agent_session_context.readers.registry import capability, reader_for
+from agent_session_context.readers.storage.folders import access_failures
 from agent_session_context.system.agents import agents_named
 from agent_session_context.system.environment import Environment
 
@@ -87,7 +87,7 @@ class Catalog:
     def entries(self, prefix: str = "") -> Iterator[Entry]:
         """Every session whose id starts with `prefix`, unopened. A uid may come twice."""
         self.failures += (
-            f for f in barred(ARCHIVE, self.env.archive_dir) if f not in self.failures
+            f for f in access_failures(ARCHIVE, self.env.archive_dir) if f not in self.failures
         )
         for agent in agents_named(self.agents):
             for home, start in product(self.env.homes, dict.fromkeys([prefix, unspelled(prefix)])):
@@ -103,7 +103,7 @@ class Catalog:
 
     def why_missing(self) -> str | None:
         """What the agents that were named have to say about sessions that are not on disk."""
-        readers = [reader_for(name) for name in self.agents]
+        readers = [capability(name, Diagnostics) for name in self.agents]
         reasons = (reader.why_missing(home) for reader in readers for home in self.env.homes)
         return next(filter(None, reasons), None)
 

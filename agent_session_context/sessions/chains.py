@@ -22,7 +22,8 @@ from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Session, spelled
 from agent_session_context.model.snapshot import Prompt
 from agent_session_context.readers.api import sequels
-from agent_session_context.readers.registry import reader_for
+from agent_session_context.readers.contract import Chains
+from agent_session_context.readers.registry import capability, reader_for
 from agent_session_context.sessions.catalog import Catalog, is_main
 from agent_session_context.sessions.resolve import resolve_session
 from agent_session_context.sessions.selection import Selection
@@ -127,7 +128,9 @@ def with_sequels(session: Session, plans: tuple[SessionPlan, ...]) -> tuple[Sess
 def _recorded_links(session: Session) -> list[Link]:
     steps = Steps(Capture(session)).drain()
     links = links_in(session.uid, steps.prompts(), steps.plans())
-    if not session.subagent and (original := reader_for(session.agent).forked_from(session)):
+    if not session.subagent and (
+        original := capability(session.agent, Chains).forked_from(session)
+    ):
         earlier = spelled(f"{session.agent}:{original}")
         links.append(Link("fork", earlier, session.uid, at=session.started_at))
     return links

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 from agent_session_context.model.session import Session
 from agent_session_context.readers.api import is_archived
-from agent_session_context.readers.contract import Entry
+from agent_session_context.readers.contract import Entry, Subagents
 from agent_session_context.readers.line_reader import Cursor, cursor_of
-from agent_session_context.readers.registry import reader_for
+from agent_session_context.readers.registry import capability, reader_for
 from agent_session_context.readers.storage.folders import file_stamp
 from agent_session_context.readers.storage.lines import is_compressed
 from agent_session_context.readers.storage.prefix import Prefix
@@ -86,6 +86,6 @@ def fingerprint_of(session: Session) -> str:
 
 def _fingerprint(copy: Entry) -> str:
     checksum = 0
-    for path in () if is_archived(copy) else reader_for(copy.agent).subagent_files(copy):
+    for path in () if is_archived(copy) else capability(copy.agent, Subagents).subagent_files(copy):
         checksum = zlib.crc32(os.fsencode(f"{path.name}{file_stamp(path)}"), checksum)
     return f"{copy.modified}/{copy.size}/{checksum:x}"

@@ -15,7 +15,8 @@ from agent_session_context.capture import Capture
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.session import Failure, Session, main_id
 from agent_session_context.readers.api import subagents
-from agent_session_context.readers.registry import reader_for
+from agent_session_context.readers.contract import Subagents
+from agent_session_context.readers.registry import capability
 from agent_session_context.sessions.catalog import noting_failure
 
 
@@ -59,7 +60,9 @@ class Member:
 
     def _listed(self) -> Iterator[Session]:
         session = self.session
-        if self.is_lost or (not self._separate and reader_for(session.agent).discovers_subagents):
+        if self.is_lost or (
+            not self._separate and capability(session.agent, Subagents).discovers_subagents
+        ):
             return
         for child in subagents(session, self.capture.spawned):
             if self._separate or not is_separate(child, session):

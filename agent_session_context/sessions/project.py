@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Self
 
 from agent_session_context.model.session import Session
-from agent_session_context.readers.registry import reader_for
+from agent_session_context.readers.contract import ProjectHints
+from agent_session_context.readers.registry import capability
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.git import (
     checkout_of,
@@ -107,7 +108,9 @@ class ProjectFinder:
         for path in (folder, *map(str, Path(folder).parents)) if self._by_worktree else ():
             if owner := self._by_worktree.get(path):
                 return owner
-        url = reader_for(session.agent).remote_url(session) if self._by_remote else None
+        url = (
+            capability(session.agent, ProjectHints).remote_url(session) if self._by_remote else None
+        )
         return self._by_remote.get(normalised_remote(url or "") or "", root)
 
     @cached_property
@@ -160,7 +163,7 @@ def ran_in(session: Session, folders: Collection[str]) -> bool:
     """Whether the session ran in exactly one of these folders. Some stores keep only a hash."""
     if session.project_path is not None:
         return session.project_path in folders
-    reader = reader_for(session.agent)
+    reader = capability(session.agent, ProjectHints)
     return any(reader.ran_in(session, folder) for folder in folders)
 
 

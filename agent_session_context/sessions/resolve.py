@@ -208,7 +208,7 @@ def _by_id(catalog: Catalog, session_id: str, *, allow_prefix: bool) -> Resolved
 
 
 def _archive_remarks(entry: Entry) -> tuple[str, ...]:
-    if entry.shelf is None and not is_archived(entry):
+    if entry.archive is None and not is_archived(entry):
         return ()
     from agent_session_context.readers.archived.overlay import remarks
 

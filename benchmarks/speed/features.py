@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Iterator
 
-from agent_session_context.readers.archived.layout import Shelf
+from agent_session_context.readers.archived.layout import AgentArchive
 from agent_session_context.system.environment import Home
 from benchmarks.speed import facts
 from benchmarks.speed.bench import PRODUCT, Bench
@@ -61,7 +61,7 @@ def archive(bench: Bench) -> Iterator[Row]:
     show = f"show {bench.sessions('store')[0]['uid']}"
     (bench.folder / empty).mkdir(exist_ok=True)
     full, emptied = (
-        Shelf.of(kept / "archive", Home(h), "-") for h in (store, bench.folder / empty)
+        AgentArchive.of(kept / "archive", Home(h), "-") for h in (store, bench.folder / empty)
     )
     emptied.path.parent.symlink_to(full.path.parent)  # a home that has lost every session
     for name, line in (("`list`", "list"), ("`show`", show)):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from agent_session_context.readers.archived.layout import Shelf
+from agent_session_context.readers.archived.layout import AgentArchive
 from agent_session_context.system.environment import Home
 from tests.support.cli import modules_loaded_by
 from tests.support.recordings import RECORDINGS, fingerprint
@@ -164,7 +164,7 @@ def test_with_no_archive_none_of_it_is_loaded(session):
 
 
 def test_an_archive_of_format_1_still_opens(cli, home, archive):
-    folder = Shelf.of(archive, Home(home), "claude").path.parent
+    folder = AgentArchive.of(archive, Home(home), "claude").path.parent
     shutil.copytree(Path(__file__).with_name("format-1"), folder)
     for name in ("claude-subagent", "codex-fork", "opencode-basic"):
         said = [one["text"] for one in cli.jsonl("prompts", RECORDINGS[name].uid)]

@@ -1,5 +1,6 @@
 """What holds for every reader, checked on every recording."""
 
+import inspect
 import shutil
 from collections import Counter
 
@@ -10,6 +11,8 @@ from hypothesis import strategies as st
 import agent_session_context as asc
 from agent_session_context.capture import Capture
 from agent_session_context.model.messages import Words
+from agent_session_context.readers import contract
+from agent_session_context.readers.api import message_at
 from agent_session_context.readers.registry import reader_for
 from agent_session_context.system.agents import AGENTS
 from agent_session_context.system.environment import Home
@@ -40,6 +43,17 @@ def test_every_agent_has_a_recording_and_a_missing_store_is_no_sessions(home, ag
     assert all(place.is_relative_to(home) for place in reader_for(agent).locations(Home(home)))
 
 
+@pytest.mark.parametrize("agent", [agent.name for agent in AGENTS])
+def test_a_reader_inherits_each_optional_part_that_it_implements(agent):
+    """Otherwise its methods would never be called."""
+    reader = reader_for(agent)
+    for part in vars(contract).values():
+        if isinstance(part, type) and part.__module__ == contract.__name__:
+            methods = [name for name, _ in inspect.getmembers(part, inspect.isfunction)]
+            if any(hasattr(reader, name) for name in methods if not name.startswith("_")):
+                assert isinstance(reader, part)
+
+
 @pytest.mark.parametrize("name", RECORDINGS)
 def test_references_and_spans_are_unique_and_open(recording, name):
     session = asc.resolve(recording(name))
@@ -54,7 +68,7 @@ def test_references_and_spans_are_unique_and_open(recording, name):
     assert session.path in reader.files(session)
     for message in messages:
         if any(isinstance(part, Words) for part in message.parts):
-            assert reader.message_at(session, message.index, message.offset).parts == message.parts
+            assert message_at(session, message.index, message.offset).parts == message.parts
 
 
 @pytest.mark.parametrize("name", RECORDINGS)

@@ -8,8 +8,8 @@ from agent_session_context.features.activity.tracker import RECENT, Tracker
 from agent_session_context.model.activity import Collected, Extras
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.session import main_id
-from agent_session_context.readers.contract import Entry, Reader
-from agent_session_context.readers.registry import reader_for
+from agent_session_context.readers.contract import Entry, McpLogs, Reader
+from agent_session_context.readers.registry import capability, reader_for
 from agent_session_context.sessions.catalog import Catalog, CatalogEntry, by_uid, files_of
 from agent_session_context.sessions.changes import fingerprint
 from agent_session_context.sessions.selection import Selection
@@ -88,12 +88,12 @@ class Collector:
         }
 
     def _is_served(self, entry: Entry, path: Path) -> bool:
-        reader, session = reader_for(entry.agent), Catalog(self._env).describe(entry)
+        logs, session = capability(entry.agent, McpLogs), Catalog(self._env).describe(entry)
         if session is None:
             return False
         for home in self._env.homes:
-            if any(map(path.is_relative_to, reader.log_locations(home))):
-                return reader.mcp_log(home, session).state == "applied"
+            if any(map(path.is_relative_to, logs.log_locations(home))):
+                return logs.mcp_log(home, session).state == "applied"
         return path in files_of(session)
 
 
@@ -105,7 +105,10 @@ def _folders(reader: Reader, env: Environment) -> list[Path]:
     found = (
         folder
         for home in env.homes
-        for folder in (*reader.locations(home), *reader.log_locations(home))
+        for folder in (
+            *reader.locations(home),
+            *capability(reader.agent, McpLogs).log_locations(home),
+        )
     )
     return list(dict.fromkeys(found))
 

@@ -15,7 +15,8 @@ from agent_session_context.model.events import Response
 from agent_session_context.model.mcp import McpLog, McpLogState
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.model.steps import Step
-from agent_session_context.readers.registry import reader_for
+from agent_session_context.readers.contract import McpLogs
+from agent_session_context.readers.registry import capability, reader_for
 from agent_session_context.sessions.family import Member, walk
 from agent_session_context.sessions.scan import Selected
 from agent_session_context.system.environment import Environment, Home
@@ -45,6 +46,7 @@ class Family:
     recorded_spans: dict[str, str] = field(default_factory=dict)
     """By span. These and the project folders are not masked, so that their digests stay."""
     failures: list[Failure] = field(default_factory=list)
+    in_database: bool = False
 
 
 def jobs_for(selected: Selected, env: Environment) -> list[Job]:
@@ -69,7 +71,7 @@ def read_family(
     observe: Callable[[Step], None] | None = None,
 ) -> Family:
     """Read the sessions. One that has gone is left out, and one that is unreadable is a failure."""
-    family, unreadable = Family(), list[Failure]()
+    family, unreadable = Family(in_database=job.session.in_database), list[Failure]()
     for member in walk(job.session, unreadable):
         subject = member.session.uid
         with member:
@@ -103,7 +105,7 @@ def _read_member(member: Member, log: ActivityLog, extras: Extras, family: Famil
 
 
 def _mcp_log(job: Job) -> McpLog:
-    log = reader_for(job.session.agent).mcp_log_in_pass(job.home, job.session, job.pass_id)
+    log = capability(job.session.agent, McpLogs).mcp_log(job.home, job.session, job.pass_id)
     if job.doubt is None or log.state != "applied":
         return log
     is_shared = job.doubt == "session_id_collision"

@@ -52,7 +52,7 @@ class Tracker:
             digests = {account.uid: hash(account) for account in family.accounts}
             for account in family.accounts:
                 differs = unmatched.pop(account.uid, None) != digests[account.uid]
-                if differs or (family.paths[account.uid] == changed and account.format != "sqlite"):
+                if differs or (family.paths[account.uid] == changed and not family.in_database):
                     sessions.append(account)
             paths = set(family.paths.values())
             self.reported[job.session.uid] = Reported(job.session.agent, digests, paths)

@@ -18,7 +18,7 @@ from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.progress import Progress, no_progress
 from agent_session_context.model.session import Failure, Session, main_id
 from agent_session_context.readers.api import is_archived
-from agent_session_context.readers.archived.layout import Shelf
+from agent_session_context.readers.archived.layout import AgentArchive
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.storage.folders import archived_place, stat_file
 from agent_session_context.sessions.catalog import Catalog
@@ -137,7 +137,7 @@ class _Run:
             paths[home.path, entry.uid].add(entry.path)
         for original in self._chosen:
             home, entry, session = original
-            folder = Path(Shelf.of(self._archive, home, entry.agent).folder(entry.id))
+            folder = Path(AgentArchive.of(self._archive, home, entry.agent).folder(entry.id))
             try:
                 sources = sources_of(original)
                 changed = pending(sources, folder)

@@ -13,9 +13,9 @@ from agent_session_context.features.archive.values import Expiring, ExpiringSess
 from agent_session_context.model.errors import ConfigurationError, SessionNotFound, UnreadableStore
 from agent_session_context.model.session import Failure
 from agent_session_context.readers.api import is_archived
-from agent_session_context.readers.archived.layout import Shelf
-from agent_session_context.readers.contract import Entry
-from agent_session_context.readers.registry import reader_for
+from agent_session_context.readers.archived.layout import AgentArchive
+from agent_session_context.readers.contract import Archivable, Entry
+from agent_session_context.readers.registry import capability
 from agent_session_context.sessions.catalog import Catalog, is_main
 from agent_session_context.sessions.selection import Selection, parse_age
 from agent_session_context.system.agents import agents_named
@@ -66,7 +66,7 @@ def _due(
     catalog: Catalog, home: Home, agent: str, until: datetime
 ) -> Iterator[tuple[Original, datetime]]:
     try:
-        retention = reader_for(agent).retention(home)
+        retention = capability(agent, Archivable).retention(home)
     except UnreadableStore as error:
         catalog.failures.append(Failure(agent, f"cannot tell when sessions expire: {error}"))
         return
@@ -86,7 +86,7 @@ def _last_change(catalog: Catalog, home: Home, entry: Entry) -> float:
 
 
 def _is_kept(original: Original, archive: Path) -> bool:
-    folder = Shelf.of(archive, original.home, original.entry.agent).folder(original.entry.id)
+    folder = AgentArchive.of(archive, original.home, original.entry.agent).folder(original.entry.id)
     try:
         return not pending(sources_of(original), Path(folder))
     except (SessionNotFound, UnreadableStore):

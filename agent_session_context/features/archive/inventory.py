@@ -22,7 +22,7 @@ from agent_session_context.features.archive.values import (
 from agent_session_context.model.errors import AmbiguousSession, SessionNotFound, UnreadableStore
 from agent_session_context.model.session import Failure, Session, split_uid, unspelled
 from agent_session_context.readers.api import is_archived
-from agent_session_context.readers.archived.layout import Archived, Shelf, folder_name
+from agent_session_context.readers.archived.layout import AgentArchive, Archived, folder_name
 from agent_session_context.readers.archived.manifest import BLOB_SUFFIX, MANIFEST
 from agent_session_context.readers.archived.virtual_paths import FOLDER_SUFFIX
 from agent_session_context.readers.storage.folders import folders_in
@@ -123,11 +123,11 @@ def find_held(env: Environment, session: Session | str) -> Held:
 
 def family_of(held: Held) -> list[Held]:
     """The session, then its subagents that are archived apart, at any depth."""
-    shelf = Shelf(Path(held.kept.folder).parent)
+    copies = AgentArchive(Path(held.kept.folder).parent)
     family, seen = [held], {held.kept.manifest.id}
     for member in family:
         for child_id in member.kept.fullest.subagents:
-            if child_id not in seen and (child := shelf.get(child_id)):
+            if child_id not in seen and (child := copies.get(child_id)):
                 seen.add(child_id)
                 family.append(Held(held.home, child))
     return family
@@ -148,7 +148,7 @@ def _holdings(
     archive = checked_archive(env)
     for agent in agents_named(agents):
         for home in env.homes:
-            for found in Shelf.of(archive, home, agent.name).find(prefix):
+            for found in AgentArchive.of(archive, home, agent.name).find(prefix):
                 if isinstance(found, Failure):
                     failures.append(found)
                 else:
@@ -162,8 +162,8 @@ def _without_manifest(
     live = {(home, folder_name(split_uid(uid)[1])) for home, uid in present}
     for agent in agents_named(agents):
         for home in env.homes:
-            shelf = Shelf.of(env.archive_dir, home, agent.name)
-            for name, folder in folders_in(shelf.path).items():
+            copies = AgentArchive.of(env.archive_dir, home, agent.name)
+            for name, folder in folders_in(copies.path).items():
                 if (home.path, name) in live or os.path.exists(folder / MANIFEST):
                     continue
                 if name.endswith(FOLDER_SUFFIX) and any(folder.glob(f"*{BLOB_SUFFIX}")):

@@ -16,7 +16,8 @@ from agent_session_context.model.session import Session
 from agent_session_context.readers.archived.blobs import open_blob
 from agent_session_context.readers.archived.loss import starts_with
 from agent_session_context.readers.archived.manifest import Member
-from agent_session_context.readers.registry import reader_for
+from agent_session_context.readers.contract import Archivable
+from agent_session_context.readers.registry import capability
 from agent_session_context.readers.storage.folders import open_file, read_error
 from agent_session_context.readers.storage.sqlite import database_image
 from agent_session_context.readers.storage.zstandard import zstd
@@ -101,7 +102,7 @@ def _starts(blob: Path, source: Source, session: Session) -> bool:
 def _content(source: Source, session: Session) -> BinaryIO:
     if not source.rows:
         return open_file(source.path, 0)
-    reader = reader_for(session.agent)
+    reader = capability(session.agent, Archivable)
     if source.path == session.path:
         tables = reader.rows(session)
     else:

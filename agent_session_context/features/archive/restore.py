@@ -10,11 +10,11 @@ from agent_session_context.features.archive.placing import place_file
 from agent_session_context.features.archive.values import CannotRestore, Restored
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.session import Session
-from agent_session_context.readers.archived.layout import Archived, Shelf
+from agent_session_context.readers.archived.layout import AgentArchive, Archived
 from agent_session_context.readers.archived.manifest import Copy, Member
 from agent_session_context.readers.archived.virtual_paths import mounted
-from agent_session_context.readers.contract import Entry, Reader
-from agent_session_context.readers.registry import reader_for
+from agent_session_context.readers.contract import Archivable, Entry, Reader, Resumable
+from agent_session_context.readers.registry import capability, reader_for
 from agent_session_context.system.agents import agent_named
 from agent_session_context.system.environment import Environment, EnvLike
 
@@ -58,7 +58,7 @@ def restore_session(
     main = _target(reader, held, chosen, chosen.path)
     if moves[-1].target == main and main not in written:
         raise CannotRestore(f"{main} appeared during the restore, and was left as it is")
-    command = reader.resume_command(held.kept.session(chosen))
+    command = capability(reader.agent, Resumable).resume_command(held.kept.session(chosen))
     project = chosen.session.project_path
     return Restored(held.uid, tuple(written), project, tuple(command) if command else None)
 
@@ -87,7 +87,7 @@ def _is_whole(reader: Reader, held: Held, entry: Entry) -> bool:
     if entry.path.name == PurePosixPath(copy.path).name:
         return True
     names = {PurePosixPath(member.path).name for member in copy.files}
-    return not (reader.is_remnant(entry) or entry.path.name in names)
+    return not (capability(reader.agent, Archivable).is_remnant(entry) or entry.path.name in names)
 
 
 def _missing(reader: Reader, held: Held, copy: Copy) -> list[_Move]:
@@ -120,7 +120,7 @@ def _longest(reader: Reader, kept: Archived, member: Member, path: Path) -> tupl
     with suppress(SessionNotFound, UnreadableStore):
         owner = reader.entry_at(path)
         if owner and owner.id != kept.manifest.id:
-            base = Shelf(Path(kept.folder).parent).get(owner.id)
+            base = AgentArchive(Path(kept.folder).parent).get(owner.id)
             for other in base.fullest.files if base else ():
                 if base and other.path == member.path and other.size > member.size:
                     return base.folder, other

@@ -10,8 +10,8 @@ from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.readers.archived.manifest import Copy, Description, Member
 from agent_session_context.readers.archived.overlay import describe_as_stored
-from agent_session_context.readers.contract import Entry
-from agent_session_context.readers.registry import reader_for
+from agent_session_context.readers.contract import Archivable, Entry
+from agent_session_context.readers.registry import capability, reader_for
 from agent_session_context.readers.storage.folders import archived_place, file_stamp
 from agent_session_context.readers.storage.sqlite import database_stamp
 from agent_session_context.sessions.catalog import noting_failure
@@ -73,7 +73,9 @@ def sources_of(original: Original) -> Sources:
         raise UnreadableStore(f"{entry.path} is a link to a file that holds no conversation")
     paths = {_in_store(path): path for path in (session.path, *reader.files(session))}
     links = [path for path in paths if path != entry.path and _is_linked(path, entry.path, stores)]
-    databases = [_in_store(path) for path in reader.side_rows(session)]
+    databases = [
+        _in_store(path) for path in capability(reader.agent, Archivable).side_rows(session)
+    ]
     for path in (*links, *(Path(f"{database}-wal") for database in databases)):
         paths.pop(path, None)
 

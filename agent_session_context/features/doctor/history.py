@@ -19,9 +19,9 @@ from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Session
 from agent_session_context.model.snapshot import Prompt
-from agent_session_context.readers.contract import Entry
+from agent_session_context.readers.contract import Diagnostics, Entry
 from agent_session_context.readers.input_history import Input, InputHistory
-from agent_session_context.readers.registry import reader_for
+from agent_session_context.readers.registry import capability
 from agent_session_context.sessions.catalog import by_uid
 from agent_session_context.system.environment import Environment
 
@@ -44,7 +44,7 @@ class UnknownHistory(Exception):
 
 def check_history(env: Environment, agent: str, entries: Sequence[Entry]) -> list[HistoryCheck]:
     """A result for each session lately typed in. Raises UnreadableStore or UnknownHistory."""
-    reader = reader_for(agent)
+    reader = capability(agent, Diagnostics)
     typed: dict[str, tuple[InputHistory, list[Input]]] = {}
     for history in filter(None, map(reader.input_history, env.homes)):
         if (inputs := history.recent_inputs()) is None:

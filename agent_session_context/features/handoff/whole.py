@@ -14,7 +14,8 @@ from agent_session_context.features.handoff.work import Work
 from agent_session_context.model.errors import AgentContextError
 from agent_session_context.model.messages import Words
 from agent_session_context.model.session import Session
-from agent_session_context.readers.registry import reader_for
+from agent_session_context.readers.contract import Resumable
+from agent_session_context.readers.registry import capability
 from agent_session_context.readers.storage.folders import archived_place
 from agent_session_context.render.suggestions import Suggestion
 from agent_session_context.sessions.chains import LONGEST_CHAIN, briefs_in, links_in
@@ -138,7 +139,7 @@ def _resume_command(session: Session) -> list[str] | None:
     """An agent cannot open what only the archive has. Restoring it prints the agent's command."""
     place = archived_place(session.path)
     if place is None or place.is_live:
-        return reader_for(session.agent).resume_command(session)
+        return capability(session.agent, Resumable).resume_command(session)
     if session.in_database or session.subagent:
         return None
     return ["agent-session-context", "archive", "restore", session.uid]

@@ -11,7 +11,7 @@ from agent_session_context.features.search.values import SearchHit
 from agent_session_context.model.messages import Message
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Session
-from agent_session_context.readers.registry import reader_for
+from agent_session_context.readers.api import message_at
 
 Wanted = tuple[Place, int]
 """A passage's place and checksum."""
@@ -48,9 +48,8 @@ def fetch_texts(session: Session, wanted: Collection[Wanted]) -> dict[Place, str
                 texts[place] = text
 
     if len(wanted) <= _MOST_LOOKUPS and all(place.offset is not None for place, _ in wanted):
-        reader = reader_for(session.agent)
         for place, expected in wanted:
-            take(reader.message_at(session, place.message, place.offset), place, expected)
+            take(message_at(session, place.message, place.offset), place, expected)
     missing: dict[int, list[Wanted]] = {}
     for place, expected in wanted:
         if place not in texts:

@@ -200,5 +200,5 @@ class RankedSearch:
         """The copy of a session that was damaged, after indexing, with its time and size intact."""
         request = self._request
         same = (entry for entry in request.entries if entry.uid == session.uid)
-        shelved = (entry for entry in same if any(copy.shelf for copy in entry.copies))
-        return next((found for _, found in request.opened(shelved) if found.archived), None)
+        archived = (entry for entry in same if any(copy.archive for copy in entry.copies))
+        return next((found for _, found in request.opened(archived) if found.archived), None)

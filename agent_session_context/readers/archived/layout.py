@@ -53,14 +53,14 @@ class Archived(NamedTuple):
         ).found_in(Home(mounted(self.folder, name, "")))
 
 
-class Shelf(NamedTuple):
+class AgentArchive(NamedTuple):
     """The archived sessions of one agent in one home."""
 
     path: Path
 
     @classmethod
     def of(cls, archive: Path, home: Home, agent: str) -> Self:
-        """The shelf for a home, which is known by its real path."""
+        """The agent's folder for a home, which is known by its real path."""
         real = os.path.realpath(home.path)
         return cls(archive / _marked(_escaped(os.path.basename(real)), real) / agent)
 

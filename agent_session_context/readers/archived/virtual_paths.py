@@ -44,7 +44,7 @@ class Mount:
                 self.children.setdefault(path, set()).add(child)
 
 
-class Place(NamedTuple):
+class VirtualPath(NamedTuple):
     """A path within a mount. It answers as an `os.DirEntry` does."""
 
     mount: Mount
@@ -112,13 +112,13 @@ class Place(NamedTuple):
         member = self._required()
         return open_blob(self.mount.folder / member.blob, member.size)
 
-    def children(self) -> Iterator["Place"]:
+    def children(self) -> Iterator["VirtualPath"]:
         """What lies in this folder. Raises OSError."""
         names = set(self.mount.children.get(self.relative, ()))
         if self.is_live:
             names.update(os.listdir(self.original))
         for name in sorted(names):
-            yield Place(self.mount, f"{self.relative}/{name}" if self.relative else name)
+            yield VirtualPath(self.mount, f"{self.relative}/{name}" if self.relative else name)
 
     def _outdoes(self, members: Iterable[Member]) -> bool:
         return outdoes_originals(self.mount.folder, self.mount.copy, members)
@@ -139,7 +139,7 @@ def outdoes_originals(folder: str | Path, copy: Copy, members: Iterable[Member])
     return any(holds_less(copy, one, f"{folder}/@{copy.number}/{one.path}") for one in members)
 
 
-def place_of(path: str | Path) -> Place | None:
+def place_of(path: str | Path) -> VirtualPath | None:
     """What a path into the archive leads to. None if there is no such copy."""
     start, _, rest = os.fspath(path).partition(ARCHIVE_MARK)
     name, _, relative = rest.partition(os.sep)
@@ -151,7 +151,7 @@ def place_of(path: str | Path) -> Place | None:
         mount = _mount(folder, manifest, name, state)
     except (OSError, ValueError, UnreadableStore):
         return None
-    return Place(mount, relative.replace(os.sep, "/")) if mount else None
+    return VirtualPath(mount, relative.replace(os.sep, "/")) if mount else None
 
 
 def forget_mounts() -> None:

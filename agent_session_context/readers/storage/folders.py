@@ -17,7 +17,7 @@ from agent_session_context.model.errors import AgentContextError, SessionNotFoun
 from agent_session_context.model.session import Failure
 
 if TYPE_CHECKING:
-    from agent_session_context.readers.archived.virtual_paths import Place
+    from agent_session_context.readers.archived.virtual_paths import VirtualPath
 
 ARCHIVE_MARK = f".session{os.sep}@"
 """What every path into the archive holds. The functions here take those like real ones."""
@@ -119,7 +119,7 @@ def file_stamp(path: Path) -> tuple[float, int] | None:
     return status and (status.st_mtime, status.st_size)
 
 
-def barred(agent: str, path: Path) -> Iterator[Failure]:
+def access_failures(agent: str, path: Path) -> Iterator[Failure]:
     """A Failure if a folder on the way keeps us from telling whether there is a file at `path`."""
     try:
         os.stat(_possible(path))
@@ -140,7 +140,7 @@ def is_link(path: str | Path) -> bool:
     return place.is_live and place.original.is_symlink() if place else os.path.islink(path)
 
 
-def archived_place(path: str | Path) -> "Place | None":
+def archived_place(path: str | Path) -> "VirtualPath | None":
     """What a path into the archive leads to. None for any other path."""
     if ARCHIVE_MARK not in os.fspath(path):
         return None
@@ -204,7 +204,7 @@ def folders_in(folder: Path) -> dict[str, Path]:
     return {found.name: found for found in subfolders("", folder) if isinstance(found, Path)}
 
 
-def _listing(folder: str | Path) -> "list[os.DirEntry[str]] | list[Place]":
+def _listing(folder: str | Path) -> "list[os.DirEntry[str]] | list[VirtualPath]":
     if place := archived_place(folder):
         return list(place.children())
     with os.scandir(_possible(folder)) as listing:

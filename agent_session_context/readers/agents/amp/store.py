@@ -9,7 +9,7 @@ from agent_session_context.model.events import Event, Problem
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.readers.agents.amp.parser import read_thread
 from agent_session_context.readers.agents.amp.records import BRIEF, OUTLINE, Brief, Outline, Time
-from agent_session_context.readers.contract import Entry, Reader
+from agent_session_context.readers.contract import Diagnostics, Entry, Reader, Resumable
 from agent_session_context.readers.listing import file_entries, file_entry, make_title
 from agent_session_context.readers.parsing.tools import path_from_uri
 from agent_session_context.readers.storage.documents import Document, read_document
@@ -21,7 +21,7 @@ _ID_PREFIX = "T-"
 _SECRETS = "secrets.json"
 
 
-class AmpReader(Reader):
+class AmpReader(Reader, Resumable, Diagnostics):
     agent = "amp"
     provides = frozenset({"results", "usage", "compactions"})
 

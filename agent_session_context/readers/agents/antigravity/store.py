@@ -26,11 +26,11 @@ from agent_session_context.readers.agents.antigravity.side_files import (
     link_files,
     side_files_of,
 )
-from agent_session_context.readers.contract import Entry, Reader
+from agent_session_context.readers.contract import Entry, Reader, Resumable, Subagents
 from agent_session_context.readers.listing import last_time, read_metadata
 from agent_session_context.readers.parsing.subagents import with_spawns
 from agent_session_context.readers.storage.folders import (
-    barred,
+    access_failures,
     files_under,
     folders_in,
     stat_file,
@@ -44,7 +44,7 @@ _CLI_ROOT = "antigravity-cli"
 _EVENTS_TO_FIND_PROJECT = 1000
 
 
-class AntigravityReader(Reader):
+class AntigravityReader(Reader, Subagents, Resumable):
     agent = AGENT
     provides = frozenset({"results", "usage", "compactions", "subagents"})
 
@@ -60,7 +60,7 @@ class AntigravityReader(Reader):
                 elif folder.name.startswith(prefix) and (entry := _entry_in(folder)):
                     entries.append(entry)
                 elif folder.name.startswith(prefix):
-                    yield from barred(AGENT, folder / LOGS / FULL_LOG)
+                    yield from access_failures(AGENT, folder / LOGS / FULL_LOG)
             if not entries:
                 continue
             side_files = side_files_of(root)

@@ -1,4 +1,7 @@
-"""Finds Claude Code's sessions."""
+"""Finds Claude Code's sessions.
+
+Nearly every command loads this, so the parser and the readers of logs are imported when needed.
+"""
 
 import os
 from collections.abc import Collection, Iterator
@@ -25,7 +28,16 @@ from agent_session_context.readers.agents.claude.records import (
     side_folder,
     split_id,
 )
-from agent_session_context.readers.contract import Entry
+from agent_session_context.readers.contract import (
+    Archivable,
+    Chains,
+    Diagnostics,
+    Entry,
+    FastPrompts,
+    McpLogs,
+    Resumable,
+    Subagents,
+)
 from agent_session_context.readers.line_reader import Cursor, LineReader, Parser
 from agent_session_context.readers.listing import file_entry
 from agent_session_context.readers.storage.folders import (
@@ -36,6 +48,7 @@ from agent_session_context.readers.storage.folders import (
     walk,
 )
 from agent_session_context.readers.storage.lines import SMALL_BUFFER, Lines, is_named_as_lines
+from agent_session_context.readers.storage.settings import days_kept, setting
 from agent_session_context.readers.storage.times import parse_time
 from agent_session_context.system.agents import CLAUDE
 from agent_session_context.system.environment import Home
@@ -49,7 +62,9 @@ _DAYS_KEPT = 30
 _MOST_JUST_BEGUN = 10
 
 
-class ClaudeReader(LineReader[Record]):
+class ClaudeReader(
+    LineReader[Record], Subagents, Chains, Resumable, Archivable, McpLogs, Diagnostics, FastPrompts
+):
     agent = "claude"
     provides = frozenset({"results", "usage", "compactions", "subagents", "rewinds", "branch"})
     decoder = DECODER
@@ -139,8 +154,6 @@ class ClaudeReader(LineReader[Record]):
         return [session.path, *files_under(side_folder(session.path), 4), *loose]
 
     def retention(self, home: Home) -> timedelta | None:
-        from agent_session_context.readers.storage.settings import days_kept, setting
-
         path = CLAUDE.settings_in(home) / "settings.json"
         days = setting(path, "cleanupPeriodDays")
         return days_kept(_DAYS_KEPT if days is None else days, path)
@@ -150,13 +163,10 @@ class ClaudeReader(LineReader[Record]):
 
         return log_roots(home)
 
-    def mcp_log(self, home: Home, session: Session) -> "McpLog":
-        return self.mcp_log_in_pass(home, session, os.urandom(16))
-
-    def mcp_log_in_pass(self, home: Home, session: Session, pass_id: bytes) -> "McpLog":
+    def mcp_log(self, home: Home, session: Session, pass_id: bytes | None = None) -> "McpLog":
         from agent_session_context.readers.agents.claude.mcp_logs import read_log
 
-        return read_log(home, session, pass_id)
+        return read_log(home, session, pass_id or os.urandom(16))
 
     def input_history(self, home: Home) -> "InputHistory | None":
         from agent_session_context.readers.agents.claude.input_history import ClaudeHistory

@@ -1,4 +1,7 @@
-"""Finds Codex's threads, and reads each through the files that it is made of."""
+"""Finds Codex's threads, and reads each through the files that it is made of.
+
+Nearly every command loads this, so the parser and the input history are imported when needed.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Generator, Iterator
@@ -14,7 +17,16 @@ from agent_session_context.model.events import Event, Problem, TakenBack
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.readers.agents.codex import attachments, imports, rollouts
 from agent_session_context.readers.agents.codex.records import DECODER, Payload, Record, is_subagent
-from agent_session_context.readers.contract import Entry
+from agent_session_context.readers.contract import (
+    Archivable,
+    Chains,
+    Diagnostics,
+    Entry,
+    FastPrompts,
+    ProjectHints,
+    Resumable,
+    Subagents,
+)
 from agent_session_context.readers.line_reader import Cursor, LineReader, Parser
 from agent_session_context.readers.listing import make_title
 from agent_session_context.readers.storage.decoding import Decoder, Shape
@@ -35,7 +47,16 @@ class _IndexRow(Shape):
     thread_name: str | None = None
 
 
-class CodexReader(LineReader[Record]):
+class CodexReader(
+    LineReader[Record],
+    Subagents,
+    Chains,
+    ProjectHints,
+    Resumable,
+    Archivable,
+    Diagnostics,
+    FastPrompts,
+):
     agent = "codex"
     provides = frozenset({"results", "usage", "compactions", "subagents", "rewinds", "branch"})
     discovers_subagents = True

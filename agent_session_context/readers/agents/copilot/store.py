@@ -5,8 +5,6 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-import yaml
-
 from agent_session_context.model.errors import SessionNotFound
 from agent_session_context.model.events import Event
 from agent_session_context.model.session import Failure, Session
@@ -23,7 +21,7 @@ from agent_session_context.readers.agents.copilot.records import (
     WORKSPACE,
     Record,
 )
-from agent_session_context.readers.contract import Entry
+from agent_session_context.readers.contract import Archivable, Entry, Resumable, Subagents
 from agent_session_context.readers.line_reader import Cursor, LineReader, Parser
 from agent_session_context.readers.listing import (
     file_entries,
@@ -41,10 +39,9 @@ from agent_session_context.system.environment import Home
 _SIDE_FILES = (WORKSPACE, TODOS, f"{TODOS}-wal")
 
 _LARGEST_WORKSPACE = 64 << 10
-_YAML_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
-class CopilotReader(LineReader[Record]):
+class CopilotReader(LineReader[Record], Subagents, Resumable, Archivable):
     agent = "copilot"
     provides = frozenset({"results", "usage", "compactions", "subagents", "branch"})
     decoder = DECODER
@@ -114,25 +111,22 @@ class CopilotReader(LineReader[Record]):
 
 def _workspace_fields(path: Path) -> dict[str, str]:
     """The top-level texts of `workspace.yaml`; none if it is damaged."""
+    import yaml  # it takes 15 ms, and `doctor` loads every reader
+
     content = (read_bytes(path, _LARGEST_WORKSPACE) or b"").decode("utf-8-sig", "replace")
     # Loading would recurse in C, without a limit, on a deeply nested file. Events do not.
     items: list[str] = []
     depth = 0
     try:
-        for event in yaml.parse(content, _YAML_LOADER):
+        for event in yaml.parse(content, getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
             if depth == 1 and isinstance(event, yaml.NodeEvent):
-                items.append(_text_of(event))
+                text, is_quoted = getattr(event, "value", ""), getattr(event, "style", None)
+                items.append("" if text in ("null", "~") and not is_quoted else text)
             depth += isinstance(event, yaml.CollectionStartEvent)
             depth -= isinstance(event, yaml.CollectionEndEvent)
     except yaml.YAMLError:
         return {}
     return dict(zip(items[::2], items[1::2], strict=False))
-
-
-def _text_of(event: yaml.NodeEvent) -> str:
-    if not isinstance(event, yaml.ScalarEvent):
-        return ""
-    return "" if not event.style and event.value in ("null", "~") else event.value
 
 
 def _todo_rows(path: Path) -> list["TableRows"]:

@@ -30,12 +30,21 @@ from agent_session_context.readers.agents.cursor.layout import (
     server_names,
     stores_named,
 )
-from agent_session_context.readers.contract import Entry, Reader
+from agent_session_context.readers.contract import (
+    Archivable,
+    Entry,
+    FastPrompts,
+    McpLogs,
+    ProjectHints,
+    Reader,
+    Resumable,
+    Subagents,
+)
 from agent_session_context.readers.databases import only_session
 from agent_session_context.readers.listing import file_entry
 from agent_session_context.readers.parsing.subagents import with_spawns
 from agent_session_context.readers.storage.folders import (
-    barred,
+    access_failures,
     stat_file,
     subfolders,
     walk,
@@ -53,7 +62,7 @@ class _Form(Protocol):
     def read(self, session: Session) -> Iterator[Event]: ...
 
 
-class CursorReader(Reader):
+class CursorReader(Reader, Subagents, ProjectHints, Resumable, Archivable, McpLogs, FastPrompts):
     agent = AGENT
     provides = frozenset({"results", "usage", "compactions", "subagents"})
 
@@ -128,7 +137,7 @@ class CursorReader(Reader):
         """A transcript has no results, and stays when its conversation leaves the database."""
         return entry.path.suffix in TRANSCRIPT_SUFFIXES
 
-    def mcp_log(self, home: Home, session: Session) -> McpLog:
+    def mcp_log(self, home: Home, session: Session, pass_id: bytes | None = None) -> McpLog:
         return debug_log(home).mcp_log(session.id, server_names(session, home))
 
     def resume_command(self, session: Session) -> list[str] | None:
@@ -154,7 +163,7 @@ def _chats(home: Home, prefix: str) -> Iterator[Entry | Failure]:
                 yield folder
             elif folder.name.startswith(prefix):
                 entry = chat_entry(folder / CHAT_STORE)
-                yield from [entry] if entry else barred(AGENT, folder / CHAT_STORE)
+                yield from [entry] if entry else access_failures(AGENT, folder / CHAT_STORE)
 
 
 def _transcripts(home: Home, prefix: str) -> Iterator[Entry | Failure]:

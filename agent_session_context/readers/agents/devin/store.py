@@ -14,7 +14,15 @@ from agent_session_context.readers.agents.devin.forest import Forest
 from agent_session_context.readers.agents.devin.parser import DevinParser
 from agent_session_context.readers.agents.devin.records import AGENT, MODEL_ROLES
 from agent_session_context.readers.agents.devin.run_logs import Run, find_run, lock_holder
-from agent_session_context.readers.contract import Entry, Reader
+from agent_session_context.readers.contract import (
+    Archivable,
+    Entry,
+    FastPrompts,
+    McpLogs,
+    Reader,
+    Resumable,
+    Subagents,
+)
 from agent_session_context.readers.databases import entries_in, only_session
 from agent_session_context.readers.listing import make_title
 from agent_session_context.readers.storage.sqlite import (
@@ -29,7 +37,7 @@ from agent_session_context.system.environment import Home
 _DATABASE = "sessions.db"
 
 
-class DevinReader(Reader):
+class DevinReader(Reader, Subagents, Resumable, Archivable, McpLogs, FastPrompts):
     agent = AGENT
     provides = frozenset({"results", "usage", "compactions", "subagents", "rewinds"})
 
@@ -74,7 +82,7 @@ class DevinReader(Reader):
     def log_locations(self, home: Home) -> list[Path]:
         return [folder / "logs" for folder in self.locations(home)]
 
-    def mcp_log(self, home: Home, session: Session) -> McpLog:
+    def mcp_log(self, home: Home, session: Session, pass_id: bytes | None = None) -> McpLog:
         if session.subagent:
             return McpLog()
         root = session.path.parent

@@ -22,7 +22,15 @@ from agent_session_context.readers.agents.freebuff.records import (
     RUN_STATE,
     RUN_STATE_DECODER,
 )
-from agent_session_context.readers.contract import Entry, Reader
+from agent_session_context.readers.contract import (
+    Archivable,
+    Entry,
+    FastPrompts,
+    ProjectHints,
+    Reader,
+    Resumable,
+    Subagents,
+)
 from agent_session_context.readers.databases import entries_in, only_session
 from agent_session_context.readers.listing import Metadata, file_entry, with_side_files
 from agent_session_context.readers.storage.decoding import Decoder
@@ -32,7 +40,7 @@ from agent_session_context.readers.storage.documents import (
     read_start,
 )
 from agent_session_context.readers.storage.folders import (
-    barred,
+    access_failures,
     open_file,
     stat_file,
     subfolders,
@@ -52,7 +60,7 @@ _CHAT_ID = re.compile(r"(\d{4}-\d\d-\d\dT\d\d)-(\d\d)-(\d\d(?:\.\d+)?Z)")
 _STRING = Decoder(str)
 
 
-class FreebuffReader(Reader):
+class FreebuffReader(Reader, Subagents, ProjectHints, Resumable, Archivable, FastPrompts):
     agent = "freebuff"
     provides = frozenset({"results", "subagents"})
 
@@ -65,7 +73,7 @@ class FreebuffReader(Reader):
                 elif chat.name.startswith(prefix) and (entry := self.entry_at(chat / MESSAGES)):
                     yield entry
                 elif chat.name.startswith(prefix):
-                    yield from barred(self.agent, chat / MESSAGES)
+                    yield from access_failures(self.agent, chat / MESSAGES)
         for found in self._databases(home, desktop_store):
             yield from [found] if isinstance(found, Failure) else self._threads(found, prefix)
 

@@ -17,7 +17,13 @@ from agent_session_context.readers.agents.gemini.parser import (
     read_pieces,
 )
 from agent_session_context.readers.agents.gemini.records import DECODER, Record
-from agent_session_context.readers.contract import Entry
+from agent_session_context.readers.contract import (
+    Archivable,
+    Entry,
+    ProjectHints,
+    Resumable,
+    Subagents,
+)
 from agent_session_context.readers.line_reader import Cursor, LineReader, Parser
 from agent_session_context.readers.listing import file_entries, file_entry
 from agent_session_context.readers.parsing.subagents import with_spawns
@@ -33,7 +39,7 @@ _USUAL_AGE = "30d"
 _DAYS_IN = {"h": 1 / 24, "d": 1, "w": 7, "m": 30}
 
 
-class GeminiReader(LineReader[Record]):
+class GeminiReader(LineReader[Record], Subagents, ProjectHints, Resumable, Archivable):
     agent = "gemini"
     provides = frozenset({"results", "usage", "compactions", "subagents", "rewinds"})
     records_cwd = False

@@ -25,12 +25,18 @@ from agent_session_context.readers.agents.grok.records import (
     Summary,
     group_cwd,
 )
-from agent_session_context.readers.contract import Entry, Reader
+from agent_session_context.readers.contract import (
+    Archivable,
+    Entry,
+    Resumable,
+    Subagents,
+    find_message,
+)
 from agent_session_context.readers.line_reader import Cursor, LineReader, Parser
 from agent_session_context.readers.listing import make_title, read_metadata
 from agent_session_context.readers.storage.documents import read_document
 from agent_session_context.readers.storage.folders import (
-    barred,
+    access_failures,
     cached_by_folder,
     folders_in,
     stat_file,
@@ -42,7 +48,7 @@ from agent_session_context.readers.storage.times import parse_time
 from agent_session_context.system.environment import Home
 
 
-class GrokReader(LineReader[Line]):
+class GrokReader(LineReader[Line], Subagents, Resumable, Archivable):
     agent = AGENT
     provides = frozenset({"results", "usage", "compactions", "subagents", "rewinds", "branch"})
     keeps_text_whole = False
@@ -57,7 +63,7 @@ class GrokReader(LineReader[Line]):
                 present.add(entry.id)
                 yield entry
             elif folder.name.startswith(prefix):
-                yield from barred(AGENT, folder / UPDATES)
+                yield from access_failures(AGENT, folder / UPDATES)
         if prefix not in present and stat_file(root / SEARCH_CACHE):
             try:
                 yield from remnants.discover(root / SEARCH_CACHE, prefix, present)
@@ -104,7 +110,7 @@ class GrokReader(LineReader[Line]):
             first = next((event for event in events if isinstance(event, Message)), None)
             if first and (first.index, first.offset) == (index, offset):
                 return first
-        return Reader.message_at(self, session, index)
+        return find_message(self.read(session), index)
 
     def subagents(self, session: Session, spawned: Collection[str]) -> Iterator[Session]:
         if session.path.name == SEARCH_CACHE:

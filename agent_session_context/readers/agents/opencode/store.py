@@ -13,7 +13,7 @@ from agent_session_context.readers.agents.opencode.database import Tables
 from agent_session_context.readers.agents.opencode.json_files import SUFFIX, Files, is_record_name
 from agent_session_context.readers.agents.opencode.parser import OpenCodeParser, recorded_title
 from agent_session_context.readers.agents.opencode.records import AGENT, Header
-from agent_session_context.readers.contract import Entry, Reader
+from agent_session_context.readers.contract import Archivable, Entry, Reader, Resumable, Subagents
 from agent_session_context.readers.databases import entries_in, only_session
 from agent_session_context.readers.listing import make_title
 from agent_session_context.readers.storage.folders import is_folder, stat_file, walk
@@ -28,7 +28,7 @@ _DATABASE = "opencode.db"
 _DATABASE_NAME = re.compile(r"opencode(?:-[\w.-]+)?\.db")
 
 
-class OpenCodeReader(Reader):
+class OpenCodeReader(Reader, Subagents, Resumable, Archivable):
     agent = AGENT
     provides = frozenset({"results", "usage", "compactions", "subagents", "rewinds"})
 

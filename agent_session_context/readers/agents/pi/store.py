@@ -10,7 +10,7 @@ from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.readers.agents.pi.parser import PiParser
 from agent_session_context.readers.agents.pi.records import DECODER, Record
-from agent_session_context.readers.contract import Entry
+from agent_session_context.readers.contract import Entry, Resumable, Subagents
 from agent_session_context.readers.line_reader import LineReader, Parser
 from agent_session_context.readers.listing import file_entries, file_entry
 from agent_session_context.readers.storage.folders import Found, files_under, stat_file, walk
@@ -27,7 +27,7 @@ _SUBAGENT_DEPTH = 3
 _SUBAGENT_FILE = "session.jsonl"
 
 
-class PiReader(LineReader[Record]):
+class PiReader(LineReader[Record], Subagents, Resumable):
     agent = "pi"
     provides = frozenset({"results", "usage", "compactions", "subagents", "rewinds"})
     discovers_subagents = True

@@ -20,7 +20,7 @@ from agent_session_context.readers.agents.qwen.records import (
     meta_file,
     subagent_files,
 )
-from agent_session_context.readers.contract import Entry
+from agent_session_context.readers.contract import Entry, Resumable, Subagents
 from agent_session_context.readers.line_reader import LineReader, Parser
 from agent_session_context.readers.listing import file_entries, file_entry, make_title
 from agent_session_context.readers.storage.documents import read_document
@@ -32,7 +32,7 @@ from agent_session_context.system.environment import Home
 _RECORDS_TO_RECOGNISE = 50
 
 
-class QwenReader(LineReader[Record]):
+class QwenReader(LineReader[Record], Subagents, Resumable):
     agent = "qwen"
     provides = frozenset({"results", "usage", "compactions", "subagents", "rewinds", "branch"})
     decoder = DECODER
