@@ -99,4 +99,4 @@ def test_a_path_built_from_an_id_with_a_nul_is_an_absent_file(home):
         folders.open_file(path)
     assert list(folders.walk("devin", path, 1, bool)) == []
     assert list(folders.subfolders("devin", path)) == []
-    assert list(folders.barred("devin", path)) == []
+    assert list(folders.access_failures("devin", path)) == []

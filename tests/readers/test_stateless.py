@@ -83,7 +83,7 @@ def test_activity_keeps_logged_usage_in_a_store_that_needs_workers(
 
     alone = sessions()
     assert [s["usage"]["input"] for s in alone if s["uid"] == logged_cursor_session] == [100]
-    monkeypatch.setattr(Workers, "for_reading", classmethod(lambda cls, sizes: cls(1)))
+    monkeypatch.setattr(Workers, "for_reading", classmethod(lambda cls, *_: cls(1)))
     assert sessions() == alone
 
 
