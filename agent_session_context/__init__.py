@@ -85,7 +85,6 @@ if TYPE_CHECKING:
     )
     from agent_session_context.model.events import Usage
     from agent_session_context.model.loop import Ending, Loop, PartSize, RoundTrip, ToolCall
-    from agent_session_context.model.plan import SessionPlan
     from agent_session_context.model.references import SourceRef
     from agent_session_context.model.session import Failure, Session
     from agent_session_context.model.snapshot import (
@@ -93,6 +92,7 @@ if TYPE_CHECKING:
         Item,
         Prompt,
         Prompts,
+        SessionPlan,
         Snapshot,
     )
     from agent_session_context.render import FORMATS
@@ -271,10 +271,9 @@ _NAMES_BY_MODULE = {
     ),
     "model.events": ("Usage",),
     "model.loop": ("Ending", "Loop", "PartSize", "RoundTrip", "ToolCall"),
-    "model.plan": ("SessionPlan",),
     "model.references": ("SourceRef",),
     "model.session": ("Failure", "Session"),
-    "model.snapshot": ("InjectedContext", "Item", "Prompt", "Prompts", "Snapshot"),
+    "model.snapshot": ("InjectedContext", "Item", "Prompt", "Prompts", "SessionPlan", "Snapshot"),
     "render": ("FORMATS",),
     "retrieval.embedder": ("ModelUnavailable",),
     "sessions.listing": ("ListedSession", "Listing", "list_sessions"),

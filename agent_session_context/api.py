@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from agent_session_context import snapshot
+from agent_session_context.extract.redaction import redact_prompts, redact_snapshot
 from agent_session_context.model.errors import ConfigurationError, SummarizerUnavailable
 from agent_session_context.model.progress import Progress, no_progress
 from agent_session_context.model.session import Session
@@ -74,7 +75,7 @@ def show(
     taken = snapshot.take_snapshot(
         resolve(session, agent, env), now, include_injected=include_injected
     )
-    return snapshot.redact_snapshot(taken) if redact else taken
+    return redact_snapshot(taken) if redact else taken
 
 
 def prompts(
@@ -101,7 +102,7 @@ def prompts(
     check_format(format, FORMATS)
     found = resolve(session, agent, env)
     taken = snapshot.take_prompts(found)
-    taken = snapshot.redact_prompts(taken) if redact else taken
+    taken = redact_prompts(taken) if redact else taken
     if not (last or before or offset or budget):
         return taken
     loaded, options = Environment.load(env), options_for(format, redact=redact)

@@ -1,5 +1,4 @@
-"""Pure functions of messages.
+"""What a session's messages amount to. Start at `steps`, which drives the other modules.
 
-Each extractor is a small class that is fed one message at a time and asked for its result at the
-end, so that several can share one pass and none needs the whole session in memory.
+Each is fed one message at a time, so they share one pass and no session need fit in memory.
 """

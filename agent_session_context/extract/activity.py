@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from agent_session_context.capture import Capture
 from agent_session_context.extract.copies import Identities
-from agent_session_context.extract.names import safe_id, safe_name, safe_path
+from agent_session_context.extract.redaction import safe_id, safe_name, safe_path
 from agent_session_context.extract.steps import Steps
 from agent_session_context.model.activity import (
     ActivityCall,

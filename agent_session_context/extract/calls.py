@@ -5,14 +5,8 @@ from collections import Counter
 from datetime import datetime
 
 from agent_session_context.extract.effects import shell_edits
-from agent_session_context.extract.names import safe_name
-from agent_session_context.model.messages import (
-    Call,
-    Message,
-    Result,
-    Status,
-    byte_size,
-)
+from agent_session_context.extract.redaction import safe_name
+from agent_session_context.model.messages import Call, Message, Result, Status, byte_size
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.steps import Outcome, PairedCall
 from agent_session_context.text.masking import mask_identifier

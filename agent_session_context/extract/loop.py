@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Container
 
 from agent_session_context.capture import Capture
-from agent_session_context.extract.names import safe_name
+from agent_session_context.extract.redaction import safe_name
 from agent_session_context.extract.steps import Steps
 from agent_session_context.model.loop import (
     HANDED_OVER,

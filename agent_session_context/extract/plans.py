@@ -4,8 +4,8 @@ from collections.abc import Container
 from dataclasses import dataclass, replace
 
 from agent_session_context.model.messages import Injected, Message, Plan, Result, Words
-from agent_session_context.model.plan import SessionPlan
 from agent_session_context.model.references import SourceRef
+from agent_session_context.model.snapshot import SessionPlan
 
 
 @dataclass(slots=True)

@@ -10,8 +10,7 @@ from agent_session_context.extract.plans import PlanLog
 from agent_session_context.extract.prompts import PromptLog
 from agent_session_context.model.events import Response
 from agent_session_context.model.messages import Call, Message, Plan, Result, Words, opens_turn
-from agent_session_context.model.plan import SessionPlan
-from agent_session_context.model.snapshot import Prompt
+from agent_session_context.model.snapshot import Prompt, SessionPlan
 from agent_session_context.model.steps import Move, PairedCall, Step
 
 if TYPE_CHECKING:

@@ -43,3 +43,11 @@ class SummarizerFailed(AgentContextError):
 
 class InvalidSummary(AgentContextError):
     """The backend's answer is not the JSON that was asked for."""
+
+
+def missing_extra(feature: str, extra: str) -> str:
+    """The message for an extra that is not installed. We are on no index, so it names the clone."""
+    return (
+        f"{feature} needs the `{extra}` extra; in the clone, install again with it and any others "
+        f"that you use: uv tool install --force '.[{extra}]', or pip install '.[{extra}]'"
+    )

@@ -15,7 +15,7 @@ StoreFormat = Literal["jsonl", "json", "sqlite"]
 Fidelity = Literal["full", "messages"]
 
 
-def spelled(name: str) -> str:
+def escape_id(name: str) -> str:
     """An id with each byte that is not UTF-8 as `%E9`, so that it can be stored, shown and typed.
 
     Many ids are file names, which Python gives with a lone surrogate for each such byte.
@@ -36,8 +36,8 @@ def main_id(session_id: str) -> str:
     return session_id.partition(":")[0]
 
 
-def unspelled(name: str) -> str:
-    """The id that `spelled` may have made this from."""
+def unescape_id(name: str) -> str:
+    """The id that `escape_id` may have made this from."""
     if "%" not in name:
         return name
     return re.sub("%([89A-F][0-9A-F])", lambda byte: chr(0xDC00 + int(byte[1], 16)), name)
@@ -85,9 +85,9 @@ class Session(_InHome):
     """Whether some or all of it is read from the archive. `path` then leads there."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "uid", spelled(f"{self.agent}:{self.id}"))
+        object.__setattr__(self, "uid", escape_id(f"{self.agent}:{self.id}"))
         if self.parent_uid:
-            object.__setattr__(self, "parent_uid", spelled(self.parent_uid))
+            object.__setattr__(self, "parent_uid", escape_id(self.parent_uid))
         if self.project_path and "\0" in self.project_path:  # the system refuses such a path
             object.__setattr__(self, "project_path", self.project_path.replace("\0", "\ufffd"))
 

@@ -1,12 +1,12 @@
 """The values that `prompts`, `show` and `summarize` return."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, Self
 
 from agent_session_context.model.messages import PromptKind
-from agent_session_context.model.plan import SessionPlan
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Session
 
@@ -14,6 +14,17 @@ Evidence = Literal["observed", "explicit", "inferred"]
 ItemKind = Literal[
     "file", "tool", "goal", "decision", "term", "constraint", "open_question", "next_action"
 ]
+
+_LINE = re.compile(r"^[ \t]*(#*)[ \t]*(.*\w.*)", re.MULTILINE)
+_SECTION_NAMES = (
+    "plan",
+    "implementation plan",
+    "context",
+    "summary",
+    "overview",
+    "goal",
+    "problem",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +62,33 @@ class Prompts(tuple[Prompt, ...]):
         self.warnings, self.partial = warnings, partial
         self.omitted_prompts, self.notes = omitted_prompts, notes
         return self
+
+
+@dataclass(frozen=True, slots=True)
+class SessionPlan:
+    """What the agent proposed to do, in its own words. It is never a prompt."""
+
+    index: int
+    at: datetime | None
+    text: str
+    source_refs: tuple[SourceRef, ...]
+    approved: bool | None = None
+    """The person's verdict, or None if none is recorded."""
+    planned_in: str | None = None
+    """The uid of the session that made it, if that is another and is recorded."""
+    carried_out_in: str | None = None
+    """The uid of the session that set to work on it: this one, or one with a cleared context."""
+    path: str | None = None
+    """The file in which the agent drafted it."""
+    undone: bool = False
+
+
+def plan_title(text: str) -> str:
+    """A plan's heading, or its first line that is more than the name of a section."""
+    for line in _LINE.finditer(text):
+        if not (line[1] and line[2].strip("*: \r").lower() in _SECTION_NAMES):
+            return line[2].strip()
+    return ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
 from agent_session_context.model.events import Event
 from agent_session_context.model.messages import Message
-from agent_session_context.model.session import Failure, Session, spelled
+from agent_session_context.model.session import Failure, Session, escape_id
 from agent_session_context.system.agents import agent_named
 from agent_session_context.system.environment import Home
 
@@ -42,7 +42,7 @@ class Entry(NamedTuple):
 
     @property
     def uid(self) -> str:
-        return spelled(f"{self.agent}:{self.id}")
+        return escape_id(f"{self.agent}:{self.id}")
 
 
 class Reader(ABC):

@@ -10,8 +10,8 @@ from typing import TypeVar
 
 from agent_session_context.model.events import Details, Event, Problem
 from agent_session_context.model.messages import Injected, Message, Plan, Words
-from agent_session_context.model.plan import plan_title
 from agent_session_context.model.session import Failure, Session
+from agent_session_context.model.snapshot import plan_title
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.storage.decoding import Decoder
 from agent_session_context.readers.storage.folders import Found, stat_file

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from agent_session_context.model.plan import SessionPlan
 from agent_session_context.model.references import SourceRef
+from agent_session_context.model.snapshot import SessionPlan
 
 REFUSED_BY = {"person": "by the person", "rule": "by a rule", "auto_mode": "by auto mode"}
 

@@ -9,9 +9,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from agent_session_context.model.plan import SessionPlan, plan_title
 from agent_session_context.model.session import Session
-from agent_session_context.model.snapshot import InjectedContext, Item, Snapshot, action_of
+from agent_session_context.model.snapshot import (
+    InjectedContext,
+    Item,
+    SessionPlan,
+    Snapshot,
+    action_of,
+    plan_title,
+)
 from agent_session_context.render import json
 from agent_session_context.render.blocks import MARKDOWN, TextWriter
 from agent_session_context.render.labels import cite, verdict

@@ -8,8 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agent_session_context.model.errors import AgentContextError
-from agent_session_context.model.extras import missing_extra
+from agent_session_context.model.errors import AgentContextError, missing_extra
 from agent_session_context.readers.folder_guard import check_data_path
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.files import make_folder

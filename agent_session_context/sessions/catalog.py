@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
-from agent_session_context.model.session import Failure, Session, unspelled
+from agent_session_context.model.session import Failure, Session, unescape_id
 from agent_session_context.readers.api import describe, discover
 from agent_session_context.readers.contract import Diagnostics, Entry
 from agent_session_context.readers.registry import capability, reader_for
@@ -90,7 +90,9 @@ class Catalog:
             f for f in access_failures(ARCHIVE, self.env.archive_dir) if f not in self.failures
         )
         for agent in agents_named(self.agents):
-            for home, start in product(self.env.homes, dict.fromkeys([prefix, unspelled(prefix)])):
+            for home, start in product(
+                self.env.homes, dict.fromkeys([prefix, unescape_id(prefix)])
+            ):
                 for found in discover(agent.name, home, start, self.env.archive_dir):
                     if isinstance(found, Failure):
                         self.failures.append(found)

@@ -17,10 +17,9 @@ from agent_session_context.capture import Capture
 from agent_session_context.extract.steps import Steps
 from agent_session_context.model.errors import AgentContextError, SessionNotFound, UnreadableStore
 from agent_session_context.model.messages import Message, Plan, Words
-from agent_session_context.model.plan import SessionPlan
 from agent_session_context.model.references import SourceRef
-from agent_session_context.model.session import Session, spelled
-from agent_session_context.model.snapshot import Prompt
+from agent_session_context.model.session import Session, escape_id
+from agent_session_context.model.snapshot import Prompt, SessionPlan
 from agent_session_context.readers.api import sequels
 from agent_session_context.readers.contract import Chains
 from agent_session_context.readers.registry import capability, reader_for
@@ -131,7 +130,7 @@ def _recorded_links(session: Session) -> list[Link]:
     if not session.subagent and (
         original := capability(session.agent, Chains).forked_from(session)
     ):
-        earlier = spelled(f"{session.agent}:{original}")
+        earlier = escape_id(f"{session.agent}:{original}")
         links.append(Link("fork", earlier, session.uid, at=session.started_at))
     return links
 

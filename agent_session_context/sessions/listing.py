@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agent_session_context.capture import Capture
 from agent_session_context.model.errors import ConfigurationError, SessionNotFound, UnreadableStore
-from agent_session_context.model.session import Failure, Session, spelled
+from agent_session_context.model.session import Failure, Session, escape_id
 from agent_session_context.readers.contract import Entry
 from agent_session_context.sessions.catalog import Catalog, is_main
 from agent_session_context.sessions.project import ProjectFinder, name_of_root
@@ -98,7 +98,9 @@ class _ShortIds:
     def of(self, session: Session) -> str:
         short = _unique_prefix(session.id, self._ids)
         is_unshared = self._of_all_agents and len(self._agents.get(session.id, ())) <= 1
-        return spelled(short if is_unshared and _reads_as_id(short) else f"{session.agent}:{short}")
+        return escape_id(
+            short if is_unshared and _reads_as_id(short) else f"{session.agent}:{short}"
+        )
 
 
 def _unique_prefix(session_id: str, ordered: Sequence[str]) -> str:

@@ -13,27 +13,22 @@ from agent_session_context.model.errors import (
     SessionNotFound,
     UnreadableStore,
 )
-from agent_session_context.model.session import Session, spelled, split_uid
+from agent_session_context.model.session import Session, escape_id, split_uid
 from agent_session_context.readers.api import describe, is_archived, subagents
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.registry import reader_for
 from agent_session_context.readers.storage.folders import archived_place
-from agent_session_context.sessions.catalog import (
-    Catalog,
-    by_uid,
-    is_main,
-    last_activity,
-)
+from agent_session_context.sessions.catalog import Catalog, by_uid, is_main, last_activity
 from agent_session_context.sessions.project import ran_in
 from agent_session_context.sessions.selection import Selection
 from agent_session_context.system.agents import AGENTS, agent_named, agents_named, is_agent
-from agent_session_context.system.environment import Environment, EnvLike
-from agent_session_context.system.git import is_within
-from agent_session_context.system.variables import (
-    Named,
+from agent_session_context.system.calling_agent import (
+    NamedSession,
     marked_agents,
     named_by_variables,
 )
+from agent_session_context.system.environment import Environment, EnvLike
+from agent_session_context.system.git import is_within
 
 LATEST = "latest"
 SHORTEST_PREFIX = 6
@@ -122,7 +117,7 @@ def _current(env: Environment, agents: list[str], project: Path | None) -> Resol
     return found._replace(warnings=(warning, *found.warnings))
 
 
-def _doubts(env: Environment, named: Named) -> list[str]:
+def _doubts(env: Environment, named: NamedSession) -> list[str]:
     """An agent that was started from another's shell inherits its id, and may set none itself."""
     if named.variable == "AGENT_SESSION_ID":
         return []
@@ -184,7 +179,7 @@ def _only_newest(catalog: Catalog, sessions: list[Session], where: str) -> Resol
 
 def _by_id(catalog: Catalog, session_id: str, *, allow_prefix: bool) -> Resolved:
     entries = list(catalog.entries(session_id)) if session_id else []
-    exact = [entry for entry in entries if spelled(entry.id) == spelled(session_id)]
+    exact = [entry for entry in entries if escape_id(entry.id) == escape_id(session_id)]
     by_prefix = allow_prefix and len(session_id) >= SHORTEST_PREFIX
     matches = exact or (entries if by_prefix else [])
     _raise_if_several(session_id, {entry.uid for entry in matches})
@@ -227,7 +222,7 @@ def _subagent(catalog: Catalog, session_id: str) -> Session:
     parent_id, _, child_id = session_id.rpartition(":")
     parent = _by_id(catalog, parent_id, allow_prefix=True).session
     capture = Capture(parent).drain()
-    wanted = spelled(f"{parent.uid}:{child_id}")
+    wanted = escape_id(f"{parent.uid}:{child_id}")
     children = [c for c in subagents(parent, capture.spawned) if c.uid.startswith(wanted)]
     exact = [child for child in children if child.uid == wanted]
     matches = exact or (children if len(child_id) >= SHORTEST_PREFIX else [])

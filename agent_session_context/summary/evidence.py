@@ -5,17 +5,10 @@ from bisect import insort
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from agent_session_context.extract.names import safe_name
-from agent_session_context.model.messages import (
-    Call,
-    Injected,
-    Reply,
-    Words,
-    only_proposes,
-)
-from agent_session_context.model.plan import SessionPlan
+from agent_session_context.extract.redaction import safe_name
+from agent_session_context.model.messages import Call, Injected, Reply, Words, only_proposes
 from agent_session_context.model.references import SourceRef
-from agent_session_context.model.snapshot import Item, action_of
+from agent_session_context.model.snapshot import Item, SessionPlan, action_of
 from agent_session_context.model.steps import Step
 from agent_session_context.text.escaping import escape_json
 from agent_session_context.text.masking import mask, mask_data

@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from agent_session_context.model.extras import missing_extra
+from agent_session_context.model.errors import missing_extra
 
 
 @pytest.mark.parametrize(

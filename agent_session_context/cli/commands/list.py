@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 import typer
 
 from agent_session_context.cli import options, output
-from agent_session_context.extract.names import safe_session
+from agent_session_context.extract.redaction import safe_session
 from agent_session_context.readers.storage.folders import archive_notes
 from agent_session_context.render import json
 from agent_session_context.render.text import listing as text

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from agent_session_context.extract.names import safe_name
+from agent_session_context.extract.redaction import safe_name
 from agent_session_context.model.activity import ActivityCall, Extras, SessionActivity
 from agent_session_context.model.mcp import LoggedCall, McpConnection, McpLog, McpLogState
 from agent_session_context.text.masking import mask

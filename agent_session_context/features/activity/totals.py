@@ -13,7 +13,7 @@ from agent_session_context.extract.activity import (
     total_usage,
 )
 from agent_session_context.extract.copies import identity, is_random
-from agent_session_context.extract.names import safe_name
+from agent_session_context.extract.redaction import safe_name
 from agent_session_context.model.activity import (
     ActivityCall,
     ActivityTotals,

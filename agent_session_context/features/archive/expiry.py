@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from agent_session_context.extract.names import safe_path
+from agent_session_context.extract.redaction import safe_path
 from agent_session_context.features.archive.folder import checked_archive
 from agent_session_context.features.archive.keeping import pending
 from agent_session_context.features.archive.sources import Original, original_of, sources_of

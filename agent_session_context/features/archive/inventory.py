@@ -20,7 +20,7 @@ from agent_session_context.features.archive.values import (
     Removed,
 )
 from agent_session_context.model.errors import AmbiguousSession, SessionNotFound, UnreadableStore
-from agent_session_context.model.session import Failure, Session, split_uid, unspelled
+from agent_session_context.model.session import Failure, Session, split_uid, unescape_id
 from agent_session_context.readers.api import is_archived
 from agent_session_context.readers.archived.layout import AgentArchive, Archived, folder_name
 from agent_session_context.readers.archived.manifest import BLOB_SUFFIX, MANIFEST
@@ -101,7 +101,7 @@ def find_held(env: Environment, session: Session | str) -> Held:
     name = session.uid if isinstance(session, Session) else session
     agents, session_id = _agents_and_id(env, name.strip())
     failures: list[Failure] = []
-    prefixes = dict.fromkeys([session_id, unspelled(session_id)])
+    prefixes = dict.fromkeys([session_id, unescape_id(session_id)])
     found = [held for prefix in prefixes for held in _holdings(env, agents, failures, prefix)]
     exact = [held for held in found if held.kept.manifest.id in prefixes]
     matches = exact or (found if len(session_id) >= SHORTEST_PREFIX else [])

@@ -9,10 +9,8 @@ from agent_session_context.readers.contract import Entry
 from agent_session_context.sessions.catalog import Catalog, by_uid
 from agent_session_context.sessions.resolve import LATEST, SHORTEST_PREFIX
 from agent_session_context.system.agents import agent_named, is_agent
+from agent_session_context.system.calling_agent import named_by_variables
 from agent_session_context.system.environment import Environment
-from agent_session_context.system.variables import (
-    named_by_variables,
-)
 
 _ADVICE = "give --session AGENT:ID, or set AGENT_NAME and AGENT_SESSION_ID"
 

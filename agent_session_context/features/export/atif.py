@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from agent_session_context.extract.activity import is_partial, total_usage
-from agent_session_context.extract.names import safe_name
+from agent_session_context.extract.redaction import safe_name
 from agent_session_context.features.export import labels
 from agent_session_context.features.export.transcript import Entry, ToolUse, Transcript
 from agent_session_context.model.events import Usage

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from agent_session_context.capture import Capture
 from agent_session_context.extract.activity import is_partial, total_usage
-from agent_session_context.extract.names import safe_name
+from agent_session_context.extract.redaction import safe_name
 from agent_session_context.extract.steps import Steps
 from agent_session_context.features.export.diffs import diffs_of
 from agent_session_context.features.export.masker import Masker
@@ -30,9 +30,7 @@ from agent_session_context.readers.parsing.edits import edits_of
 from agent_session_context.sessions.family import subagent_uids
 from agent_session_context.text.escaping import printable
 from agent_session_context.text.excerpts import shorten
-from agent_session_context.text.lengths import (
-    bounded,
-)
+from agent_session_context.text.lengths import bounded
 from agent_session_context.text.wording import counted, short_path
 
 _SUBJECT_CHARS = 160

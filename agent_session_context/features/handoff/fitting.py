@@ -13,7 +13,7 @@ from agent_session_context.features.handoff.values import (
     Step,
 )
 from agent_session_context.features.handoff.words import WordChooser
-from agent_session_context.model.plan import SessionPlan, plan_title
+from agent_session_context.model.snapshot import SessionPlan, plan_title
 from agent_session_context.text.excerpts import shorten
 
 _Line = TypeVar("_Line", BriefCall, BriefFile, Step)

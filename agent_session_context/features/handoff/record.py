@@ -7,19 +7,10 @@ from typing import NamedTuple
 
 from agent_session_context.capture import Capture
 from agent_session_context.extract.steps import Steps
-from agent_session_context.model.messages import (
-    Call,
-    Plan,
-    Reply,
-    Result,
-    Stop,
-    Words,
-    text_of,
-)
-from agent_session_context.model.plan import SessionPlan
+from agent_session_context.model.messages import Call, Plan, Reply, Result, Stop, Words, text_of
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Session
-from agent_session_context.model.snapshot import Prompt
+from agent_session_context.model.snapshot import Prompt, SessionPlan
 from agent_session_context.model.steps import Outcome, PairedCall
 from agent_session_context.sessions.chains import with_sequels
 from agent_session_context.text.excerpts import shorten

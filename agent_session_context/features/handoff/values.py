@@ -5,8 +5,8 @@ from datetime import datetime
 from typing import Literal
 
 from agent_session_context.model.messages import PromptKind, Refuser, Status
-from agent_session_context.model.plan import SessionPlan
 from agent_session_context.model.references import SourceRef
+from agent_session_context.model.snapshot import SessionPlan
 from agent_session_context.text import marker
 
 HANDOFF_NOTICE = (

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 
-from agent_session_context.extract.names import safe_name
 from agent_session_context.extract.plans import task_plan
+from agent_session_context.extract.redaction import redact_plan, safe_name
 from agent_session_context.features.handoff.files import Touch, touched_files
 from agent_session_context.features.handoff.record import Record, read_record
 from agent_session_context.features.handoff.values import Brief, BriefCall, BriefFile, Quote
@@ -20,11 +20,9 @@ from agent_session_context.readers.storage.folders import archived_place
 from agent_session_context.render.suggestions import Suggestion
 from agent_session_context.sessions.chains import LONGEST_CHAIN, briefs_in, links_in
 from agent_session_context.sessions.resolve import resolve_session
-from agent_session_context.snapshot import Delegated, redact_plan
+from agent_session_context.snapshot import Delegated
+from agent_session_context.system.calling_agent import uid_by_variables
 from agent_session_context.system.environment import Environment, EnvLike
-from agent_session_context.system.variables import (
-    uid_by_variables,
-)
 from agent_session_context.text import marker
 from agent_session_context.text.excerpts import masked_ends
 from agent_session_context.text.masking import mask

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import get_args
 
 from agent_session_context.capture import Capture
-from agent_session_context.extract.names import safe_session
+from agent_session_context.extract.redaction import safe_session
 from agent_session_context.features.inspect import view, window
 from agent_session_context.features.inspect.excerpt import Candidate, Excerpt
 from agent_session_context.features.inspect.parts import DIALOGUE, read_part

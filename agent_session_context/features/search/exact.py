@@ -14,9 +14,7 @@ from agent_session_context.model.session import Session
 from agent_session_context.retrieval.tokens import lowered
 from agent_session_context.sessions.catalog import CLOCK_SLACK, noting_failure
 from agent_session_context.sessions.family import walk
-from agent_session_context.system.variables import (
-    uid_by_variables,
-)
+from agent_session_context.system.calling_agent import uid_by_variables
 
 _JUST_NOW = timedelta(minutes=10)
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import UTC, datetime
 
 from agent_session_context.capture import Capture
-from agent_session_context.extract.names import safe_path
+from agent_session_context.extract.redaction import safe_path
 from agent_session_context.features.search.passages import Place, checksum, masked_text
 from agent_session_context.features.search.snippets import Snippet
 from agent_session_context.features.search.values import SearchHit

@@ -12,10 +12,8 @@ from agent_session_context.integrations.mcp.server import Server
 from agent_session_context.model.errors import AgentContextError, CurrentSessionUnavailable
 from agent_session_context.sessions.resolve import LATEST, Resolved, resolve_session
 from agent_session_context.system.agents import CLAUDE
+from agent_session_context.system.calling_agent import named_by_variables
 from agent_session_context.system.environment import Environment, Home
-from agent_session_context.system.variables import (
-    named_by_variables,
-)
 
 CURRENT = "current"
 

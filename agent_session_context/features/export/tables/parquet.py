@@ -6,8 +6,7 @@ from importlib.util import find_spec
 from typing import Any, BinaryIO
 
 from agent_session_context.features.export.tables.schema import columns
-from agent_session_context.model.errors import ConfigurationError
-from agent_session_context.model.extras import missing_extra
+from agent_session_context.model.errors import ConfigurationError, missing_extra
 
 _GROUP_BYTES = 2 << 20
 

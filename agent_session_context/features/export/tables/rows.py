@@ -8,7 +8,7 @@ from hashlib import sha256
 
 from agent_session_context.capture import Capture
 from agent_session_context.extract.copies import SHORTEST_RANDOM_ID
-from agent_session_context.extract.names import safe_name
+from agent_session_context.extract.redaction import safe_name
 from agent_session_context.features.activity.family import Job, read_family
 from agent_session_context.features.activity.totals import response_identity
 from agent_session_context.features.export.tables.schema import (

@@ -15,7 +15,6 @@ from agent_session_context.features.memory.learning.findings import (
 from agent_session_context.features.memory.learning.said import LONGEST_PROMPT, Dialogue, own_words
 from agent_session_context.features.memory.learning.stretch import Stretch
 from agent_session_context.features.memory.learning.work import Work
-from agent_session_context.model.digests import part_digest
 from agent_session_context.model.messages import (
     Call,
     Injected,
@@ -26,6 +25,7 @@ from agent_session_context.model.messages import (
     Stop,
     Words,
 )
+from agent_session_context.model.references import part_digest
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.model.steps import PairedCall
 from agent_session_context.sessions.changes import Bookmark

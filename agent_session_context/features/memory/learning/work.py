@@ -5,8 +5,8 @@ from collections.abc import Container
 from dataclasses import dataclass
 
 from agent_session_context.features.memory.learning.findings import Spot, spot_in
-from agent_session_context.model.digests import part_digest
 from agent_session_context.model.messages import Call, Status
+from agent_session_context.model.references import part_digest
 from agent_session_context.model.steps import PairedCall, Step
 from agent_session_context.shell.purposes import only_looks
 from agent_session_context.shell.splitter import split

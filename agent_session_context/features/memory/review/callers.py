@@ -2,11 +2,8 @@
 
 from agent_session_context.features.memory.values import PERSON, Actor
 from agent_session_context.model.errors import AgentContextError
+from agent_session_context.system.calling_agent import marked_agents, named_by_variables
 from agent_session_context.system.environment import Environment
-from agent_session_context.system.variables import (
-    marked_agents,
-    named_by_variables,
-)
 
 UNKNOWN_AGENT = Actor("agent")
 

@@ -16,7 +16,7 @@ import msgspec
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.events import Details, Event, Problem
 from agent_session_context.model.messages import Message, Part, Reply, Thinking
-from agent_session_context.model.session import Failure, Session, spelled
+from agent_session_context.model.session import Failure, Session, escape_id
 from agent_session_context.readers.agents.cursor.calls import Calls, bubble_result, plans_in
 from agent_session_context.readers.agents.cursor.layout import AGENT, server_names
 from agent_session_context.readers.agents.cursor.parser import Conversation, first_prompt
@@ -217,7 +217,7 @@ def subagents_of(session: Session) -> list[Entry | Failure]:
 
 def fails_on(path: Path, composer_id: str) -> bool:
     """Whether the database, or this conversation's row in it, is there and cannot be read."""
-    found = entries_in(AGENT, path, lambda database: _entries(database, [spelled(composer_id)]))
+    found = entries_in(AGENT, path, lambda database: _entries(database, [escape_id(composer_id)]))
     return any(isinstance(item, Failure) for item in found)
 
 

@@ -1,4 +1,4 @@
-"""What a shell's variables say about the agent and the session that it belongs to."""
+"""Which agent and session are running us, according to the environment variables."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from agent_session_context.system.agents import AGENTS, agent_named, agents_name
 from agent_session_context.system.environment import Environment
 
 
-class Named(NamedTuple):
+class NamedSession(NamedTuple):
     """The session that a variable names."""
 
     agent: str
@@ -20,17 +20,17 @@ class Named(NamedTuple):
         return f"{self.agent}:{self.id}"
 
 
-def named_by_variables(env: Environment) -> Named | None:
+def named_by_variables(env: Environment) -> NamedSession | None:
     """The session that the shell's variables name. Raises CurrentSessionUnavailable on a clash."""
     if session_id := env.variable("AGENT_SESSION_ID"):
         if agent := env.variable("AGENT_NAME"):
-            return Named(agent_named(agent).name, session_id, "AGENT_SESSION_ID")
+            return NamedSession(agent_named(agent).name, session_id, "AGENT_SESSION_ID")
         raise CurrentSessionUnavailable(
             "AGENT_SESSION_ID is set but AGENT_NAME is not; set it to the agent's name, "
             "such as claude or codex"
         )
     found = [
-        Named(known.name, value, variable)
+        NamedSession(known.name, value, variable)
         for known in AGENTS
         for variable in known.id_variables
         if (value := env.variable(variable))
