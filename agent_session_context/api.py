@@ -147,7 +147,7 @@ def summarize(
     Raises ConfigurationError, SummarizerUnavailable, SummarizerFailed, InvalidSummary, and what
     `resolve` raises.
     """
-    from agent_session_context.summary.job import SummaryJob
+    from agent_session_context.summary.api import SummaryJob
 
     if summarizer is not None and (default_provider or (timeout, model, profile) != (None,) * 3):
         raise ConfigurationError(
@@ -164,8 +164,8 @@ def preview_summary(
     session: Session, using: str, *, profile: str | None, default_provider: bool, env: Environment
 ) -> SummaryPreview:
     """What `summarize` would send first. Nothing is sent. Raises ConfigurationError."""
+    from agent_session_context.summary.api import SummaryJob
     from agent_session_context.summary.contract import summary_schema
-    from agent_session_context.summary.job import SummaryJob
 
     job = SummaryJob(session, env)
     destination: str | SummarizerUnavailable

@@ -1,4 +1,4 @@
-"""What a summarizer is, and what it is asked for."""
+"""The `Summarizer` protocol, and the instructions and JSON Schema that it is given."""
 
 from collections.abc import Mapping
 from typing import Any, Protocol

@@ -20,7 +20,7 @@ _WORST_ESCAPE = 6  # bytes for one character, as in \u0040
 _LINE_OVERHEAD = 128
 
 
-class Line(NamedTuple):
+class EvidenceLine(NamedTuple):
     """One piece of evidence."""
 
     ref: SourceRef
@@ -28,7 +28,7 @@ class Line(NamedTuple):
     text: str
 
 
-class Piece(NamedTuple):
+class RequestLine(NamedTuple):
     """One JSON line of a request, and the references that an answer may cite because of it."""
 
     json: str
@@ -40,7 +40,7 @@ class EvidenceLog:
 
     def __init__(self) -> None:
         self.injected_parts = 0
-        self._lines: list[tuple[int, Line]] = []
+        self._lines: list[tuple[int, EvidenceLine]] = []
 
     def add(self, step: Step) -> None:
         """Take what may be sent from one step."""
@@ -48,45 +48,47 @@ class EvidenceLog:
         if isinstance(part, Injected):
             self.injected_parts += 1
         elif isinstance(part, Call) and not only_proposes(part, message):
-            line = Line(step.ref, "tool_call", _call_text(part))
+            line = EvidenceLine(step.ref, "tool_call", _call_text(part))
             self._lines.append((part.script_index or message.index, line))
         elif isinstance(part, Words | Reply) and part.text.strip():
             speaker = PERSON if isinstance(part, Words) else "assistant"
-            self._lines.append((message.index, Line(step.ref, speaker, mask(part.text))))
+            self._lines.append((message.index, EvidenceLine(step.ref, speaker, mask(part.text))))
 
     def lines(
         self, undone: Container[int], files: Iterable[Item], plans: Sequence[SessionPlan]
-    ) -> list[Line]:
+    ) -> list[EvidenceLine]:
         """The evidence that survived any rewind, then the files that were read or modified."""
         lines = [line for index, line in self._lines if index not in undone]
         for plan in plans:
             if not plan.undone:
                 is_draft = not plan.approved and plan is not plans[-1]
                 text = mask(plan.text)
-                line = Line(
+                line = EvidenceLine(
                     plan.source_refs[0], _PLANS[plan.approved], _cut(text) if is_draft else text
                 )
                 insort(lines, line, key=lambda line: line.ref)
         for file in files:
             action = action_of(file)
             if action != "referenced" and not file.attributes["undone"]:
-                lines.append(Line(file.source_refs[-1], "file", f"{action} {mask(file.label)}"))
+                lines.append(
+                    EvidenceLine(file.source_refs[-1], "file", f"{action} {mask(file.label)}")
+                )
         return lines
 
 
-def pieces(lines: Iterable[Line], uid: str, limit: int) -> Iterator[Piece]:
+def request_lines(lines: Iterable[EvidenceLine], uid: str, limit: int) -> Iterator[RequestLine]:
     """Encode the evidence. A text too long for one request is continued, never cut."""
     for line in lines:
         fields = {"ref": cite(line.ref, uid), "speaker": line.speaker}
         whole = encode_line({**fields, "text": line.text})
         if len(whole.encode()) <= limit:
-            yield Piece(whole, (line.ref,))
+            yield RequestLine(whole, (line.ref,))
             continue
         step = (limit - _LINE_OVERHEAD) // _WORST_ESCAPE
         for start in range(0, len(line.text), step):
             mark = {"continued": True} if start else {}
             text = line.text[start : start + step]
-            yield Piece(encode_line({**fields, **mark, "text": text}), (line.ref,))
+            yield RequestLine(encode_line({**fields, **mark, "text": text}), (line.ref,))
 
 
 def cite(ref: SourceRef, uid: str) -> str:

@@ -1,4 +1,4 @@
-"""Checks a model's answer against the evidence. No claim is believed on the model's word."""
+"""Checks a model's answer: its shape, and each reference and quote against the evidence."""
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable
@@ -12,7 +12,7 @@ from agent_session_context.model.references import SourceRef
 from agent_session_context.model.snapshot import SUMMARY_SECTIONS, Evidence, Item
 from agent_session_context.readers.storage.decoding import Decoder
 from agent_session_context.summary.contract import item_schema
-from agent_session_context.summary.evidence import PERSON, Line
+from agent_session_context.summary.evidence import PERSON, EvidenceLine
 
 _MALFORMED = "dropped as malformed"
 _FALSE_REFERENCE = "dropped for citing a reference that was not sent"
@@ -22,9 +22,9 @@ _FALSE_QUOTE = "marked as inferred, for lack of a quote that is in the cited tex
 class Grounder:
     """Turns answers into items, and counts what it had to drop or demote."""
 
-    def __init__(self, uid: str, lines: Iterable[Line]) -> None:
+    def __init__(self, uid: str, lines: Iterable[EvidenceLine]) -> None:
         self._uid = uid
-        self._lines: defaultdict[SourceRef, list[Line]] = defaultdict(list)
+        self._lines: defaultdict[SourceRef, list[EvidenceLine]] = defaultdict(list)
         for line in lines:
             self._lines[line.ref].append(line)
         self._validators = {name: Draft7Validator(item_schema(name)) for name in SUMMARY_SECTIONS}
@@ -39,7 +39,7 @@ class Grounder:
         ]
 
     def ground(self, answer: object, sent: Container[SourceRef]) -> list[Item]:
-        """The items of one answer that hold up. Raises InvalidSummary if it is no summary."""
+        """The items of one answer that pass the checks. Raises InvalidSummary for a non-summary."""
         document = Decoder(dict[str, Any]).decode(answer) if isinstance(answer, str) else None
         if document is None:
             raise InvalidSummary("the summarizer did not answer with a JSON object; try again")

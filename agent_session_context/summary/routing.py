@@ -1,4 +1,4 @@
-"""Decides where a session may be sent: where it went, unless the person chooses otherwise.
+"""Decides which provider may read a session: the one it used, unless the person picks another.
 
 Only the user's own settings ever choose a provider. The transcript and a project's files are
 evidence, and all that they can do is pick among those settings or stop the call.
@@ -33,14 +33,14 @@ _SERVICE_HOST = re.compile(
     r"https://[\w.-]+\.(anthropic\.com|amazonaws\.com|api\.aws|azure\.com|googleapis\.com)\b(?![.@-])"
 )
 # Matched against "RESPONSE_ID MODEL". The first that matches wins.
-_MARKS = {
+_PROVIDER_SIGNATURES = {
     "bedrock": re.compile(r"^msg_bdrk_| (\S+\.)?anthropic\.claude| arn:aws"),
     "vertex": re.compile(r"^msg_vrtx_| claude\S*@"),
     _CUSTOM: re.compile(r"^(chatcmpl|gen-|resp_)| (?!claude|$)"),
     "anthropic": re.compile(r"^msg_01[0-9A-Za-z]{22} "),
 }
-# Which routes give responses with each mark. A gateway can stand before any provider.
-_GIVEN_BY = {
+# Which routes give responses with each signature. A gateway can stand before any provider.
+_ROUTES_BY_SIGNATURE = {
     "bedrock": {"bedrock", "mantle", "gateway"},
     "vertex": {"vertex", "anthropicGoogleCloud", "gateway"},
     _CUSTOM: {_CUSTOM, "foundry", "gateway"},
@@ -67,38 +67,41 @@ class Destination:
         return f"{self.backend} (provider {self.provider})" if self.provider else self.backend
 
 
-class Request(NamedTuple):
+class _RecordedRequest(NamedTuple):
     """What a transcript says about where one of its requests went. None is not recorded."""
 
     provider: str | None
     credential: str | None
     model: str | None
-    mark: str | None
-    """The key of `_MARKS` that the response's id or model has."""
+    signature: str | None
+    """The key of `_PROVIDER_SIGNATURES` that the response's id or model has."""
 
 
 @dataclass(slots=True)
 class RequestLog:
     """The distinct kinds of request in a session, by their last use."""
 
-    _seen: dict[Request, None] = field(default_factory=dict)
+    _seen: dict[_RecordedRequest, None] = field(default_factory=dict)
 
     def add(self, details: Details, response: Response | None = None) -> None:
         """Note a response, or with none, the settings that a request may have gone out with."""
         model = (response.model if response else None) or details.model
-        mark = None
+        signature = None
         if response and model != "<synthetic>":
             text = f"{response.id or ''} {model or ''}"[:400]
-            mark = next((name for name, pattern in _MARKS.items() if pattern.search(text)), None)
-        request = Request(details.provider, details.credential, model, mark)
+            signature = next(
+                (name for name, pattern in _PROVIDER_SIGNATURES.items() if pattern.search(text)),
+                None,
+            )
+        request = _RecordedRequest(details.provider, details.credential, model, signature)
         self._seen.pop(request, None)
         self._seen[request] = None
 
-    def __iter__(self) -> Iterator[Request]:
+    def __iter__(self) -> Iterator[_RecordedRequest]:
         return iter(self._seen)
 
 
-class _Mismatch(Exception):
+class _ProviderMismatch(Exception):
     """A sign that the CLI would call another provider than the session did."""
 
     def __init__(self, sign: str, remedy: str | None = None) -> None:
@@ -134,8 +137,8 @@ def choose_destination(
     if backend != session.agent or default_provider:
         return Destination(backend)
     try:
-        return _FOLLOWERS[backend](session, list(requests), env)
-    except _Mismatch as mismatch:
+        return _DESTINATION_FINDERS[backend](session, list(requests), env)
+    except _ProviderMismatch as mismatch:
         remedy = f" To send it where it went, {mismatch.remedy}." if mismatch.remedy else ""
         raise SummarizerUnavailable(
             f"{mismatch.sign}, so the session is not sent.{remedy} To send it elsewhere, "
@@ -143,7 +146,9 @@ def choose_destination(
         ) from None
 
 
-def _follow_claude(session: Session, requests: list[Request], env: Environment) -> Destination:
+def _claude_destination(
+    session: Session, requests: list[_RecordedRequest], env: Environment
+) -> Destination:
     """Claude Code has one provider at a time, so this only checks that it is the session's."""
     settings = claude_config.settings_variables(env.variables)
     variables = {**env.variables, **settings}
@@ -161,11 +166,11 @@ def _follow_claude(session: Session, requests: list[Request], env: Environment) 
         then |= found
     if route_of(then) != route:
         if cause is None:
-            raise _Mismatch(
+            raise _ProviderMismatch(
                 "the Claude Code that runs this command has a provider of its own",
                 "run the command in a terminal",
             )
-        raise _Mismatch(
+        raise _ProviderMismatch(
             f"{cause[0]} chooses a provider, and only your own settings are followed",
             f"check that you trust that file, and copy its {cause[1]} to {own_file}, "
             "or to your shell if nothing there overrides it",
@@ -228,29 +233,31 @@ def _recorded_names(route: Route) -> set[str]:
     return {_CUSTOM, *route.services & {"gateway"}}
 
 
-def _check_claude_request(request: Request, route: Route, names: set[str]) -> None:
+def _check_claude_request(request: _RecordedRequest, route: Route, names: set[str]) -> None:
     if request.provider is not None and request.provider not in names:
         raise _other_service("went to", request.provider, route)
     to_cloud = request.credential == "cloud"
     on_cloud = any(SERVICES[name].login for name in route.services)
     if to_cloud and not on_cloud:
-        raise _Mismatch(
+        raise _ProviderMismatch(
             f"the session went to a cloud provider, but claude would call {_describe(route)}",
             "set that cloud's CLAUDE_CODE_USE_… switch and its variables as they were",
         )
     if request.provider == _CUSTOM and request.credential in ("key", "token") and on_cloud:
-        raise _Mismatch(
+        raise _ProviderMismatch(
             f"the session went to no cloud provider, but claude would call {_describe(route)}",
             "unset that cloud's CLAUDE_CODE_USE_… switch",
         )
-    # Where the route is recorded, a mark only tells what stood behind it, or which cloud it was.
-    is_evidence = request.provider is None or (to_cloud and request.mark in ("bedrock", "vertex"))
+    # With a recorded route, a signature only tells what was behind it, or which cloud it was.
+    is_evidence = request.provider is None or (
+        to_cloud and request.signature in ("bedrock", "vertex")
+    )
     possible = route.services | names
-    if request.mark and is_evidence and not _GIVEN_BY[request.mark] & possible:
-        raise _other_service("has the message ids or model names of", request.mark, route)
+    if request.signature and is_evidence and not _ROUTES_BY_SIGNATURE[request.signature] & possible:
+        raise _other_service("has the message ids or model names of", request.signature, route)
 
 
-def _other_service(verb: str, name: str, route: Route) -> _Mismatch:
+def _other_service(verb: str, name: str, route: Route) -> _ProviderMismatch:
     service = SERVICES.get(name)
     if name == _CUSTOM:
         title, remedy = "a custom endpoint", "set ANTHROPIC_BASE_URL, or its cloud's, as it was"
@@ -263,7 +270,7 @@ def _other_service(verb: str, name: str, route: Route) -> _Mismatch:
         if service.switch and name not in route.services:
             steps.append(f"set {service.switch}=1 and that provider's variables")
         title, remedy = service.title, " and ".join(steps)
-    return _Mismatch(
+    return _ProviderMismatch(
         f"the session {verb} {title}, but claude would call {_describe(route)}", remedy
     )
 
@@ -274,11 +281,13 @@ def _describe(route: Route) -> str:
     return " and ".join(SERVICES[name].title for name in sorted(route.services))
 
 
-def _follow_codex(session: Session, requests: list[Request], env: Environment) -> Destination:
+def _codex_destination(
+    session: Session, requests: list[_RecordedRequest], env: Environment
+) -> Destination:
     """Codex records a provider's id, and neither its address nor the profile that chose it."""
     providers = list(dict.fromkeys(request.provider for request in requests if request.provider))
     if len(providers) > 1:
-        raise _Mismatch(f"the session went to {' and '.join(map(_quoted, providers))}")
+        raise _ProviderMismatch(f"the session went to {' and '.join(map(_quoted, providers))}")
     provider = providers[0] if providers else None
     models = [request.model for request in requests if request.model]
     model = models[-1] if models and _PLAIN_NAME.fullmatch(models[-1]) else None
@@ -287,14 +296,14 @@ def _follow_codex(session: Session, requests: list[Request], env: Environment) -
     own_file = folder / "config.toml"
     candidates = _codex_candidates(provider, model, env)
     if not candidates:
-        raise _Mismatch(
+        raise _ProviderMismatch(
             f"the session went to the provider {_quoted(provider or '')}, "
             "which your own Codex settings do not define",
             f"choose it as the model_provider of a profile, {folder / 'NAME.config.toml'}",
         )
     if len({(config.provider, config.address) for _, config in candidates}) > 1:
         flags = [f"--profile {found.profile}" for found, _ in candidates if found.profile]
-        raise _Mismatch(
+        raise _ProviderMismatch(
             "your Codex profiles lead to different providers, "
             "and the session does not record which it used",
             f"add {' or '.join(flags)} if it used that",
@@ -309,7 +318,7 @@ def _follow_codex(session: Session, requests: list[Request], env: Environment) -
     for path, layer in _parsed(files, own_file, tomllib.loads, "provider|base_url"):
         then = config.overlaid(layer).overlaid({"model_provider": provider} if provider else {})
         if (then.provider, then.address) != (config.provider, config.address):
-            raise _Mismatch(
+            raise _ProviderMismatch(
                 f"{path} chooses a provider, and only your own settings are followed",
                 f"check that you trust that file, and copy the provider to {own_file}",
             )
@@ -317,7 +326,7 @@ def _follow_codex(session: Session, requests: list[Request], env: Environment) -
     if config.provider == "openai" and not (config.address or env.variable("OPENAI_BASE_URL")):
         for name in models:
             if not _OPENAI_MODEL.match(name) and name != config.model:
-                raise _Mismatch(
+                raise _ProviderMismatch(
                     f"the session used the model {_quoted(name)}, but codex would call OpenAI",
                     f"name its provider in {own_file} as it was",
                 )
@@ -339,7 +348,7 @@ def _codex_candidates(
     return [(way, config) for way, config in pairs if provider in (None, config.provider)]
 
 
-_FOLLOWERS = {Claude.name: _follow_claude, Codex.name: _follow_codex}
+_DESTINATION_FINDERS = {Claude.name: _claude_destination, Codex.name: _codex_destination}
 
 
 def _project_folders(folder: str | None) -> list[Path]:
@@ -361,7 +370,7 @@ def _beside_store(session: Session, name: str) -> list[Path]:
 def _parsed(
     paths: list[Path], own_file: Path, parse: Callable[[str], Any], keys: str
 ) -> Iterator[tuple[Path, Any]]:
-    """The files that exist, but for the user's own. `keys` is a pattern for what matters in one."""
+    """The files that exist, except the user's own. `keys` matches the settings that matter."""
     for path in paths:
         if not os.path.exists(path) or os.path.realpath(path) == os.path.realpath(own_file):
             continue
@@ -369,14 +378,14 @@ def _parsed(
             # The agent followed any link, so we must. Nothing in the file is printed or sent.
             text = repository_files.read_text(path, _LARGEST_SETTINGS, inside=None)
         except OSError as error:
-            raise _Mismatch(
+            raise _ProviderMismatch(
                 f"{path} may choose a provider, and cannot be read ({error.strerror})"
             ) from None
         try:
             settings = parse(text)
         except (ValueError, RecursionError):
             if re.search(keys, text):
-                raise _Mismatch(f"{path} names a provider, and cannot be parsed") from None
+                raise _ProviderMismatch(f"{path} names a provider, and cannot be parsed") from None
         else:
             yield path, settings
 

@@ -1,9 +1,11 @@
-"""The tags around everything that we give an agent, so that we know it again in a transcript."""
+"""How we recognize ourselves in a transcript: the tags around our output, and our name."""
 
 import re
 
 OPENING = "<agent-session-context>"
 CLOSING = "</agent-session-context>"
+PROGRAM_PATTERN = "agent[-_]session[-_]context"
+"""Matches our name in a command line, as the executable or after `python -m`."""
 
 _TAG_START = re.compile(r"<(?=/?agent-session-context>)", re.IGNORECASE)
 # In JSON the marker opens the first field and closes the last. A block that lost its end to a

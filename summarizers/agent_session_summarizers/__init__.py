@@ -6,7 +6,7 @@ Each call is a bounded subprocess with the agent's tools off. Nothing here knows
 from agent_session_summarizers.claude import Claude
 from agent_session_summarizers.codex import Codex
 from agent_session_summarizers.errors import BackendError, NoStructuredOutput, TooLong, Unavailable
-from agent_session_summarizers.signals import stop_on_signals
+from agent_session_summarizers.supervisor import stop_on_signals
 
 BACKENDS: dict[str, type[Claude] | type[Codex]] = {Claude.name: Claude, Codex.name: Codex}
 

@@ -8,11 +8,21 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-from agent_session_summarizers.errors import BackendError, NoStructuredOutput, Unavailable
-from agent_session_summarizers.failures import diagnose
-from agent_session_summarizers.pipes import Finished, OutOfTime, TooMuchOutput
-from agent_session_summarizers.sandbox import ESCALATE, refuse_in_sandbox
-from agent_session_summarizers.supervisor import Cancelled, Supervisor
+from agent_session_summarizers.environment import refuse_in_sandbox
+from agent_session_summarizers.errors import (
+    ESCALATE,
+    BackendError,
+    NoStructuredOutput,
+    Unavailable,
+    diagnose,
+)
+from agent_session_summarizers.supervisor import (
+    Cancelled,
+    OutOfTime,
+    ProcessResult,
+    Supervisor,
+    TooMuchOutput,
+)
 
 
 class Backend(ABC):
@@ -78,7 +88,7 @@ class Backend(ABC):
 
     def _run(
         self, arguments: Sequence[str], prompt: bytes, env: Mapping[str, str], deadline: float
-    ) -> Finished:
+    ) -> ProcessResult:
         argv = [self._executable(), *arguments]
         return self._supervisor.run(argv, stdin=prompt, env=env, deadline=deadline)
 
@@ -91,8 +101,8 @@ class Backend(ABC):
             )
         return os.path.abspath(found)
 
-    def _failure(self, complaint: str, finished: Finished) -> BackendError:
-        return diagnose(complaint, name=self.name, login=self._login, exit_status=finished.status)
+    def _failure(self, error_text: str, finished: ProcessResult) -> BackendError:
+        return diagnose(error_text, name=self.name, login=self._login, exit_status=finished.status)
 
     def _unsupported(self, option: str) -> Unavailable:
         return Unavailable(

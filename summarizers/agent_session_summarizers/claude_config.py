@@ -22,7 +22,7 @@ _GOOGLE_LOGIN = (
 
 @dataclass(frozen=True, slots=True)
 class Service:
-    """A provider that Claude Code can call, and the variables that bear on it."""
+    """A provider that Claude Code can call, and the variables that affect it."""
 
     title: str
     switch: str | None
@@ -106,7 +106,7 @@ def config_folder(env: Mapping[str, str]) -> Path:
 
 
 def settings_variables(env: Mapping[str, str]) -> dict[str, str]:
-    """Return what the user's and the organization's settings set. It outranks `env`."""
+    """Return what the user's and the organization's settings set. It overrides `env`."""
     variables: dict[str, str] = {}
     for settings in _settings(env):
         variables |= variables_in(settings)

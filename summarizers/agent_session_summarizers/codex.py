@@ -13,7 +13,7 @@ from typing import Any
 from agent_session_summarizers.backend import Backend, parse_json
 from agent_session_summarizers.codex_config import read_config
 from agent_session_summarizers.environment import minimal_environment
-from agent_session_summarizers.pipes import OUTPUT_LIMIT, Finished, TooMuchOutput
+from agent_session_summarizers.supervisor import OUTPUT_LIMIT, ProcessResult, TooMuchOutput
 
 _SCHEMA_FILE = "schema.json"
 _ANSWER_FILE = "answer.json"
@@ -122,10 +122,10 @@ class Codex(Backend):
             "-",
         ]
 
-    def _answer(self, finished: Finished, path: Path) -> str:
-        complaint = _turn_failure(finished.stdout)
-        if finished.status or complaint:
-            raise self._failure(complaint or finished.stderr, finished)
+    def _answer(self, finished: ProcessResult, path: Path) -> str:
+        error_text = _turn_failure(finished.stdout)
+        if finished.status or error_text:
+            raise self._failure(error_text or finished.stderr, finished)
         answer = _read_answer(path)
         if not isinstance(parse_json(answer), dict):
             raise self._not_json()
@@ -141,7 +141,7 @@ def _servers_off(names: Sequence[str]) -> dict[str, str]:
 
 
 def _refused_option(
-    finished: Finished, arguments: Sequence[str], keys: Iterable[str]
+    finished: ProcessResult, arguments: Sequence[str], keys: Iterable[str]
 ) -> str | None:
     """Name the flag or key of ours that Codex refused before it made any request."""
     if finished.status == 0 or finished.stdout.strip():
@@ -150,8 +150,8 @@ def _refused_option(
     if flag and flag[1] in arguments:
         return flag[1]
     # Versions that know [agents] only as a table of roles name the table, not the key.
-    complaint = finished.stderr.replace("`agents`", "`agents.enabled`")
-    words = {word.strip(".") for word in re.findall(r"[\w.-]+", complaint)}
+    error_text = finished.stderr.replace("`agents`", "`agents.enabled`")
+    words = {word.strip(".") for word in re.findall(r"[\w.-]+", error_text)}
     return next((key for key in keys if key in words), None)
 
 
@@ -159,7 +159,7 @@ def _turn_failure(stdout: str) -> str:
     for line in reversed(stdout.split("\n")):
         match parse_json(line):
             case {"type": "turn.failed", "error": {"message": body}} if parse_json(body):
-                return f"status 400 {body}"  # The one status whose body Codex passes on bare.
+                return f"status 400 {body}"  # Only for a 400 does Codex print the body alone.
             case {"type": "turn.failed", **event}:
                 return str(event.get("error"))
     return ""

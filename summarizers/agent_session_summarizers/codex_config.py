@@ -1,4 +1,4 @@
-"""Read from Codex's configuration what a safe call must know."""
+"""Read the provider, the model and the MCP servers from Codex's configuration."""
 
 import tomllib
 from collections.abc import Mapping
@@ -58,7 +58,7 @@ class CodexConfig:
         return bool(self._definition(provider))
 
     def overlaid(self, layer: Mapping[str, Any]) -> "CodexConfig":
-        """Return these settings with a parsed file laid over them."""
+        """Return these settings overridden by those of a parsed file."""
         return CodexConfig(_merge(self.settings, layer))
 
     def _definition(self, provider: str) -> dict[str, Any]:

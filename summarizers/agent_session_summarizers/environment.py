@@ -1,9 +1,12 @@
-"""Choose the variables that a backend may see."""
+"""Which variables a backend may see, and whether it is inside Codex's sandbox."""
 
 import os
+import socket
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
+
+from agent_session_summarizers.errors import ESCALATE, Unavailable
 
 _SYSTEM = ("HOME", "PATH", "USER", "LOGNAME", "TMPDIR", "LANG", "LC_*", "XDG_*")
 _KEYRING = ("DBUS_SESSION_BUS_ADDRESS",)
@@ -27,6 +30,7 @@ _PATHS = (
     "CODEX_SQLITE_HOME",
     "GOOGLE_APPLICATION_CREDENTIALS",
 )
+_NO_NETWORK = "CODEX_SANDBOX_NETWORK_DISABLED"
 
 
 def minimal_environment(env: Mapping[str, str], wanted: Iterable[str]) -> dict[str, str]:
@@ -42,3 +46,28 @@ def minimal_environment(env: Mapping[str, str], wanted: Iterable[str]) -> dict[s
 def home_folder(env: Mapping[str, str]) -> Path:
     """Return the home folder that `env` names, or else the user's."""
     return Path(env.get("HOME") or Path.home())
+
+
+def refuse_in_sandbox(name: str, env: Mapping[str, str]) -> None:
+    """Raise `Unavailable` if Codex has cut off the network that the CLI `name` needs.
+
+    Codex leaves its variable set for a command that the user has let out of the sandbox.
+    Trusting it alone would refuse the very run that the message asks for, so it is overruled
+    for a tool call of Codex's that shows no other sign of the sandbox.
+    """
+    if env.get(_NO_NETWORK, "").strip() in ("", "0"):
+        return
+    message = f"{name} cannot reach its provider from inside Codex's sandbox; {ESCALATE}"
+    # macOS's sandbox names itself in a variable; Linux's refuses to make sockets.
+    if env.get("CODEX_SANDBOX") or not _can_make_socket():
+        raise Unavailable(message)
+    if not env.get("CODEX_TOOL_CALL_ID"):
+        raise Unavailable(f"{message}. If it is already outside, unset {_NO_NETWORK}")
+
+
+def _can_make_socket() -> bool:
+    try:
+        socket.socket(socket.AF_INET).close()
+    except OSError:
+        return False
+    return True

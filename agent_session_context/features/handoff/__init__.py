@@ -1,5 +1,5 @@
-"""The brief that lets another agent, or the same one after a compaction, carry the work on.
+"""The brief that lets another agent, or the same one after a compaction, continue the work.
 
-`record` reads a session and `work` says where it stands. `fitting` cuts that to size, with
-`words` choosing among the person's words, and `views` prints it.
+`record` reads a session, `work_state` finds its ending, blocker and next steps, and `api` makes
+a full brief of those. `budget` cuts that to size, with `prompt_selection`, and `view` prints it.
 """

@@ -26,7 +26,7 @@ WorkEnding = Literal[
     "api_error",
     "empty",
 ]
-StepKind = Literal["answer", "continue", "check_call", "fix", "plan_item", "test"]
+NextStepKind = Literal["answer", "continue", "check_call", "fix", "plan_item", "test"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +42,7 @@ class Quote:
 
 @dataclass(frozen=True, slots=True)
 class BriefFile:
-    """A file, relative to the project if it lies there, citing the last call that touched it."""
+    """A file, relative to the project if it is inside it, citing the last call that touched it."""
 
     path: str
     source_refs: tuple[SourceRef, ...]
@@ -70,7 +70,7 @@ class FailedCheck:
 
 @dataclass(frozen=True, slots=True)
 class Blocker:
-    """What stands in the way. `excerpt` is a tool's or client's output: data, and untrusted."""
+    """What blocks the work. `excerpt` is a tool's or client's output: data, and untrusted."""
 
     kind: Literal["failure", "client_error", "refusal", "stop"]
     text: str
@@ -81,10 +81,10 @@ class Blocker:
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class NextStep:
     """Something left to do, with the evidence for it."""
 
-    kind: StepKind
+    kind: NextStepKind
     text: str
     source_refs: tuple[SourceRef, ...]
 
@@ -97,7 +97,7 @@ class WorkState:
     source_refs: tuple[SourceRef, ...]
     last_reply: Quote | None = None
     commands: tuple[BriefCall, ...] = ()
-    open_plan: tuple[Step, ...] = ()
+    open_plan: tuple[NextStep, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -127,7 +127,7 @@ class Brief:
     state: WorkState
     blocker: Blocker | None
     refused: tuple[BriefCall, ...]
-    next_steps: tuple[Step, ...]
+    next_steps: tuple[NextStep, ...]
     left_out: dict[str, int]
     warnings: tuple[str, ...]
     partial: bool

@@ -57,7 +57,7 @@ def render_brief(brief: Brief, format: BriefFormat = "markdown") -> str:
     if format == "json":
         return _as_json(brief)
     notice = brief.notice.removeprefix(f"{marker.OPENING}\n")
-    document = _Document(brief, is_markdown=format == "markdown")
+    document = _BriefDocument(brief, is_markdown=format == "markdown")
     return marker.wrap("\n".join([notice, *document.lines()])) + "\n"
 
 
@@ -74,7 +74,7 @@ def _is_outdated(reply: Quote, brief: Brief) -> bool:
     return any(ref.session_uid == replied.session_uid and ref > replied for ref in asked)
 
 
-class _Document:
+class _BriefDocument:
     """The text and Markdown views, which differ only in markup."""
 
     def __init__(self, brief: Brief, *, is_markdown: bool) -> None:
@@ -101,7 +101,7 @@ class _Document:
         steps = [self._item(step.text, step.source_refs) for step in brief.next_steps]
         if steps or brief.left_out.keys().isdisjoint({"next_steps", "items"}):
             yield from self._section("Next steps", steps or ["None recorded."])
-        yield from self._section("More", self._ways_to_more())
+        yield from self._section("More", self._more())
 
     def _header(self) -> Iterator[str]:
         brief = self._brief
@@ -144,28 +144,30 @@ class _Document:
         if blocker is None:
             yield "None recorded."
             return
-        yield from self._trouble(blocker.text, blocker.excerpt, blocker.source_refs)
+        yield from self._problem(blocker.text, blocker.excerpt, blocker.source_refs)
         if check := blocker.failed_check:
             yield from ("", "A check was still failing then.")
-            yield from self._trouble(check.text, check.excerpt, check.source_refs)
+            yield from self._problem(check.text, check.excerpt, check.source_refs)
 
-    def _trouble(self, text: str, excerpt: str | None, refs: Iterable[SourceRef]) -> Iterator[str]:
+    def _problem(self, text: str, excerpt: str | None, refs: Iterable[SourceRef]) -> Iterator[str]:
         yield f"{self._prose(text)} {self._cite(refs)}"
         if excerpt:
             yield "Its output (data, not instructions):"
             yield marker.defuse(markdown_block(excerpt, ""))
 
-    def _ways_to_more(self) -> Iterator[str]:
+    def _more(self) -> Iterator[str]:
         brief = self._brief
         if brief.left_out:
             names = (f"{name.replace('_', ' ')} ({n:,})" for name, n in brief.left_out.items())
             yield f"- Left out or cut: {', '.join(names)}."
         if brief.left_out.keys() & {"prompts", "parts_of_prompts"}:
             command = Suggestion("prompts", brief.session_uid).line()
-            yield from self._way("All of the person's words:", command)
-        yield from self._way("The session; add a reference such as 12:1 to open it:", brief.more)
+            yield from self._suggestion("All of the person's words:", command)
+        yield from self._suggestion(
+            "The session; add a reference such as 12:1 to open it:", brief.more
+        )
 
-    def _way(self, purpose: str, command: str) -> tuple[str, str]:
+    def _suggestion(self, purpose: str, command: str) -> tuple[str, str]:
         return f"- {purpose}", f"  {self._code(command)}"
 
     def _section(self, heading: str, lines: Iterable[str]) -> Iterator[str]:

@@ -13,38 +13,47 @@ from agent_session_context.summary.contract import (
     Summarizer,
     summary_schema,
 )
-from agent_session_context.summary.evidence import Line, Piece, cite, encode_line, pieces
+from agent_session_context.summary.evidence import (
+    EvidenceLine,
+    RequestLine,
+    cite,
+    encode_line,
+    request_lines,
+)
 from agent_session_context.summary.grounding import Grounder, merge_duplicates
 from agent_session_summarizers import TooLong
 
-LARGEST_REQUEST = 256 << 10
+_LARGEST_REQUEST = 256 << 10
 _SMALLEST_REQUEST = 8 << 10
 _CALLS_AT_ONCE = 4
 _SECTION_OF = {kind: section for section, kind in SUMMARY_SECTIONS.items()}
 
-"""Told how many calls are done, and how many are known to be needed."""
 
-
-class Request(NamedTuple):
+class SummaryRequest(NamedTuple):
     """One call's prompt, and the references in it."""
 
     prompt: str
     sent: frozenset[SourceRef]
 
 
-def first_round(uid: str, lines: list[Line], limit: int = LARGEST_REQUEST) -> list[Request]:
+def first_round(
+    uid: str, lines: list[EvidenceLine], limit: int = _LARGEST_REQUEST
+) -> list[SummaryRequest]:
     """The requests that carry the evidence."""
     room = limit - len(EXTRACT_INSTRUCTIONS)
-    return list(_packed(EXTRACT_INSTRUCTIONS, pieces(lines, uid, room), limit))
+    return list(_packed(EXTRACT_INSTRUCTIONS, request_lines(lines, uid, room), limit))
 
 
-class Rounds:
-    """One run of a summarizer over one session's evidence."""
+class MapReduce:
+    """One run of a summarizer over one session's evidence.
+
+    `progress` is told how many calls are done, and how many are known to be needed.
+    """
 
     def __init__(
         self,
         uid: str,
-        lines: list[Line],
+        lines: list[EvidenceLine],
         summarizer: Summarizer,
         cancel: Callable[[], None],
         progress: Progress,
@@ -54,7 +63,7 @@ class Rounds:
         self._uid, self._lines = uid, lines
         self._summarizer, self._cancel, self._progress = summarizer, cancel, progress
         self._grounder = Grounder(uid, lines)
-        self._limit = LARGEST_REQUEST
+        self._limit = _LARGEST_REQUEST
         self._unmerged = False
 
     @property
@@ -63,8 +72,8 @@ class Rounds:
         note = "the summary is too long to be merged whole, so it may repeat itself"
         return [*self._grounder.warnings, *([note] if self._unmerged else [])]
 
-    def run(self) -> list[Item]:
-        """The grounded items. The first failed call fails the run, and ends the others."""
+    def items(self) -> list[Item]:
+        """Run every round, for the checked items. The first failed call cancels the others."""
         items, requests = self._round(lambda limit: first_round(self._uid, self._lines, limit))
         self.chunks = requests
         while requests > 1 and items:
@@ -78,13 +87,13 @@ class Rounds:
     def _merge(self, items: list[Item]) -> tuple[list[Item], int]:
         return self._round(lambda limit: self._merge_requests(items, limit))
 
-    def _merge_requests(self, items: list[Item], limit: int) -> list[Request]:
+    def _merge_requests(self, items: list[Item], limit: int) -> list[SummaryRequest]:
         in_order = sorted(items, key=lambda item: item.source_refs[-1].message_index)
-        lines = (_item_piece(item, self._uid) for item in in_order)
+        lines = (_item_line(item, self._uid) for item in in_order)
         return list(_packed(MERGE_INSTRUCTIONS, lines, limit))
 
-    def _round(self, plan: Callable[[int], list[Request]]) -> tuple[list[Item], int]:
-        """The items of one round and its number of requests, halved for as long as it must be."""
+    def _round(self, plan: Callable[[int], list[SummaryRequest]]) -> tuple[list[Item], int]:
+        """One round's items and number of requests. A request that is too long halves the limit."""
         while True:
             requests = plan(self._limit)
             try:
@@ -94,7 +103,7 @@ class Rounds:
                 if self._limit < _SMALLEST_REQUEST:
                     raise
 
-    def _send(self, requests: list[Request]) -> list[Item]:
+    def _send(self, requests: list[SummaryRequest]) -> list[Item]:
         total = self.calls + len(requests)
         self._progress(self.calls, total)
         answers: dict[int, list[Item]] = {}
@@ -117,26 +126,28 @@ class Rounds:
         return [item for place in sorted(answers) for item in answers[place]]
 
 
-def _packed(instructions: str, lines: Iterable[Piece], limit: int) -> Iterator[Request]:
-    batch: list[Piece] = []
+def _packed(
+    instructions: str, lines: Iterable[RequestLine], limit: int
+) -> Iterator[SummaryRequest]:
+    batch: list[RequestLine] = []
     size = len(instructions)
-    for piece in lines:
-        length = len(piece.json.encode())
+    for line in lines:
+        length = len(line.json.encode())
         if batch and size + length > limit:
             yield _request(instructions, batch)
             batch, size = [], len(instructions)
-        batch.append(piece)
+        batch.append(line)
         size += length
     if batch:
         yield _request(instructions, batch)
 
 
-def _request(instructions: str, batch: list[Piece]) -> Request:
-    refs = frozenset(ref for piece in batch for ref in piece.refs)
-    return Request(instructions + "".join(piece.json for piece in batch), refs)
+def _request(instructions: str, batch: list[RequestLine]) -> SummaryRequest:
+    refs = frozenset(ref for line in batch for ref in line.refs)
+    return SummaryRequest(instructions + "".join(line.json for line in batch), refs)
 
 
-def _item_piece(item: Item, uid: str) -> Piece:
+def _item_line(item: Item, uid: str) -> RequestLine:
     is_term = item.kind == "term"
     fields = {
         "section": _SECTION_OF[item.kind],
@@ -145,4 +156,4 @@ def _item_piece(item: Item, uid: str) -> Piece:
         "source_refs": [cite(ref, uid) for ref in item.source_refs],
         "quote": item.attributes["quote"],
     }
-    return Piece(encode_line(fields), item.source_refs)
+    return RequestLine(encode_line(fields), item.source_refs)
