@@ -74,13 +74,13 @@ def subagents(session: Session, spawned: Collection[str]) -> Iterator[Session]:
     return overlay.subagents(session, children)
 
 
-def sequels(session: Session, since: datetime) -> Iterator[Session]:
+def successor_candidates(session: Session, since: datetime) -> Iterator[Session]:
     """The sessions that a plan made in this one at `since` may have been handed to."""
     if not session.archived:
-        return capability(session.agent, Chains).sequels(session, since)
+        return capability(session.agent, Chains).successor_candidates(session, since)
     from agent_session_context.readers.archived import overlay
 
-    return overlay.sequels(session, since)
+    return overlay.successor_candidates(session, since)
 
 
 def _discover_live(name: str, home: Home, prefix: str) -> Iterator[Entry | Failure]:

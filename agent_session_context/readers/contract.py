@@ -58,7 +58,7 @@ class Reader(ABC):
     keeps_text_whole: ClassVar[bool] = False
     """Whether each text stands in one piece in a JSON Lines session's `files`.
 
-    Search then passes over a session whose bytes lack the query. Streamed pieces split words.
+    Search then skips a session whose bytes lack the query. Streamed pieces split words.
     """
 
     def locations(self, home: Home) -> list[Path]:
@@ -105,7 +105,7 @@ class Subagents:
         return iter(())
 
     def subagent_files(self, entry: Entry) -> list[Path]:
-        """The files of the `PARENT:CHILD` subagents, which change while the entry stands still.
+        """The files of the `PARENT:CHILD` subagents, which can change without the entry.
 
         It is asked of every session before each search, so it should only list folders.
         """
@@ -119,7 +119,7 @@ class Chains:
         """The id of the session that this one is a fork of, if that is recorded."""
         return None
 
-    def sequels(self, session: Session, since: datetime) -> Iterator[Session]:
+    def successor_candidates(self, session: Session, since: datetime) -> Iterator[Session]:
         """The sessions that a plan made in this one at `since` may have been handed to.
 
         Only the start of each is read, so they need no more than an agent, an id and a path.
@@ -146,7 +146,7 @@ class Resumable:
     """For an agent that can open one of its sessions again."""
 
     def resume_command(self, session: Session) -> list[str] | None:
-        """The command with which the agent itself takes this session up again."""
+        """The command with which the agent itself resumes this session."""
         return None
 
 
@@ -166,7 +166,7 @@ class Archivable:
         return []
 
     def is_remnant(self, entry: Entry) -> bool:
-        """Whether this is the kind of trace that can outlast a session's full record."""
+        """Whether this is only a stub, such as an empty file, that can outlast the full session."""
         return not entry.size
 
     def retention(self, home: Home) -> timedelta | None:
@@ -189,9 +189,8 @@ class McpLogs:
 
         Calls with the same `pass_id` may share one listing of the logs.
         """
-        from agent_session_context.model.mcp import (
-            McpLog,  # most commands never need it, and it takes 3 ms
-        )
+        # Most commands never need it, and it takes 3 ms to import.
+        from agent_session_context.model.mcp import McpLog
 
         return McpLog()
 

@@ -27,14 +27,14 @@ def check_data_path(path: str | os.PathLike[str], env: Environment | Mapping[str
     # These would double the time of a hook, which nearly always has returned by now.
     from pathlib import Path
 
-    from agent_session_context.readers.store_map import StoreMap
+    from agent_session_context.readers.store_locations import StoreLocations
     from agent_session_context.system.database import is_in_memory
     from agent_session_context.system.environment import Environment
 
     if is_in_memory(path):
         return
     loaded = env if isinstance(env, Environment) else Environment((), variables, Path(os.sep))
-    if agent := StoreMap(loaded).store_holding(Path(path).absolute()):
+    if agent := StoreLocations(loaded).store_holding(Path(path).absolute()):
         raise DataUnwritable(
             f"{os.fspath(path)} is inside {agent.title}'s store, which is only ever "
             f"read; set {folders.DATA_VARIABLE} to a folder outside it"

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agent_session_context.model.session import Session
+from agent_session_context.readers.parsing.scalars import parse_time
 from agent_session_context.readers.storage.decoding import Decoder
 from agent_session_context.readers.storage.folders import stat_file
 from agent_session_context.readers.storage.lines import Lines, tail
-from agent_session_context.readers.storage.times import parse_time
 
 Json = dict[str, Any]
 
@@ -37,8 +37,8 @@ class Input(NamedTuple):
     """The name of the slash command that it calls."""
 
 
-class Trace(NamedTuple):
-    """What one record of a transcript says of the input."""
+class TranscriptRecord(NamedTuple):
+    """The fields of a transcript's record that are compared with the history."""
 
     at: datetime
     texts: list[str]
@@ -62,12 +62,12 @@ class InputHistory(ABC):
             return None
         return list(filter(None, map(self.input_in, filter(self.is_known, rows))))
 
-    def traces(self, session: Session) -> Iterator[Trace]:
+    def traces(self, session: Session) -> Iterator[TranscriptRecord]:
         """One for each dated record of the session's own file. Raises as a reader does."""
         for record in Lines(session.path, _OBJECTS):
             if isinstance(record, dict) and (at := parse_time(record.get("timestamp"))):
                 texts = [] if self.is_echo(record) else list(_strings_in(record))
-                yield Trace(at, texts, self.is_logged_from(record))
+                yield TranscriptRecord(at, texts, self.is_logged_from(record))
 
     @abstractmethod
     def is_known(self, row: Json) -> bool:
@@ -79,7 +79,7 @@ class InputHistory(ABC):
 
     @abstractmethod
     def is_logged_from(self, record: Json) -> bool | None:
-        """A record's `Trace.is_logged`."""
+        """A record's `TranscriptRecord.is_logged`."""
 
     @abstractmethod
     def is_echo(self, record: Json) -> bool:

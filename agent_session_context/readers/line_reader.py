@@ -1,4 +1,4 @@
-"""The half of a reader that is the same for every agent which appends JSON lines to a file."""
+"""The base class of the readers whose agents append JSON lines to a file."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
@@ -31,7 +31,7 @@ class Parser(ABC, Generic[R]):
 
     @abstractmethod
     def feed(self, record: R, at: Lines[R]) -> Sequence[Event]:
-        """The events that this record settles. `at` gives its number and offset."""
+        """The events that this record makes final. `at` gives its number and offset."""
 
     def so_far(self) -> Iterable[Event]:
         """The events that hold only if the file ends here. This must change no state."""
@@ -50,7 +50,7 @@ class Cursor(Generic[R]):
         self.lines.offset, self.lines.index = offset, index - 1
 
     def advance(self) -> Iterator[Event]:
-        """The lasting events of the records added since the last call."""
+        """The final events of the records added since the last call."""
         lines, feed = self.lines, self._parser.feed
         for record in lines:
             if type(record) is Problem:
@@ -80,13 +80,13 @@ class LineReader(Reader, Seekable, Generic[R]):
 
     @abstractmethod
     def parser(self, session: Session) -> Parser[R]:
-        """A new parser. It must bear being started in the middle of a file."""
+        """A new parser. It must work when started in the middle of a file."""
 
     @abstractmethod
     def time_of(self, record: R) -> datetime | None:
         """When a record of any type was written, if it says."""
 
-    def bears_on_title(self, record: R) -> bool:
+    def affects_title(self, record: R) -> bool:
         """False if the parser finds the same titles without this record, which speeds listing."""
         return True
 
@@ -156,7 +156,7 @@ class LineReader(Reader, Seekable, Generic[R]):
                     continue
                 if moment := self.time_of(record):
                     seen.last_time = max(moment, seen.last_time or moment)
-                for event in parser.feed(record, lines) if self.bears_on_title(record) else ():
+                for event in parser.feed(record, lines) if self.affects_title(record) else ():
                     if isinstance(event, Details) and event.title:
                         seen.title = event.title
             if seen.last_time or not seen.first_time or size >= file_size:

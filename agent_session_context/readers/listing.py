@@ -13,10 +13,10 @@ from agent_session_context.model.messages import Injected, Message, Plan, Words
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.model.snapshot import plan_title
 from agent_session_context.readers.contract import Entry
+from agent_session_context.readers.parsing.scalars import parse_time
 from agent_session_context.readers.storage.decoding import Decoder
-from agent_session_context.readers.storage.folders import Found, stat_file
+from agent_session_context.readers.storage.folders import FoundFile, stat_file
 from agent_session_context.readers.storage.lines import SMALL_BUFFER, tail
-from agent_session_context.readers.storage.times import parse_time
 from agent_session_context.text import marker
 from agent_session_context.text.lengths import bounded
 from agent_session_context.text.masking import mask_start
@@ -97,7 +97,10 @@ def file_entry(agent: str, session_id: str | None, path: Path) -> Entry | None:
 
 
 def file_entries(
-    agent: str, files: Iterable[Found | Failure], id_of: Callable[[Path], str | None], prefix: str
+    agent: str,
+    files: Iterable[FoundFile | Failure],
+    id_of: Callable[[Path], str | None],
+    prefix: str,
 ) -> Iterator[Entry | Failure]:
     """An entry for each of a walk's files whose id starts with `prefix`, and its failures."""
     for found in files:

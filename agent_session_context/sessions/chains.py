@@ -20,7 +20,7 @@ from agent_session_context.model.messages import Message, Plan, Words
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Session, escape_id
 from agent_session_context.model.snapshot import Prompt, SessionPlan
-from agent_session_context.readers.api import sequels
+from agent_session_context.readers.api import successor_candidates
 from agent_session_context.readers.contract import Chains
 from agent_session_context.readers.registry import capability, reader_for
 from agent_session_context.sessions.catalog import Catalog, is_main
@@ -155,7 +155,7 @@ def _links_from_planners(session: Session, env: Environment) -> Iterator[Link]:
 
 
 def _handed_plans(session: Session, since: datetime) -> Iterator[tuple[str, Plan]]:
-    for sequel in sequels(session, since):
+    for sequel in successor_candidates(session, since):
         with suppress(SessionNotFound, UnreadableStore):  # its damage is not this session's
             plan = _opening_plan(sequel)
             if plan and plan.planned_in in (None, session.uid):

@@ -15,8 +15,7 @@ from agent_session_context.readers.contract import Entry, Subagents
 from agent_session_context.readers.line_reader import Cursor, cursor_of
 from agent_session_context.readers.registry import capability, reader_for
 from agent_session_context.readers.storage.folders import file_stamp
-from agent_session_context.readers.storage.lines import is_compressed
-from agent_session_context.readers.storage.prefix import Prefix
+from agent_session_context.readers.storage.lines import Prefix, is_compressed
 from agent_session_context.sessions.catalog import CatalogEntry
 
 WORTH_RESUMING = 1 << 20

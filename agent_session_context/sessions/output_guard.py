@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from agent_session_context.model.errors import ConfigurationError
-from agent_session_context.readers.store_map import (
-    StoreMap,
+from agent_session_context.readers.store_locations import (
+    StoreLocations,
     agent_of_transcript,
     is_inside,
     is_same,
@@ -23,7 +23,7 @@ class OutputGuard:
 
     def __init__(self, env: Environment) -> None:
         self._env = env
-        self._stores = StoreMap(env)
+        self._stores = StoreLocations(env)
 
     def checked(self, target: str | os.PathLike[str], files: Iterable[Path] = ()) -> Path:
         """The absolute path of a file or folder that the person named for output.

@@ -189,7 +189,7 @@ def _by_id(catalog: Catalog, session_id: str, *, allow_prefix: bool) -> Resolved
         if session := choice.session:
             _raise_if_unrelated(choice.copies)
             notes = [f"{choice.warning}: {session.path}"] if choice.warning else []
-            return Resolved(session, "its id was given", (*notes, *_archive_remarks(matches[0])))
+            return Resolved(session, "its id was given", (*notes, *_archive_warnings(matches[0])))
     if ":" in session_id:
         return Resolved(_subagent(catalog, session_id), "its id was given")
     _raise_if_unreadable(catalog)
@@ -202,12 +202,12 @@ def _by_id(catalog: Catalog, session_id: str, *, allow_prefix: bool) -> Resolved
     raise SessionNotFound(f'no {scope} "{session_id}" under {_homes(catalog.env)}; {advice}')
 
 
-def _archive_remarks(entry: Entry) -> tuple[str, ...]:
+def _archive_warnings(entry: Entry) -> tuple[str, ...]:
     if entry.archive is None and not is_archived(entry):
         return ()
-    from agent_session_context.readers.archived.overlay import remarks
+    from agent_session_context.readers.archived.overlay import copy_warnings
 
-    return tuple(remarks(entry))
+    return tuple(copy_warnings(entry))
 
 
 def _raise_if_unrelated(copies: Sequence[Session]) -> None:
@@ -258,13 +258,13 @@ def _original_of(entry: Entry) -> Path:
 
 
 def _archived_at(env: Environment, path: Path, agents: list[str]) -> Session:
-    from agent_session_context.readers.archived.overlay import once_at
+    from agent_session_context.readers.archived.overlay import sessions_formerly_at
 
     found = [
         session
         for agent in agents_named(agents)
         for home in env.homes
-        for session in once_at(env.archive_dir, home, agent.name, path)
+        for session in sessions_formerly_at(env.archive_dir, home, agent.name, path)
     ]
     if not found:
         raise SessionNotFound(f"there is no transcript at {path}")

@@ -8,7 +8,7 @@ from agent_session_context.features.activity.mcp_join import join_log
 from agent_session_context.model.activity import Extras
 from agent_session_context.model.mcp import LoggedCall, McpLog
 from agent_session_context.readers.agents.claude.store import ClaudeReader
-from agent_session_context.readers.parsing.failures import failure_category
+from agent_session_context.readers.parsing.error_text import failure_category
 
 CALLING = "Calling MCP tool: level"
 DONE = "Tool 'level' completed successfully in 34ms"

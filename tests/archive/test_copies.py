@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from agent_session_context.readers.storage.zstandard import zstd
+from agent_session_context.readers.storage.compression import zstd
 from tests.support.recordings import RECORDINGS, fingerprint
 from tests.support.sessions import START, ClaudeSession, CodexSession
 

@@ -3,7 +3,7 @@
 import sqlite3
 from contextlib import closing, suppress
 
-from agent_session_context.readers.storage.zstandard import zstd
+from agent_session_context.readers.storage.compression import zstd
 from tests.fuzz.mutations import changed_value, mutate_bytes, mutate_records, reordered
 
 _SQLITE = b"SQLite format 3\0"

@@ -276,7 +276,7 @@ def test_sequels_are_the_later_threads_in_the_same_folder(home, session):
     thread("elsewhere", 10, cwd="/home/dev/other")
     thread("child", 10, thread_source="subagent")
     since = START + timedelta(minutes=5)
-    found = reader_for("codex").sequels(asc.resolve(session.uid), since)
+    found = reader_for("codex").successor_candidates(asc.resolve(session.uid), since)
     assert [sequel.id for sequel in found] == ["b-next", "a-last"]
 
 

@@ -13,14 +13,13 @@ from typing import BinaryIO
 from agent_session_context.features.archive.sources import Source
 from agent_session_context.model.errors import UnreadableStore
 from agent_session_context.model.session import Session
-from agent_session_context.readers.archived.blobs import open_blob
-from agent_session_context.readers.archived.loss import starts_with
+from agent_session_context.readers.archived.data_loss import starts_with
 from agent_session_context.readers.archived.manifest import Member
 from agent_session_context.readers.contract import Archivable
 from agent_session_context.readers.registry import capability
+from agent_session_context.readers.storage.compression import open_blob, zstd
 from agent_session_context.readers.storage.folders import open_file, read_error
 from agent_session_context.readers.storage.sqlite import database_image
-from agent_session_context.readers.storage.zstandard import zstd
 from agent_session_context.system.errors import unwritable
 from agent_session_context.system.files import replacing
 

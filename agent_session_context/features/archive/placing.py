@@ -10,8 +10,8 @@ from typing import IO
 
 from agent_session_context.features.archive.packing import chunks_of
 from agent_session_context.features.archive.values import CannotRestore
-from agent_session_context.readers.archived.blobs import open_blob
 from agent_session_context.readers.archived.manifest import Member
+from agent_session_context.readers.storage.compression import open_blob
 from agent_session_context.system.errors import DataUnwritable
 from agent_session_context.system.files import make_folder
 

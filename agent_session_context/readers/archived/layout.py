@@ -62,7 +62,7 @@ class AgentArchive(NamedTuple):
     def of(cls, archive: Path, home: Home, agent: str) -> Self:
         """The agent's folder for a home, which is known by its real path."""
         real = os.path.realpath(home.path)
-        return cls(archive / _marked(_escaped(os.path.basename(real)), real) / agent)
+        return cls(archive / _with_checksum(_escaped(os.path.basename(real)), real) / agent)
 
     def folder(self, session_id: str) -> str:
         """Where a session is or would be."""
@@ -102,13 +102,13 @@ def archived_in(folder: str | Path) -> Archived | None:
 def folder_name(session_id: str) -> str:
     """A name that is safe whatever the id holds."""
     name = _escaped(session_id)
-    return (_marked(name, session_id) if len(name) > _LONGEST_NAME else name) + FOLDER_SUFFIX
+    return (_with_checksum(name, session_id) if len(name) > _LONGEST_NAME else name) + FOLDER_SUFFIX
 
 
 def _escaped(text: str) -> str:
     return text if _PLAIN_NAME.fullmatch(text) else quote(text, safe="", errors="surrogatepass")
 
 
-def _marked(name: str, whole: str) -> str:
-    """The start of a name, with a checksum of all that it stands for."""
+def _with_checksum(name: str, whole: str) -> str:
+    """The start of a name, with a checksum of the whole."""
     return f"{name[:_LONGEST_NAME]}-{zlib.crc32(whole.encode(errors='surrogatepass')):08x}"

@@ -9,7 +9,7 @@ import msgspec
 
 from agent_session_context.model.errors import UnreadableStore
 from agent_session_context.model.session import Fidelity, StoreFormat
-from agent_session_context.readers.parsing.counts import Count
+from agent_session_context.readers.parsing.scalars import Count
 
 VERSION = 1
 MANIFEST = "manifest.json"

@@ -1,4 +1,4 @@
-"""Lets the archive stand in for what a store has lost: a session, or files or parts of them."""
+"""Overlays the archive on a store, to supply the sessions, files or records that it has lost."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -9,6 +9,7 @@ from pathlib import Path
 
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.session import Failure, Session
+from agent_session_context.readers.archived.data_loss import starts_with
 from agent_session_context.readers.archived.layout import (
     FORMAT_FILE,
     AgentArchive,
@@ -16,14 +17,13 @@ from agent_session_context.readers.archived.layout import (
     archived_in,
     folder_name,
 )
-from agent_session_context.readers.archived.loss import starts_with
 from agent_session_context.readers.archived.manifest import check_format
 from agent_session_context.readers.archived.virtual_paths import (
     FULLEST,
     LIVE,
+    is_fuller_than_originals,
     mounted,
-    outdoes_originals,
-    place_of,
+    parse_virtual_path,
 )
 from agent_session_context.readers.contract import Archivable, Chains, Entry, Reader
 from agent_session_context.readers.registry import capability, reader_for
@@ -49,7 +49,7 @@ def with_archived(
     for found in live:
         if isinstance(found, Failure):
             yield found
-        elif not _is_outdone(found, copies):
+        elif not _is_stub_of_archived(found, copies):
             present.add(folder_name(found.id))
             yield found._replace(archive=copies.path)
     for archived in copies.find(prefix, skip=present):
@@ -62,7 +62,7 @@ def describe(reader: Reader, entry: Entry) -> Session:
         return _describe_copy(reader, entry)
     with suppress(UnreadableStore):  # a damaged archive must not cost a live session
         if (archived := AgentArchive(entry.archive).get(entry.id)) and (
-            whole := _fullest(reader, entry, archived)
+            whole := _with_fuller_files(reader, entry, archived)
         ):
             return whole
     return describe_as_stored(reader, entry)
@@ -78,7 +78,7 @@ def describe_as_stored(reader: Reader, entry: Entry) -> Session:
     with suppress(UnreadableStore):
         for session_id in (entry.id, *capability(reader.agent, Archivable).missing_bases(session)):
             if (archived := copies.get(session_id)) and (
-                whole := _mended(reader, entry, session, archived)
+                whole := _with_lost_files(reader, entry, session, archived)
             ):
                 return whole
     return session
@@ -86,8 +86,8 @@ def describe_as_stored(reader: Reader, entry: Entry) -> Session:
 
 def subagents(session: Session, found: Iterable[Session]) -> Iterator[Session]:
     """The subagents that the reader `found` for an archived session, and those archived apart."""
-    children = {child.id: _placed(child) for child in found}
-    if not (place := place_of(session.path)):
+    children = {child.id: _real_or_archived(child) for child in found}
+    if not (place := parse_virtual_path(session.path)):
         return iter(children.values())
     copies = AgentArchive(place.mount.folder.parent)
     own = copies.get(session.id)
@@ -100,12 +100,12 @@ def subagents(session: Session, found: Iterable[Session]) -> Iterator[Session]:
     return iter(children.values())
 
 
-def sequels(session: Session, since: datetime) -> Iterator[Session]:
-    """Like `Reader.sequels`, for an archived session: those in its store, then in the archive."""
-    if not (place := place_of(session.path)):
+def successor_candidates(session: Session, since: datetime) -> Iterator[Session]:
+    """The candidates for an archived session: those in its store, then those in the archive."""
+    if not (place := parse_virtual_path(session.path)):
         return
     seen = {session.id}
-    for live in capability(session.agent, Chains).sequels(
+    for live in capability(session.agent, Chains).successor_candidates(
         replace(session, path=place.original), since
     ):
         seen.add(live.id)
@@ -117,7 +117,7 @@ def sequels(session: Session, since: datetime) -> Iterator[Session]:
                 yield other
 
 
-def once_at(archive: Path, home: Home, agent: str, path: Path) -> Iterator[Session]:
+def sessions_formerly_at(archive: Path, home: Home, agent: str, path: Path) -> Iterator[Session]:
     """The archived sessions whose main file was, or is read as, `path`."""
     for archived in AgentArchive.of(archive, home, agent).find():
         if isinstance(archived, Archived):
@@ -127,16 +127,16 @@ def once_at(archive: Path, home: Home, agent: str, path: Path) -> Iterator[Sessi
                     break
 
 
-def remarks(entry: Entry) -> Iterator[str]:
-    """What a reader of an archived session should know about its other copies."""
+def copy_warnings(entry: Entry) -> Iterator[str]:
+    """A warning if an archived session has several copies."""
     with suppress(UnreadableStore):
-        archived = (place := place_of(entry.path)) and archived_in(place.mount.folder)
+        archived = (place := parse_virtual_path(entry.path)) and archived_in(place.mount.folder)
         if archived and (count := len(archived.manifest.copies)) > 1:
             yield f"{entry.uid} has {count} archived copies; reading the fullest (`archive list`)"
 
 
-def _is_outdone(entry: Entry, copies: AgentArchive) -> bool:
-    """Whether only a remnant is in the store, and the archive has the session itself."""
+def _is_stub_of_archived(entry: Entry, copies: AgentArchive) -> bool:
+    """Whether only a stub is in the store, and the archive has the session itself."""
     reader = capability(entry.agent, Archivable)
     if not reader.is_remnant(entry):
         return False
@@ -147,7 +147,7 @@ def _is_outdone(entry: Entry, copies: AgentArchive) -> bool:
 
 
 def _describe_copy(reader: Reader, entry: Entry) -> Session:
-    place = place_of(entry.path)
+    place = parse_virtual_path(entry.path)
     if place is None or (archived := archived_in(place.mount.folder)) is None:
         raise SessionNotFound(f"{entry.uid} is no longer in the archive")
     if archived.manifest.id == entry.id and place.mount.name not in (LIVE, FULLEST):
@@ -155,12 +155,14 @@ def _describe_copy(reader: Reader, entry: Entry) -> Session:
     return _as_archived(reader.describe(entry))
 
 
-def _fullest(reader: Reader, entry: Entry, archived: Archived) -> Session | None:
+def _with_fuller_files(reader: Reader, entry: Entry, archived: Archived) -> Session | None:
     """The live session with the copies of its files that have shrunk or are damaged, if any."""
     copy = archived.fullest
-    if copy.session.format == "sqlite" or not outdoes_originals(archived.folder, copy, copy.files):
+    if copy.session.format == "sqlite" or not is_fuller_than_originals(
+        archived.folder, copy, copy.files
+    ):
         return None
-    if not entry.path.is_relative_to(copy.root) or _was_put_back(entry.path, archived):
+    if not entry.path.is_relative_to(copy.root) or _was_restored(entry.path, archived):
         return None
     path = mounted(archived.folder, FULLEST, entry.path.relative_to(copy.root).as_posix())
     found = reader.entry_at(path)
@@ -169,7 +171,7 @@ def _fullest(reader: Reader, entry: Entry, archived: Archived) -> Session | None
     return _as_archived(reader.describe(found))
 
 
-def _was_put_back(path: Path, archived: Archived) -> bool:
+def _was_restored(path: Path, archived: Archived) -> bool:
     """Whether the file goes on from a copy older than the fullest, as after `restore --copy`."""
     fullest = archived.fullest
     for copy in archived.manifest.copies:
@@ -182,7 +184,9 @@ def _was_put_back(path: Path, archived: Archived) -> bool:
     return False
 
 
-def _mended(reader: Reader, entry: Entry, session: Session, archived: Archived) -> Session | None:
+def _with_lost_files(
+    reader: Reader, entry: Entry, session: Session, archived: Archived
+) -> Session | None:
     """The live session with the files that it has lost, if the archive has any of them."""
     root = archived.fullest.root
     lost_file = not all(
@@ -210,15 +214,15 @@ def _has_lost_subagent(parent: Archived) -> bool:
 
 def _fuller_subagent(archived: Archived) -> Session | None:
     entry = archived.entry()._replace(path=_original(archived))
-    return _fullest(reader_for(entry.agent), entry, archived)
+    return _with_fuller_files(reader_for(entry.agent), entry, archived)
 
 
 def _original(archived: Archived) -> Path:
     return Path(archived.fullest.root, archived.fullest.path)
 
 
-def _placed(child: Session) -> Session:
-    place = place_of(child.path)
+def _real_or_archived(child: Session) -> Session:
+    place = parse_virtual_path(child.path)
     if place and place.is_live and ":" not in child.id:
         return replace(child, path=place.original).found_in(child.home)
     return _as_archived(child) if place else child
@@ -226,5 +230,5 @@ def _placed(child: Session) -> Session:
 
 def _as_archived(session: Session) -> Session:
     """A copy in the archive is laid out as a home of its own."""
-    place = place_of(session.path)
+    place = parse_virtual_path(session.path)
     return replace(session, archived=True).found_in(place and Home(place.top))

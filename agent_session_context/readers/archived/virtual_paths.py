@@ -15,18 +15,18 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from agent_session_context.model.errors import UnreadableStore
-from agent_session_context.readers.archived.loss import holds_less
+from agent_session_context.readers.archived.data_loss import has_lost_data
 from agent_session_context.readers.archived.manifest import MANIFEST, Copy, Member, load_manifest
 from agent_session_context.readers.storage.folders import ARCHIVE_MARK
 
 LIVE = "live"
 FULLEST = "fullest"
 DRAFT = "draft"
-"""A copy that is being judged, and is not yet in the manifest."""
+"""A copy that is being compared, and is not yet in the manifest."""
 DRAFT_MANIFEST = "draft.json"
 FOLDER_SUFFIX = ".session"
 
-_MOUNTS_KEPT = 16
+_CACHED_MOUNTS = 16
 
 
 class Mount:
@@ -45,7 +45,7 @@ class Mount:
 
 
 class VirtualPath(NamedTuple):
-    """A path within a mount. It answers as an `os.DirEntry` does."""
+    """A path within a mount. It has the methods of an `os.DirEntry`."""
 
     mount: Mount
     relative: str
@@ -70,24 +70,24 @@ class VirtualPath(NamedTuple):
 
     @property
     def is_live(self) -> bool:
-        """Whether the store's own file stands here."""
+        """Whether this path is read from the store, not from the archive."""
         if self.mount.name not in (LIVE, FULLEST):
             return False
         if not os.path.exists(self.original):  # outside JSON Lines stores, it was taken back
             return self.mount.copy.session.format != "jsonl"
         member = self.mount.members.get(self.relative)
-        return not (member and self.mount.name == FULLEST and self._outdoes([member]))
+        return not (member and self.mount.name == FULLEST and self._is_fuller([member]))
 
     @property
     def outdoes_original(self) -> bool:
         """Whether the session at this place is read from a copy because its store holds less."""
         copy, own = self.mount.copy, self.mount.members.get(self.relative)
         members = [own] if own and own.path != copy.path else copy.files
-        return self.mount.name != LIVE and self._outdoes(members)
+        return self.mount.name != LIVE and self._is_fuller(members)
 
     @property
     def member(self) -> Member | None:
-        """The archived file that stands here."""
+        """The archived file that this path is read from."""
         return None if self.is_live else self.mount.members.get(self.relative)
 
     def is_file(self) -> bool:
@@ -107,7 +107,7 @@ class VirtualPath(NamedTuple):
 
     def open(self) -> BinaryIO:
         """The archived file's content. Raises OSError."""
-        from agent_session_context.readers.archived.blobs import open_blob
+        from agent_session_context.readers.storage.compression import open_blob
 
         member = self._required()
         return open_blob(self.mount.folder / member.blob, member.size)
@@ -120,8 +120,8 @@ class VirtualPath(NamedTuple):
         for name in sorted(names):
             yield VirtualPath(self.mount, f"{self.relative}/{name}" if self.relative else name)
 
-    def _outdoes(self, members: Iterable[Member]) -> bool:
-        return outdoes_originals(self.mount.folder, self.mount.copy, members)
+    def _is_fuller(self, members: Iterable[Member]) -> bool:
+        return is_fuller_than_originals(self.mount.folder, self.mount.copy, members)
 
     def _required(self) -> Member:
         if (member := self.member) is None:
@@ -134,12 +134,12 @@ def mounted(folder: str | Path, name: int | str, relative: str) -> Path:
     return Path(f"{folder}/@{name}/{relative}")
 
 
-def outdoes_originals(folder: str | Path, copy: Copy, members: Iterable[Member]) -> bool:
+def is_fuller_than_originals(folder: str | Path, copy: Copy, members: Iterable[Member]) -> bool:
     """Whether any of these files of a copy holds more than its original now does."""
-    return any(holds_less(copy, one, f"{folder}/@{copy.number}/{one.path}") for one in members)
+    return any(has_lost_data(copy, one, f"{folder}/@{copy.number}/{one.path}") for one in members)
 
 
-def place_of(path: str | Path) -> VirtualPath | None:
+def parse_virtual_path(path: str | Path) -> VirtualPath | None:
     """What a path into the archive leads to. None if there is no such copy."""
     start, _, rest = os.fspath(path).partition(ARCHIVE_MARK)
     name, _, relative = rest.partition(os.sep)
@@ -159,7 +159,7 @@ def forget_mounts() -> None:
     _mount.cache_clear()
 
 
-@lru_cache(_MOUNTS_KEPT)
+@lru_cache(_CACHED_MOUNTS)
 def _mount(folder: str, manifest: str, name: str, state: object) -> Mount | None:
     """`state` is an argument so that a changed manifest is read again."""
     loaded = load_manifest(folder, manifest)

@@ -1,9 +1,10 @@
-"""Reads stores that are one JSON document: small ones whole, and large ones as a stream."""
+"""Reads side files and settings whole, and large JSON documents as a stream."""
 
 import codecs
 import os
 import re
 from collections.abc import Iterator
+from datetime import timedelta
 from json import JSONDecodeError
 from pathlib import Path
 from typing import Any, BinaryIO, Generic, TypeVar
@@ -12,6 +13,7 @@ from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.events import Problem, ProblemCode
 from agent_session_context.readers.storage.decoding import Decoder, skip_padding, value_at
 from agent_session_context.readers.storage.folders import is_link, open_file, read_error
+from agent_session_context.text import jsonc
 
 R = TypeVar("R")
 
@@ -27,6 +29,7 @@ _OBJECT_START = re.compile(r'\{\s{0,64}"')
 _LONGEST_OBJECT_START = 66
 _NUMBER_CUT = re.compile(r"[.eE+-]*\Z")
 _MOST_FALSE_STARTS = 1000
+_MOST_DAYS = 1_000_000  # days; a date much further off cannot be represented
 
 
 def read_bytes(path: Path, limit: int = SIDE_FILE_LIMIT) -> bytes | None:
@@ -41,7 +44,7 @@ def read_bytes(path: Path, limit: int = SIDE_FILE_LIMIT) -> bytes | None:
 
 
 def read_spilled(path: str | None) -> str | None:
-    """Output that was put in a file. A link is not followed, since it could lead to any file."""
+    """Tool output that was saved to a file. A link is not followed: it could lead anywhere."""
     try:
         content = None if path is None or is_link(path) else read_bytes(Path(path), DOCUMENT_LIMIT)
     except ValueError:  # a name that no file can have
@@ -72,6 +75,27 @@ def read_document(path: Path, decoder: Decoder[R], limit: int = SIDE_FILE_LIMIT)
     """A small JSON file. None if it is absent, unreadable, damaged or over `limit`."""
     content = read_bytes(path, limit)
     return None if content is None else decoder.decode(content)
+
+
+def setting(path: Path, *keys: str) -> object:
+    """The value that the keys lead to in a JSON file, which may have comments, or else None.
+
+    Raises UnreadableStore if the file is there and is not JSON.
+    """
+    try:
+        value: object = jsonc.loads(read_bytes(path) or b"")
+    except (ValueError, RecursionError) as error:
+        raise UnreadableStore(f"{path} is not valid JSON ({error})") from None
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def retention_period(days: object, path: Path) -> timedelta | None:
+    """A number of days that `path` sets, as a time. None is for ever. Raises UnreadableStore."""
+    if isinstance(days, bool) or not isinstance(days, int | float) or not days >= 0:
+        raise UnreadableStore(f"{path} keeps sessions for {days!r}, which is no length of time")
+    return timedelta(days=days) if days < _MOST_DAYS else None
 
 
 class Document(Generic[R]):

@@ -20,16 +20,16 @@ if TYPE_CHECKING:
     from agent_session_context.readers.archived.virtual_paths import VirtualPath
 
 ARCHIVE_MARK = f".session{os.sep}@"
-"""What every path into the archive holds. The functions here take those like real ones."""
+"""A substring of every virtual path into the archive. The functions here accept those too."""
 
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG)
 _BUFFER = 1 << 20
 
-Found = tuple[Path, os.stat_result]
+FoundFile = tuple[Path, os.stat_result]
 
 T = TypeVar("T")
 
-_FOLDERS_KEPT = 1024
+_CACHED_FOLDERS = 1024
 _SECOND = 10**9
 _FINE_TICK = _SECOND // 50
 _COARSE_TICK = 2 * _SECOND  # of file systems that keep whole seconds, or even ones
@@ -58,10 +58,10 @@ class NameIndex:
 
 def walk(
     agent: str, folder: str | Path, depth: int, wanted: Callable[[str], object]
-) -> Iterator[Found | Failure]:
+) -> Iterator[FoundFile | Failure]:
     """The regular files with a wanted name, in `folder` and `depth` levels of folders under it.
 
-    Pipes, devices, link loops and files that vanish are passed over. A folder that is there but
+    Pipes, devices, link loops and files that vanish are skipped. A folder that is there but
     cannot be listed is a Failure.
     """
     try:
@@ -122,7 +122,7 @@ def file_stamp(path: Path) -> tuple[float, int] | None:
 def access_failures(agent: str, path: Path) -> Iterator[Failure]:
     """A Failure if a folder on the way keeps us from telling whether there is a file at `path`."""
     try:
-        os.stat(_possible(path))
+        os.stat(_without_nul(path))
     except OSError as error:
         if error.errno not in _ABSENT:
             yield Failure(agent, str(read_error(path, error)))
@@ -144,13 +144,13 @@ def archived_place(path: str | Path) -> "VirtualPath | None":
     """What a path into the archive leads to. None for any other path."""
     if ARCHIVE_MARK not in os.fspath(path):
         return None
-    from agent_session_context.readers.archived.virtual_paths import place_of
+    from agent_session_context.readers.archived.virtual_paths import parse_virtual_path
 
-    return place_of(path)
+    return parse_virtual_path(path)
 
 
 def archive_notes(paths: Mapping[str, str | Path]) -> list[str]:
-    """A line if any of these sessions, given by uid, is read from a copy that outdoes its store."""
+    """A warning if any of these sessions, given by uid, is read from a fuller archived copy."""
     places = ((uid, archived_place(path)) for uid, path in paths.items())
     uids = [uid for uid, place in places if place and place.outdoes_original]
     others = f" (and likewise {len(uids) - 1:,} more)" if len(uids) > 1 else ""
@@ -167,7 +167,7 @@ def open_file(path: Path, buffering: int = _BUFFER) -> BinaryIO:
             if not place.is_live:
                 return place.open()
             path = place.original
-        file = open(_possible(path), "rb", buffering, opener=_without_blocking)  # noqa: SIM115
+        file = open(_without_nul(path), "rb", buffering, opener=_without_blocking)  # noqa: SIM115
     except OSError as error:
         raise read_error(path, error) from error
     if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
@@ -186,13 +186,13 @@ def read_error(path: str | Path, error: OSError) -> AgentContextError:
 def cached_by_folder(function: Callable[[Path], T]) -> Callable[[Path], T]:
     """Decorate a function of a folder. Callers share its result, and must not change it."""
 
-    @lru_cache(_FOLDERS_KEPT)
+    @lru_cache(_CACHED_FOLDERS)
     def cached(folder: Path, stamp: object) -> T:
         return function(folder)
 
     @wraps(function)
     def current(folder: Path) -> T:
-        stamp = _settled_stamp(folder)
+        stamp = _stable_stamp(folder)
         return function(folder) if stamp is None else cached(folder, stamp)
 
     return current
@@ -207,11 +207,11 @@ def folders_in(folder: Path) -> dict[str, Path]:
 def _listing(folder: str | Path) -> "list[os.DirEntry[str]] | list[VirtualPath]":
     if place := archived_place(folder):
         return list(place.children())
-    with os.scandir(_possible(folder)) as listing:
+    with os.scandir(_without_nul(folder)) as listing:
         return list(listing)
 
 
-def _possible(path: str | Path) -> str:
+def _without_nul(path: str | Path) -> str:
     """A name built from a recorded id may hold a NUL. No such file exists, but Python objects."""
     name = os.fspath(path)
     if "\0" in name:
@@ -224,7 +224,7 @@ def _without_blocking(path: str, flags: int) -> int:
     return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
 
 
-def _settled_stamp(folder: Path) -> tuple[int, int, int] | None:
+def _stable_stamp(folder: Path) -> tuple[int, int, int] | None:
     """None if the folder changed within this tick, so that another change might not show."""
     try:
         status = os.stat(folder)

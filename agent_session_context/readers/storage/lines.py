@@ -1,10 +1,11 @@
 """Streams the records of a JSON Lines file, plain or compressed, whatever state it is in."""
 
 import os
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, Generic, TypeVar, cast
+from typing import BinaryIO, Generic, NamedTuple, TypeVar, cast
 
 from agent_session_context.model.events import Problem, ProblemCode
 from agent_session_context.readers.storage.decoding import Decoder
@@ -133,6 +134,36 @@ class Lines(Generic[R]):
         return self.problem(code)
 
 
+class Prefix(NamedTuple):
+    """The first `size` bytes of a file, by checksum: it shows that the file has only grown.
+
+    Size, time, inode and both ends can all survive an edit, so every byte is summed. That is much
+    faster than parsing them again. Methods raise as a reader does.
+    """
+
+    size: int = 0
+    checksum: int = 0
+
+    def starts(self, path: Path) -> bool:
+        """Whether the file still starts with these bytes."""
+        return Prefix().extended(path, self.size) == self
+
+    def extended(self, path: Path, end: int | None = None) -> "Prefix":
+        """This prefix with the file's further bytes, up to `end` or else all of them."""
+        size, checksum = self
+        try:
+            with open_file(path, buffering=0) as file:
+                file.seek(size)
+                while chunk := file.read(
+                    _BUFFER if end is None else max(0, min(_BUFFER, end - size))
+                ):
+                    size += len(chunk)
+                    checksum = zlib.crc32(chunk, checksum)
+        except OSError as error:
+            raise read_error(path, error) from error
+        return Prefix(size, checksum)
+
+
 def is_compressed(path: Path) -> bool:
     """Whether the file's name says that it is in zstd."""
     return path.name.lower().endswith(".zst")
@@ -179,7 +210,7 @@ def _opened(path: Path, buffer: int) -> Iterator[BinaryIO]:
         if not is_compressed(path):
             yield file
             return
-        from agent_session_context.readers.storage.zstandard import zstd
+        from agent_session_context.readers.storage.compression import zstd
 
         try:
             yield cast(BinaryIO, stack.enter_context(zstd.ZstdFile(file)))

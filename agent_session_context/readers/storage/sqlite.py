@@ -39,7 +39,7 @@ _BATCH = 64
 _LOCKED = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_PROTOCOL")
 _CORRUPT = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 # What a reader that may not write meets while a writer opens, recovers or closes the database.
-_PASSING = ("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_PROTOCOL")
+_TRANSIENT = ("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_PROTOCOL")
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,7 +141,7 @@ def database_image(tables: Iterable[TableRows]) -> bytes:
 
 
 class _Progress:
-    """What has been handed on. A later attempt may carry on only if it begins the same way."""
+    """A checksum of the items yielded. A retry may continue only if it yields the same first."""
 
     def __init__(self) -> None:
         self.count = 0
@@ -167,7 +167,7 @@ def _checked(path: Path, read: Callable[[Database], Iterable[T]]) -> Iterator[T]
             return
         except (sqlite3.Error, UnicodeDecodeError) as error:  # a message may quote corrupt bytes
             failure = _failure(path, error)
-            if access.held() and not (access.locks and _code(error).startswith(_PASSING)):
+            if access.held() and not (access.locks and _code(error).startswith(_TRANSIENT)):
                 raise failure from error
         except _RacedError:
             failure = _changing(path)

@@ -28,10 +28,10 @@ from agent_session_context.model.session import Session
 from agent_session_context.readers.agents.amp.calls import TOOLS, result_of, text_of
 from agent_session_context.readers.agents.amp.records import DECODER, Block, Record, State, Tokens
 from agent_session_context.readers.parsing.content import opaque
-from agent_session_context.readers.parsing.failures import client_failure
+from agent_session_context.readers.parsing.error_text import client_failure
+from agent_session_context.readers.parsing.scalars import parse_time
 from agent_session_context.readers.parsing.tools import make_call
 from agent_session_context.readers.storage.documents import Document
-from agent_session_context.readers.storage.times import parse_time
 
 _BLOCKS = ("text", "thinking", "redacted_thinking", "tool_use", "tool_result", "image")
 

@@ -11,10 +11,10 @@ from agent_session_context.readers.agents.amp.parser import read_thread
 from agent_session_context.readers.agents.amp.records import BRIEF, OUTLINE, Brief, Outline, Time
 from agent_session_context.readers.contract import Diagnostics, Entry, Reader, Resumable
 from agent_session_context.readers.listing import file_entries, file_entry, make_title
+from agent_session_context.readers.parsing.scalars import parse_time
 from agent_session_context.readers.parsing.tools import path_from_uri
 from agent_session_context.readers.storage.documents import Document, read_document
 from agent_session_context.readers.storage.folders import walk
-from agent_session_context.readers.storage.times import parse_time
 from agent_session_context.system.environment import Home
 
 _ID_PREFIX = "T-"

@@ -20,11 +20,10 @@ from agent_session_context.model.messages import (
 )
 from agent_session_context.readers.agents.antigravity.prompts import PLAN_FILE
 from agent_session_context.readers.agents.antigravity.records import StepRecord, ToolCall
-from agent_session_context.readers.parsing.counts import milliseconds_between
 from agent_session_context.readers.parsing.edits import file_name, text_after
+from agent_session_context.readers.parsing.scalars import milliseconds_between, parse_time
 from agent_session_context.readers.parsing.tools import Tool, make_call, plan_items
 from agent_session_context.readers.storage.decoding import embedded_json
-from agent_session_context.readers.storage.times import parse_time
 
 TOOLS = {
     "run_command": Tool("shell", ("CommandLine",)),

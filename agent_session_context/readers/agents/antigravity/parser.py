@@ -43,9 +43,9 @@ from agent_session_context.readers.agents.antigravity.records import (
     StepRecord,
 )
 from agent_session_context.readers.parsing.content import prompt_or_task
-from agent_session_context.readers.parsing.failures import client_failure
+from agent_session_context.readers.parsing.error_text import client_failure
+from agent_session_context.readers.parsing.scalars import parse_time
 from agent_session_context.readers.storage.lines import SMALL_BUFFER, Lines
-from agent_session_context.readers.storage.times import parse_time
 
 _OPENING_REPLIES = 2
 

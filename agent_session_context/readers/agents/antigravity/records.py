@@ -5,7 +5,7 @@ A conversation's logs are in `<root>/brain/<id>/.system_generated/logs/`.
 
 from typing import Any
 
-from agent_session_context.readers.parsing.counts import Count
+from agent_session_context.readers.parsing.scalars import Count
 from agent_session_context.readers.storage.decoding import Decoder, Shape
 
 AGENT = "antigravity"

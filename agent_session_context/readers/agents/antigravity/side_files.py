@@ -15,6 +15,7 @@ from agent_session_context.readers.agents.antigravity.records import (
     TYPED_LINES,
     TypedLine,
 )
+from agent_session_context.readers.parsing.scalars import parse_time
 from agent_session_context.readers.parsing.tools import path_from_uri
 from agent_session_context.readers.storage.decoding import embedded_json
 from agent_session_context.readers.storage.documents import read_document
@@ -27,7 +28,6 @@ from agent_session_context.readers.storage.folders import (
 )
 from agent_session_context.readers.storage.lines import Lines
 from agent_session_context.readers.storage.sqlite import Database, database_stamp, read_database
-from agent_session_context.readers.storage.times import parse_time
 
 _HISTORY = "history.jsonl"
 _LATEST = "cache/last_conversations.json"

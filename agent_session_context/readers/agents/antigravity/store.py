@@ -28,6 +28,7 @@ from agent_session_context.readers.agents.antigravity.side_files import (
 )
 from agent_session_context.readers.contract import Entry, Reader, Resumable, Subagents
 from agent_session_context.readers.listing import last_time, read_metadata
+from agent_session_context.readers.parsing.scalars import parse_time
 from agent_session_context.readers.parsing.subagents import with_spawns
 from agent_session_context.readers.storage.folders import (
     access_failures,
@@ -36,7 +37,6 @@ from agent_session_context.readers.storage.folders import (
     stat_file,
     subfolders,
 )
-from agent_session_context.readers.storage.times import parse_time
 from agent_session_context.system.environment import Home
 
 _CLI_ROOT = "antigravity-cli"

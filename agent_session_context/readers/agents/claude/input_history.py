@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from agent_session_context.readers.input_history import Input, InputHistory, Json, command_in
+from agent_session_context.readers.parsing.scalars import parse_time
 from agent_session_context.readers.storage.folders import stat_file
-from agent_session_context.readers.storage.times import parse_time
 
 _PASTE = re.compile(r"\[(?:Pasted text|\.\.\.Truncated text) #\d+(?: \+\d+ lines?)?(?:\.\.\.)?\]")
 # A shell command; and, in some versions, a note for CLAUDE.md and a task for the web.

@@ -14,9 +14,9 @@ from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.events import Problem
 from agent_session_context.model.mcp import LoggedCall, McpConnection, McpLog
 from agent_session_context.model.session import Failure, Session
-from agent_session_context.readers.parsing.failures import failure_category
+from agent_session_context.readers.parsing.error_text import failure_category
 from agent_session_context.readers.storage.decoding import Decoder, Shape
-from agent_session_context.readers.storage.folders import Found, walk
+from agent_session_context.readers.storage.folders import FoundFile, walk
 from agent_session_context.readers.storage.lines import SMALL_BUFFER, Lines
 from agent_session_context.system.environment import Home
 
@@ -130,12 +130,12 @@ def _index(projects: tuple[Path, ...]) -> _Index:
     return _Index(by_session, is_complete)
 
 
-def _log_files(projects: tuple[Path, ...]) -> Iterator[Found | Failure]:
+def _log_files(projects: tuple[Path, ...]) -> Iterator[FoundFile | Failure]:
     for project in projects:
         yield from walk("claude", project, 1, lambda name: name.endswith(".jsonl"))
 
 
-def _file_name(found: Found) -> str:
+def _file_name(found: FoundFile) -> str:
     """A log is named for the time at which it was begun."""
     return found[0].name
 

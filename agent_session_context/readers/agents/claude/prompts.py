@@ -17,7 +17,7 @@ from agent_session_context.readers.agents.claude.records import (
     blocks_of,
 )
 from agent_session_context.readers.parsing.content import join_text, lookup_prefix
-from agent_session_context.readers.storage.times import parse_time
+from agent_session_context.readers.parsing.scalars import parse_time
 
 _TERMINAL_SOURCES = ("typed", "queued")
 _INTERRUPTED = "[Request interrupted by user"

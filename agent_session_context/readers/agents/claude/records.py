@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from agent_session_context.readers.parsing.counts import Count
+from agent_session_context.readers.parsing.scalars import Count
 from agent_session_context.readers.storage.decoding import Decoder, Shape
 
 SUFFIX = ".jsonl"

@@ -40,6 +40,8 @@ from agent_session_context.readers.contract import (
 )
 from agent_session_context.readers.line_reader import Cursor, LineReader, Parser
 from agent_session_context.readers.listing import file_entry
+from agent_session_context.readers.parsing.scalars import parse_time
+from agent_session_context.readers.storage.documents import retention_period, setting
 from agent_session_context.readers.storage.folders import (
     cached_by_folder,
     file_stamp,
@@ -48,8 +50,6 @@ from agent_session_context.readers.storage.folders import (
     walk,
 )
 from agent_session_context.readers.storage.lines import SMALL_BUFFER, Lines, is_named_as_lines
-from agent_session_context.readers.storage.settings import days_kept, setting
-from agent_session_context.readers.storage.times import parse_time
 from agent_session_context.system.agents import CLAUDE
 from agent_session_context.system.environment import Home
 
@@ -96,7 +96,7 @@ class ClaudeReader(
     def time_of(self, record: Record) -> datetime | None:
         return parse_time(record.timestamp)
 
-    def bears_on_title(self, record: Record) -> bool:
+    def affects_title(self, record: Record) -> bool:
         return record.type in ("ai-title", "custom-title")
 
     def read_prompts(self, session: Session) -> Iterator[Event]:
@@ -128,7 +128,7 @@ class ClaudeReader(
         record = _first_conversation_record(session.path)
         return record.forked_from.session_id if record and record.forked_from else None
 
-    def sequels(self, session: Session, since: datetime) -> Iterator[Session]:
+    def successor_candidates(self, session: Session, since: datetime) -> Iterator[Session]:
         if session.subagent or not is_in_a_store(session.path):
             return
         found = walk(self.agent, session.path.parent, 0, is_session_name)
@@ -156,7 +156,7 @@ class ClaudeReader(
     def retention(self, home: Home) -> timedelta | None:
         path = CLAUDE.settings_in(home) / "settings.json"
         days = setting(path, "cleanupPeriodDays")
-        return days_kept(_DAYS_KEPT if days is None else days, path)
+        return retention_period(_DAYS_KEPT if days is None else days, path)
 
     def log_locations(self, home: Home) -> list[Path]:
         from agent_session_context.readers.agents.claude.mcp_logs import log_roots

@@ -31,6 +31,7 @@ from agent_session_context.readers.agents.codex.records import (
     Payload,
 )
 from agent_session_context.readers.parsing.content import join_text
+from agent_session_context.readers.parsing.scalars import parse_time
 from agent_session_context.readers.parsing.tools import (
     Tool,
     absolute,
@@ -39,7 +40,6 @@ from agent_session_context.readers.parsing.tools import (
     patched_paths,
     path_from_uri,
 )
-from agent_session_context.readers.storage.times import parse_time
 
 _HEADER = re.compile(
     r"(?:Command: (?s:.*?)\n(?=Chunk ID:|Wall time))?"  # the command may run over several lines

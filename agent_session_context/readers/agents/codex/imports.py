@@ -15,10 +15,10 @@ from agent_session_context.model.events import Event, Problem, Response
 from agent_session_context.model.messages import Injected, Message, Reply, Words, text_of
 from agent_session_context.readers.agents.codex.records import DECODER, Payload
 from agent_session_context.readers.agents.codex.rollouts import root_of
+from agent_session_context.readers.parsing.scalars import parse_time
 from agent_session_context.readers.storage.decoding import Decoder, Shape
 from agent_session_context.readers.storage.documents import read_document
 from agent_session_context.readers.storage.lines import SMALL_BUFFER, tail
-from agent_session_context.readers.storage.times import parse_time
 
 _LEDGER = "external_agent_session_imports.json"
 _IN_HOME = re.compile(r"[\\/](\.(?:claude|cursor)[\\/].*)")

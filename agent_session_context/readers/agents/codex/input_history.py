@@ -5,8 +5,8 @@ import tomllib
 from pathlib import Path
 
 from agent_session_context.readers.input_history import Input, InputHistory, Json, command_in
+from agent_session_context.readers.parsing.scalars import parse_time
 from agent_session_context.readers.storage.documents import read_bytes
-from agent_session_context.readers.storage.times import parse_time
 
 _MENTION = re.compile(r"\[([$@][^\[\]\s]{1,200})\]\([^()\n]{1,1000}\)")
 _INIT_PROMPT = "Generate a file named AGENTS.md"

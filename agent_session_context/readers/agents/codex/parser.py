@@ -54,10 +54,9 @@ from agent_session_context.readers.agents.codex.records import (
 )
 from agent_session_context.readers.line_reader import Parser
 from agent_session_context.readers.parsing.content import join_text
-from agent_session_context.readers.parsing.counts import uncached
-from agent_session_context.readers.parsing.failures import client_failure
+from agent_session_context.readers.parsing.error_text import client_failure
+from agent_session_context.readers.parsing.scalars import parse_time, uncached
 from agent_session_context.readers.storage.lines import Lines
-from agent_session_context.readers.storage.times import parse_time
 
 At = Lines[Record]
 Handler = Callable[[Record, Payload, At], Sequence[Event]]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from agent_session_context.model.session import Failure
 from agent_session_context.readers.agents.codex.records import DECODER, HistoryBase, Payload, Record
-from agent_session_context.readers.storage.folders import Found, NameIndex, walk
+from agent_session_context.readers.storage.folders import FoundFile, NameIndex, walk
 from agent_session_context.readers.storage.lines import (
     SMALL_BUFFER,
     Lines,
@@ -62,7 +62,7 @@ def root_of(path: Path) -> Path | None:
     return next((up.parent for up in path.parents[: _DEPTH + 1] if up.name in FOLDERS), None)
 
 
-def find(folders: list[Path], containing: str = "") -> Iterator[Found | Failure]:
+def find(folders: list[Path], containing: str = "") -> Iterator[FoundFile | Failure]:
     """The rollouts in these folders whose name contains some text."""
     for folder in folders:
         yield from walk(

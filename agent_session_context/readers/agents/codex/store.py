@@ -29,10 +29,10 @@ from agent_session_context.readers.contract import (
 )
 from agent_session_context.readers.line_reader import Cursor, LineReader, Parser
 from agent_session_context.readers.listing import make_title
+from agent_session_context.readers.parsing.scalars import parse_time
 from agent_session_context.readers.storage.decoding import Decoder, Shape
-from agent_session_context.readers.storage.folders import Found, stat_file
+from agent_session_context.readers.storage.folders import FoundFile, stat_file
 from agent_session_context.readers.storage.lines import Lines, first_record, is_named_as_lines
-from agent_session_context.readers.storage.times import parse_time
 from agent_session_context.system.agents import CODEX
 from agent_session_context.system.environment import Home
 
@@ -96,7 +96,7 @@ class CodexReader(
     def time_of(self, record: Record) -> datetime | None:
         return parse_time(record.timestamp)
 
-    def bears_on_title(self, record: Record) -> bool:
+    def affects_title(self, record: Record) -> bool:
         return False  # titles are kept in an index beside the rollouts
 
     def cursor(self, session: Session) -> Cursor[Record] | None:
@@ -120,7 +120,7 @@ class CodexReader(
         meta = rollouts.read_meta(session.path)
         return meta.git.repository_url if meta and meta.git else None
 
-    def sequels(self, session: Session, since: datetime) -> Iterator[Session]:
+    def successor_candidates(self, session: Session, since: datetime) -> Iterator[Session]:
         """No record links them, so these are the later threads in the same folder, oldest first."""
         found = self._threads(rollouts.folders_around(session.path), "")
         entries = (entry for entry in found if isinstance(entry, Entry) and entry.id != session.id)
@@ -175,7 +175,7 @@ class CodexReader(
         return self._entry(thread_id, files) if files else None
 
     def _threads(self, folders: list[Path], prefix: str) -> Iterator[Entry | Failure]:
-        threads: defaultdict[str, list[Found]] = defaultdict(list)
+        threads: defaultdict[str, list[FoundFile]] = defaultdict(list)
         for found in rollouts.find(folders, prefix):
             if isinstance(found, Failure):
                 yield found
@@ -184,7 +184,7 @@ class CodexReader(
         for thread_id, files in threads.items():
             yield self._entry(thread_id, files)
 
-    def _entry(self, thread_id: str, files: list[Found]) -> Entry:
+    def _entry(self, thread_id: str, files: list[FoundFile]) -> Entry:
         if len(files) > 1:
             files.sort(key=lambda found: rollouts.age_order(found[0]))
         live, status = files[-1]

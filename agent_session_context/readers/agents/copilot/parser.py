@@ -49,14 +49,13 @@ from agent_session_context.readers.agents.copilot.records import (
 )
 from agent_session_context.readers.line_reader import Parser
 from agent_session_context.readers.listing import make_title
-from agent_session_context.readers.parsing.counts import uncached
-from agent_session_context.readers.parsing.failures import client_failure
+from agent_session_context.readers.parsing.error_text import client_failure
+from agent_session_context.readers.parsing.scalars import parse_time, uncached
 from agent_session_context.readers.parsing.subagents import embedded_subagent
 from agent_session_context.readers.parsing.tools import plan_items
 from agent_session_context.readers.storage.folders import stat_file
 from agent_session_context.readers.storage.lines import Lines
 from agent_session_context.readers.storage.sqlite import Database, read_database
-from agent_session_context.readers.storage.times import parse_time
 
 At = Lines[Record]
 

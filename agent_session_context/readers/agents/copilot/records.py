@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, field
 
-from agent_session_context.readers.parsing.counts import Count
+from agent_session_context.readers.parsing.scalars import Count
 from agent_session_context.readers.storage.decoding import Decoder, Shape
 
 SESSIONS = "session-state"

@@ -29,11 +29,11 @@ from agent_session_context.readers.listing import (
     make_title,
     with_side_files,
 )
+from agent_session_context.readers.parsing.scalars import parse_time
 from agent_session_context.readers.storage.documents import read_bytes
 from agent_session_context.readers.storage.folders import stat_file, subfolders, walk
 from agent_session_context.readers.storage.lines import first_record
 from agent_session_context.readers.storage.sqlite import TableRows, read_database
-from agent_session_context.readers.storage.times import parse_time
 from agent_session_context.system.environment import Home
 
 _SIDE_FILES = (WORKSPACE, TODOS, f"{TODOS}-wal")

@@ -26,6 +26,7 @@ from agent_session_context.readers.agents.cursor.records import CHAT_METAS, CHAT
 from agent_session_context.readers.agents.cursor.state import State
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.listing import make_title
+from agent_session_context.readers.parsing.scalars import parse_time
 from agent_session_context.readers.storage.documents import read_document
 from agent_session_context.readers.storage.folders import cached_by_folder, stat_file, subfolders
 from agent_session_context.readers.storage.sqlite import (
@@ -34,7 +35,6 @@ from agent_session_context.readers.storage.sqlite import (
     read_database,
     stream_database,
 )
-from agent_session_context.readers.storage.times import parse_time
 
 _UNTITLED = "New Agent"
 _META_KEY = "0"

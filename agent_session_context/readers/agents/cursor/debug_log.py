@@ -13,10 +13,10 @@ from agent_session_context.model.events import Event, Response, Usage
 from agent_session_context.model.mcp import McpConnection, McpFailure, McpLog
 from agent_session_context.model.messages import Message
 from agent_session_context.model.session import Failure
-from agent_session_context.readers.parsing.failures import failure_category
+from agent_session_context.readers.parsing.error_text import failure_category
+from agent_session_context.readers.parsing.scalars import parse_time
 from agent_session_context.readers.storage.decoding import embedded_json
 from agent_session_context.readers.storage.folders import cached_by_folder, open_file, walk
-from agent_session_context.readers.storage.times import parse_time
 from agent_session_context.system.agents import CURSOR
 from agent_session_context.system.environment import Home
 

@@ -31,8 +31,9 @@ from agent_session_context.readers.agents.cursor.records import (
 )
 from agent_session_context.readers.agents.cursor.state import State
 from agent_session_context.readers.contract import Entry
-from agent_session_context.readers.databases import entries_in, json_cell, nominal_size
 from agent_session_context.readers.listing import make_title, read_metadata
+from agent_session_context.readers.parsing.scalars import parse_time
+from agent_session_context.readers.sqlite_stores import entries_in, json_cell, nominal_size
 from agent_session_context.readers.storage.decoding import embedded_json
 from agent_session_context.readers.storage.sqlite import (
     Database,
@@ -41,7 +42,6 @@ from agent_session_context.readers.storage.sqlite import (
     read_database,
     stream_database,
 )
-from agent_session_context.readers.storage.times import parse_time
 
 _TABLE = "cursorDiskKV"
 """The only table that is read. `ItemTable` holds sign-in tokens."""

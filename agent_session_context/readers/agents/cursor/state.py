@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
+from agent_session_context.readers.parsing.scalars import parse_time
 from agent_session_context.readers.parsing.tools import path_from_uri
-from agent_session_context.readers.storage.times import parse_time
 
 Fetch = Callable[[str], bytes | None]
 """Gives the blob with this hex id, if there is one."""

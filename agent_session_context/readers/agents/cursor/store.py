@@ -40,9 +40,9 @@ from agent_session_context.readers.contract import (
     Resumable,
     Subagents,
 )
-from agent_session_context.readers.databases import only_session
 from agent_session_context.readers.listing import file_entry
 from agent_session_context.readers.parsing.subagents import with_spawns
+from agent_session_context.readers.sqlite_stores import only_session
 from agent_session_context.readers.storage.folders import (
     access_failures,
     stat_file,

@@ -40,11 +40,11 @@ from agent_session_context.readers.agents.cursor.prompts import QUERY, Prompts, 
 from agent_session_context.readers.agents.cursor.records import LINES, Block, Line, Stored
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.listing import last_time, read_metadata
-from agent_session_context.readers.parsing.failures import client_failure
+from agent_session_context.readers.parsing.error_text import client_failure
+from agent_session_context.readers.parsing.scalars import parse_time
 from agent_session_context.readers.storage.decoding import embedded_json
 from agent_session_context.readers.storage.folders import open_file, read_error
 from agent_session_context.readers.storage.lines import SMALL_BUFFER, Lines
-from agent_session_context.readers.storage.times import parse_time
 
 _EVENTS_TO_FIND_PROJECT = 50
 _LONGEST_PATH = 4096

@@ -11,9 +11,12 @@ from agent_session_context.readers.agents.devin.records import (
     Timing,
     ToolCall,
 )
-from agent_session_context.readers.parsing.counts import milliseconds_between, whole_milliseconds
+from agent_session_context.readers.parsing.scalars import (
+    milliseconds_between,
+    parse_time,
+    whole_milliseconds,
+)
 from agent_session_context.readers.parsing.tools import Tool, make_call
-from agent_session_context.readers.storage.times import parse_time
 
 TOOLS = {
     "exec": Tool("shell", ("command",)),

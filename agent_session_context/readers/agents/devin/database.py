@@ -7,7 +7,7 @@ from typing import NamedTuple
 from agent_session_context.model.errors import SessionNotFound
 from agent_session_context.model.events import ProblemCode
 from agent_session_context.model.session import Failure
-from agent_session_context.readers.agents.devin.forest import Forest, Node
+from agent_session_context.readers.agents.devin.message_trees import MessageTrees, Node
 from agent_session_context.readers.agents.devin.records import (
     AGENT,
     CONTENT,
@@ -17,7 +17,8 @@ from agent_session_context.readers.agents.devin.records import (
     RowMetadata,
 )
 from agent_session_context.readers.contract import Entry
-from agent_session_context.readers.databases import (
+from agent_session_context.readers.parsing.scalars import parse_time
+from agent_session_context.readers.sqlite_stores import (
     id_cell,
     json_cell,
     latest_time,
@@ -26,7 +27,6 @@ from agent_session_context.readers.databases import (
     text_cell,
 )
 from agent_session_context.readers.storage.sqlite import Database, TableRows
-from agent_session_context.readers.storage.times import parse_time
 
 _NODES = "message_nodes"
 _OWN_TABLES = (_NODES, "subagent_heads", "prompt_history", "tool_call_state")
@@ -106,9 +106,9 @@ class Tables:
             row = _NO_METADATA if facts in (None, "", "null") else json_cell(facts, ROW_METADATA)
             yield Node(id_, parent, rowid, at, outline, row or _NO_METADATA, row is None)
 
-    def forest(self, header: Header) -> Forest:
+    def message_trees(self, header: Header) -> MessageTrees:
         """All of the session's nodes, without their content."""
-        return Forest(self.nodes(header.id), header.tip, self.heads(header.id))
+        return MessageTrees(self.nodes(header.id), header.tip, self.heads(header.id))
 
     def content(self, node: Node, lost: list[ProblemCode] | None = None) -> Content | None:
         """What a node says. `lost` is as for `Decoder.convert`."""

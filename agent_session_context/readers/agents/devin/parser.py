@@ -32,7 +32,7 @@ from agent_session_context.model.messages import (
 )
 from agent_session_context.readers.agents.devin.calls import read_call, read_result
 from agent_session_context.readers.agents.devin.database import Header, Tables, Typed
-from agent_session_context.readers.agents.devin.forest import Forest, Node
+from agent_session_context.readers.agents.devin.message_trees import MessageTrees, Node
 from agent_session_context.readers.agents.devin.records import (
     MODEL_ROLES,
     Block,
@@ -54,38 +54,38 @@ class DevinParser:
     """Reads the main conversation, or that of the subagent with `agent_id`."""
 
     def __init__(
-        self, tables: Tables, header: Header, forest: Forest, agent_id: str | None = None
+        self, tables: Tables, header: Header, trees: MessageTrees, agent_id: str | None = None
     ) -> None:
         self._tables = tables
         self._header = header
-        self._forest = forest
+        self._trees = trees
         self._agent_id = agent_id
-        self._history = forest.history(agent_id)
-        self._owned = forest.owned(agent_id)
+        self._history = trees.history(agent_id)
+        self._owned = trees.owned(agent_id)
         self._kept = _first_of_each(self._history.nodes.values())
-        others = set() if agent_id else forest.handed_off - self._history.nodes.keys()
+        others = set() if agent_id else trees.handed_off - self._history.nodes.keys()
         self._repeats = _count_repeats(node for node in self._owned if node.id not in others)
         self._abandoned_calls = _find_abandoned_calls(self._kept)
         self._compacted: set[int] = set()
 
     def events(self) -> Iterator[Event]:
         """All of the conversation's events."""
-        header, forest, is_main = self._header, self._forest, self._agent_id is None
+        header, trees, is_main = self._header, self._trees, self._agent_id is None
         responses = _find_responses(self._owned)
         models = [response.model for response in responses.values() if response.model]
         title = header.title if is_main else None
         yield Details(cwd=header.cwd, title=title, model=models[-1] if models else header.model)
         yield from self._history.problems
         yield from (
-            Problem("malformed_record", "a node with no id") for _ in range(forest.lost_rows)
+            Problem("malformed_record", "a node with no id") for _ in range(trees.lost_rows)
         )
-        if not forest.nodes:
+        if not trees.nodes:
             typed = list(_from_typed_lines(self._tables.typed_lines(header.id)))
             if any(isinstance(message.parts[0], Words) for message in typed):
                 yield Problem("missing_history", "the session's messages")
             yield from typed
-        rewound = _first_of_each(forest.rewound()) if is_main else []
-        nodes = list(heapq.merge(self._kept, rewound, key=forest.number))
+        rewound = _first_of_each(trees.rewound()) if is_main else []
+        nodes = list(heapq.merge(self._kept, rewound, key=trees.number))
         # Abandoned attempts cost tokens too. They go first, where no round trip can claim them.
         shown = set(map(_request_key, nodes))
         yield from (response for key, response in responses.items() if key not in shown)
@@ -94,7 +94,7 @@ class DevinParser:
             if response := responses.pop(_request_key(node), None):
                 yield response
         if rewound:
-            yield TakenBack(frozenset(map(forest.number, rewound)))
+            yield TakenBack(frozenset(map(trees.number, rewound)))
         # Only the current mode is kept, and it says nothing of the turns above.
         yield Details(permission_mode=header.mode)
 
@@ -114,7 +114,7 @@ class DevinParser:
         else:
             yield from (Problem(code, place) for code in lost)
             role, parts = spoken
-            index, facts = self._forest.number(node), outline.metadata
+            index, facts = self._trees.number(node), outline.metadata
             request = _request_key(node) if outline.role in MODEL_ROLES else None
             model = facts.generation_model
             yield Message(index, role, tuple(parts), node.at, node.key, request, model)

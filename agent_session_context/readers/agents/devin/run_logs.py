@@ -11,10 +11,10 @@ from pathlib import Path
 
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.mcp import McpConnection, McpLogState
-from agent_session_context.readers.parsing.failures import failure_category
+from agent_session_context.readers.parsing.error_text import failure_category
+from agent_session_context.readers.parsing.scalars import parse_time
 from agent_session_context.readers.storage.documents import read_bytes
 from agent_session_context.readers.storage.folders import NameIndex, open_file
-from agent_session_context.readers.storage.times import parse_time
 
 _SLACK = timedelta(seconds=2)
 _MILLISECOND = timedelta(milliseconds=1)

@@ -10,7 +10,7 @@ from agent_session_context.model.mcp import McpLog
 from agent_session_context.model.messages import Message, Words
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.readers.agents.devin.database import Header, Tables
-from agent_session_context.readers.agents.devin.forest import Forest
+from agent_session_context.readers.agents.devin.message_trees import MessageTrees
 from agent_session_context.readers.agents.devin.parser import DevinParser
 from agent_session_context.readers.agents.devin.records import AGENT, MODEL_ROLES
 from agent_session_context.readers.agents.devin.run_logs import Run, find_run, lock_holder
@@ -23,8 +23,8 @@ from agent_session_context.readers.contract import (
     Resumable,
     Subagents,
 )
-from agent_session_context.readers.databases import entries_in, only_session
 from agent_session_context.readers.listing import make_title
+from agent_session_context.readers.sqlite_stores import entries_in, only_session
 from agent_session_context.readers.storage.sqlite import (
     Database,
     TableRows,
@@ -67,8 +67,8 @@ class DevinReader(Reader, Subagents, Resumable, Archivable, McpLogs, FastPrompts
             tables = Tables(database)
             if session.subagent or not (spawned or tables.heads(session.id)):
                 return []
-            forest = tables.forest(tables.header(session.id))
-            found = (_subagent(session, forest, agent_id) for agent_id in forest.subagent_tips)
+            trees = tables.message_trees(tables.header(session.id))
+            found = (_subagent(session, trees, agent_id) for agent_id in trees.subagent_tips)
             return [child for child in found if not child.empty]
 
         return iter(read_database(session.path, children))
@@ -121,19 +121,19 @@ def _stream(session: Session) -> Iterator[Event]:
 
 def _events(tables: Tables, session: Session) -> Iterator[Event]:
     header = tables.header(_main_id(session))
-    forest = tables.forest(header)
+    trees = tables.message_trees(header)
     agent_id = session.id.removeprefix(f"{header.id}:") if session.subagent else None
-    if agent_id is not None and agent_id not in forest.subagent_tips:
+    if agent_id is not None and agent_id not in trees.subagent_tips:
         raise SessionNotFound(f"{session.uid} is no longer in {session.path}")
-    return DevinParser(tables, header, forest, agent_id).events()
+    return DevinParser(tables, header, trees, agent_id).events()
 
 
 def _describe(tables: Tables, entry: Entry) -> Session:
     parent_id, colon, agent_id = entry.id.rpartition(":")
     if colon and entry.id not in tables.visible_ids():
-        forest = tables.forest(tables.header(parent_id))
-        if agent_id in forest.subagent_tips:
-            return _subagent(_describe(tables, entry._replace(id=parent_id)), forest, agent_id)
+        trees = tables.message_trees(tables.header(parent_id))
+        if agent_id in trees.subagent_tips:
+            return _subagent(_describe(tables, entry._replace(id=parent_id)), trees, agent_id)
     header = tables.header(entry.id)
     spoken, first_prompt = _opening(tables, header)
     return Session(
@@ -158,14 +158,14 @@ def _opening(tables: Tables, header: Header) -> tuple[bool, str | None]:
             return True, content.text if content else None
         if node and node.role in MODEL_ROLES:
             return True, None
-    events = DevinParser(tables, header, tables.forest(header)).events()
+    events = DevinParser(tables, header, tables.message_trees(header)).events()
     parts = (part for event in events if isinstance(event, Message) for part in event.parts)
     typed = next((part.text for part in parts if isinstance(part, Words)), None)
     return typed is not None, typed
 
 
-def _subagent(parent: Session, forest: Forest, agent_id: str) -> Session:
-    nodes = forest.history(agent_id).nodes.values()
+def _subagent(parent: Session, trees: MessageTrees, agent_id: str) -> Session:
+    nodes = trees.history(agent_id).nodes.values()
     times = [node.at for node in nodes if node.at]
     return replace(
         parent,

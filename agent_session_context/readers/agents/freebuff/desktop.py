@@ -19,17 +19,17 @@ from agent_session_context.model.messages import (
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.readers.agents.freebuff.calls import call_of
 from agent_session_context.readers.contract import Entry
-from agent_session_context.readers.databases import (
+from agent_session_context.readers.listing import read_metadata
+from agent_session_context.readers.parsing.content import opaque
+from agent_session_context.readers.parsing.scalars import parse_time
+from agent_session_context.readers.sqlite_stores import (
     id_cell,
     json_cell,
     latest_time,
     text_cell,
 )
-from agent_session_context.readers.listing import read_metadata
-from agent_session_context.readers.parsing.content import opaque
 from agent_session_context.readers.storage.decoding import Decoder, Shape
 from agent_session_context.readers.storage.sqlite import Database, TableRows, database_stamp
-from agent_session_context.readers.storage.times import parse_time
 
 _UNTITLED = "New thread"
 _INJECTED_STARTS = ("<system>", "<since_")

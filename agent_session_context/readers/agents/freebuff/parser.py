@@ -44,7 +44,7 @@ from agent_session_context.readers.agents.freebuff.records import (
 )
 from agent_session_context.readers.listing import make_title
 from agent_session_context.readers.parsing.content import opaque
-from agent_session_context.readers.parsing.failures import client_failure
+from agent_session_context.readers.parsing.error_text import client_failure
 from agent_session_context.readers.parsing.subagents import embedded_subagent
 from agent_session_context.readers.storage.documents import Document
 from agent_session_context.readers.storage.folders import stat_file

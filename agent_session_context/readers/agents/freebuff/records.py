@@ -4,8 +4,8 @@ import re
 from datetime import datetime
 from typing import Any
 
+from agent_session_context.readers.parsing.scalars import parse_time
 from agent_session_context.readers.storage.decoding import Decoder, Shape
-from agent_session_context.readers.storage.times import parse_time
 
 MESSAGES = "chat-messages.json"
 RUN_STATE = "run-state.json"

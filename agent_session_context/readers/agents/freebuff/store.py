@@ -31,8 +31,9 @@ from agent_session_context.readers.contract import (
     Resumable,
     Subagents,
 )
-from agent_session_context.readers.databases import entries_in, only_session
 from agent_session_context.readers.listing import Metadata, file_entry, with_side_files
+from agent_session_context.readers.parsing.scalars import parse_time
+from agent_session_context.readers.sqlite_stores import entries_in, only_session
 from agent_session_context.readers.storage.decoding import Decoder
 from agent_session_context.readers.storage.documents import (
     DOCUMENT_LIMIT,
@@ -47,7 +48,6 @@ from agent_session_context.readers.storage.folders import (
     walk,
 )
 from agent_session_context.readers.storage.sqlite import TableRows, read_database, stream_database
-from agent_session_context.readers.storage.times import parse_time
 from agent_session_context.system.agents import FREEBUFF
 from agent_session_context.system.environment import Home
 from agent_session_context.system.git import is_tracked

@@ -5,7 +5,6 @@ from datetime import datetime
 
 from agent_session_context.model.messages import Call, Plan, Refuser, Result, Status, Words
 from agent_session_context.readers.agents.gemini.records import ToolCall, blocks_of
-from agent_session_context.readers.parsing.counts import milliseconds_between
 from agent_session_context.readers.parsing.edits import file_name
 from agent_session_context.readers.parsing.gemini_parts import (
     COMMON_TOOLS,
@@ -17,9 +16,9 @@ from agent_session_context.readers.parsing.gemini_parts import (
     text_in,
     without_hook_output,
 )
+from agent_session_context.readers.parsing.scalars import milliseconds_between, parse_time
 from agent_session_context.readers.parsing.tools import Tool, absolute, make_call
 from agent_session_context.readers.storage.decoding import embedded_json
-from agent_session_context.readers.storage.times import parse_time
 
 _QUESTION = "ask_user"
 TOOLS = {

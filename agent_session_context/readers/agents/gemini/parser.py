@@ -58,12 +58,11 @@ from agent_session_context.readers.agents.gemini.records import (
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.line_reader import Parser
 from agent_session_context.readers.listing import read_metadata
-from agent_session_context.readers.parsing.counts import uncached
-from agent_session_context.readers.parsing.failures import client_failure
+from agent_session_context.readers.parsing.error_text import client_failure
 from agent_session_context.readers.parsing.gemini_parts import text_in
+from agent_session_context.readers.parsing.scalars import parse_time, uncached
 from agent_session_context.readers.storage.documents import Document, read_document
 from agent_session_context.readers.storage.lines import Lines
-from agent_session_context.readers.storage.times import parse_time
 
 _CANCELLED = "Request cancelled."
 _STOCK_REPLIES = (

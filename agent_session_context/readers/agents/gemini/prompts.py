@@ -11,7 +11,7 @@ from agent_session_context.readers.parsing.gemini_parts import (
     text_in,
     without_hook_output,
 )
-from agent_session_context.readers.storage.times import parse_time
+from agent_session_context.readers.parsing.scalars import parse_time
 
 _SUMMARY, SUMMARY_END = "<state_snapshot>", "</state_snapshot>"
 _HOOK_START = "<hook_context>"

@@ -4,8 +4,8 @@ from typing import Any
 
 import msgspec
 
-from agent_session_context.readers.parsing.counts import Count
 from agent_session_context.readers.parsing.gemini_parts import Block, Display
+from agent_session_context.readers.parsing.scalars import Count
 from agent_session_context.readers.storage.decoding import Decoder, Shape
 
 Content = str | Block | list[Block | str] | None

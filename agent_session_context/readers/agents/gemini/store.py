@@ -26,10 +26,10 @@ from agent_session_context.readers.contract import (
 )
 from agent_session_context.readers.line_reader import Cursor, LineReader, Parser
 from agent_session_context.readers.listing import file_entries, file_entry
+from agent_session_context.readers.parsing.scalars import parse_time
 from agent_session_context.readers.parsing.subagents import with_spawns
+from agent_session_context.readers.storage.documents import retention_period, setting
 from agent_session_context.readers.storage.folders import stat_file, subfolders, walk
-from agent_session_context.readers.storage.settings import days_kept, setting
-from agent_session_context.readers.storage.times import parse_time
 from agent_session_context.system.agents import GEMINI
 from agent_session_context.system.environment import Home
 
@@ -138,7 +138,7 @@ class GeminiReader(LineReader[Record], Subagents, ProjectHints, Resumable, Archi
             return None
         stated = str(setting(path, *_RETENTION, "maxAge") or _USUAL_AGE)
         age = re.fullmatch(r"([0-9]{1,9})([hdwm])", stated)
-        return days_kept(int(age[1]) * _DAYS_IN[age[2]] if age else stated, path)
+        return retention_period(int(age[1]) * _DAYS_IN[age[2]] if age else stated, path)
 
     def resume_command(self, session: Session) -> list[str] | None:
         return ["gemini", "--resume", _parent_id(session.path, session.id) or session.id]

@@ -32,8 +32,8 @@ from agent_session_context.readers.agents.grok.records import (
     UpdateMeta,
 )
 from agent_session_context.readers.line_reader import Parser
-from agent_session_context.readers.parsing.counts import uncached
-from agent_session_context.readers.parsing.failures import client_failure
+from agent_session_context.readers.parsing.error_text import client_failure
+from agent_session_context.readers.parsing.scalars import uncached
 from agent_session_context.readers.storage.lines import Lines
 
 _USER = "user_message_chunk"

@@ -10,10 +10,9 @@ from urllib.parse import unquote
 
 from msgspec import field
 
-from agent_session_context.readers.parsing.counts import Count
+from agent_session_context.readers.parsing.scalars import Count, parse_time
 from agent_session_context.readers.storage.decoding import Decoder, Shape
 from agent_session_context.readers.storage.documents import read_bytes
-from agent_session_context.readers.storage.times import parse_time
 
 AGENT = "grok"
 UPDATES = "updates.jsonl"

@@ -9,7 +9,7 @@ from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.events import Details, Event
 from agent_session_context.model.messages import Message
 from agent_session_context.model.session import Failure, Session
-from agent_session_context.readers.agents.grok import remnants
+from agent_session_context.readers.agents.grok import deleted_sessions
 from agent_session_context.readers.agents.grok.chat import read_chat
 from agent_session_context.readers.agents.grok.parser import UpdateParser
 from agent_session_context.readers.agents.grok.records import (
@@ -34,6 +34,7 @@ from agent_session_context.readers.contract import (
 )
 from agent_session_context.readers.line_reader import Cursor, LineReader, Parser
 from agent_session_context.readers.listing import make_title, read_metadata
+from agent_session_context.readers.parsing.scalars import parse_time
 from agent_session_context.readers.storage.documents import read_document
 from agent_session_context.readers.storage.folders import (
     access_failures,
@@ -44,7 +45,6 @@ from agent_session_context.readers.storage.folders import (
 )
 from agent_session_context.readers.storage.lines import SMALL_BUFFER, Lines
 from agent_session_context.readers.storage.sqlite import TableRows
-from agent_session_context.readers.storage.times import parse_time
 from agent_session_context.system.environment import Home
 
 
@@ -66,13 +66,13 @@ class GrokReader(LineReader[Line], Subagents, Resumable, Archivable):
                 yield from access_failures(AGENT, folder / UPDATES)
         if prefix not in present and stat_file(root / SEARCH_CACHE):
             try:
-                yield from remnants.discover(root / SEARCH_CACHE, prefix, present)
+                yield from deleted_sessions.discover(root / SEARCH_CACHE, prefix, present)
             except (SessionNotFound, UnreadableStore) as error:
                 yield Failure(AGENT, str(error))
 
     def describe(self, entry: Entry) -> Session:
         if entry.path.name == SEARCH_CACHE:
-            return remnants.describe(entry)
+            return deleted_sessions.describe(entry)
         if entry.path.name == UPDATES:
             session = super().describe(entry)
         else:
@@ -96,7 +96,7 @@ class GrokReader(LineReader[Line], Subagents, Resumable, Archivable):
         if session.path.name == UPDATES:
             return super().read(session)
         if session.path.name == SEARCH_CACHE:
-            return remnants.read(session)
+            return deleted_sessions.read(session)
         summary = _summary_in(session.path.parent)
         details = _details_of(summary, session.path.parent)
         return read_chat(session.path, details, delegated=summary.is_subagent)
@@ -130,7 +130,10 @@ class GrokReader(LineReader[Line], Subagents, Resumable, Archivable):
 
     def files(self, session: Session) -> list[Path]:
         if session.path.name == SEARCH_CACHE:
-            return [session.path, *remnants.histories(session.path.parent, session.project_path)]
+            return [
+                session.path,
+                *deleted_sessions.histories(session.path.parent, session.project_path),
+            ]
         folder = session.path.parent
         own = (folder / UPDATES, folder / CHAT, folder / SUMMARY, folder.parent / GROUP_CWD)
         return [path for path in own if stat_file(path)]
@@ -138,7 +141,7 @@ class GrokReader(LineReader[Line], Subagents, Resumable, Archivable):
     def rows(self, session: Session) -> list[TableRows]:
         if session.path.name != SEARCH_CACHE:
             return []
-        return remnants.rows(session)
+        return deleted_sessions.rows(session)
 
     def resume_command(self, session: Session) -> list[str] | None:
         return None if session.path.name == SEARCH_CACHE else ["grok", "--resume", session.id]

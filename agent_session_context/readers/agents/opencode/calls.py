@@ -9,9 +9,8 @@ from msgspec.structs import replace
 from agent_session_context.model.messages import Call, Refuser, Result, Status, Words
 from agent_session_context.readers.agents.opencode.records import Metadata, Piece, State
 from agent_session_context.readers.parsing.content import lookup_prefix
-from agent_session_context.readers.parsing.counts import whole_milliseconds
+from agent_session_context.readers.parsing.scalars import parse_time, whole_milliseconds
 from agent_session_context.readers.parsing.tools import Tool, absolute, make_call
-from agent_session_context.readers.storage.times import parse_time
 
 _PATH = ("filePath", "path")
 TOOLS = {

@@ -30,7 +30,8 @@ from agent_session_context.readers.agents.opencode.records import (
     Times,
 )
 from agent_session_context.readers.contract import Entry
-from agent_session_context.readers.databases import (
+from agent_session_context.readers.parsing.scalars import parse_time
+from agent_session_context.readers.sqlite_stores import (
     id_cell,
     json_cell,
     latest_time,
@@ -39,7 +40,6 @@ from agent_session_context.readers.databases import (
     text_cell,
 )
 from agent_session_context.readers.storage.sqlite import Database, TableRows
-from agent_session_context.readers.storage.times import parse_time
 
 _TEXT_COLUMNS = ("parent_id", "directory", "title", "version", "path")
 _OTHER_COLUMNS = ("revert", "permission", "time_created", "time_updated")
@@ -136,7 +136,7 @@ class Tables:
         folder = v2.Folder(header.directory, header.path)
         return v2_tables.Messages(self._database, session_id, folder).after(old, old_times)
 
-    def remarks(self, session_id: str) -> Iterator[Event]:
+    def problems(self, session_id: str) -> Iterator[Event]:
         for messages, parts in (("message", "part"), (v2_tables.MESSAGES, v2_tables.PARTS)):
             if self._database.has(messages, "id") and self._database.has(parts, "message_id"):
                 orphans = f"""SELECT DISTINCT message_id FROM {parts} WHERE session_id = ?1

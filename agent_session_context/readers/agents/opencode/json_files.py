@@ -16,17 +16,17 @@ from agent_session_context.readers.agents.opencode.records import (
     Stored,
 )
 from agent_session_context.readers.contract import Entry
-from agent_session_context.readers.databases import latest_time
+from agent_session_context.readers.parsing.scalars import parse_time
+from agent_session_context.readers.sqlite_stores import latest_time
 from agent_session_context.readers.storage.documents import read_document
 from agent_session_context.readers.storage.folders import (
-    Found,
+    FoundFile,
     cached_by_folder,
     files_under,
     stat_file,
     walk,
 )
 from agent_session_context.readers.storage.lines import LARGEST_RECORD
-from agent_session_context.readers.storage.times import parse_time
 
 SUFFIX = ".json"
 _LIVE_MESSAGES = 4
@@ -79,7 +79,7 @@ class Files:
             pieces = [read_document(path, PIECE, LARGEST_RECORD) for path in paths]
             yield Stored(message_id, parse_time(info and info.time.created), info, pieces)
 
-    def remarks(self, session_id: str) -> Iterator[Event]:
+    def problems(self, session_id: str) -> Iterator[Event]:
         path = self._session_file(session_id)
         if read_document(path, HEADER, LARGEST_RECORD) is None:
             yield Problem("malformed_record", path.name)
@@ -106,7 +106,7 @@ class Files:
     def _paths(self, kind: str, owner: str) -> list[Path]:
         return sorted(path for path, _ in self._listed(kind, owner))
 
-    def _listed(self, kind: str, owner: str) -> list[Found]:
+    def _listed(self, kind: str, owner: str) -> list[FoundFile]:
         found = walk(AGENT, self.storage / kind / owner, 0, is_record_name)
         return [item for item in found if not isinstance(item, Failure)]
 

@@ -53,11 +53,11 @@ from agent_session_context.readers.agents.opencode.records import (
     State,
     Stored,
 )
-from agent_session_context.readers.databases import latest_time
 from agent_session_context.readers.parsing.content import opaque
 from agent_session_context.readers.parsing.edits import file_name, text_after
-from agent_session_context.readers.parsing.failures import client_failure
-from agent_session_context.readers.storage.times import parse_time
+from agent_session_context.readers.parsing.error_text import client_failure
+from agent_session_context.readers.parsing.scalars import parse_time
+from agent_session_context.readers.sqlite_stores import latest_time
 
 _RESULTS, _STOP, _NUMBERS_EACH = 1, 2, 3
 _PLACEHOLDER_TITLES = ("New session - ", "Child session - ")
@@ -112,7 +112,7 @@ class OpenCodeParser:
                 first_undone = next_index if header.revert.part_id else index
         if first_undone is not None:
             yield TakenBack(frozenset(range(first_undone, next_index)))
-        yield from self._source.remarks(session_id)
+        yield from self._source.problems(session_id)
 
     def _message(self, stored: Stored, info: Info, index: int) -> Iterator[Event]:
         pieces = [piece or Piece() for piece in stored.pieces]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 from msgspec import UNSET, field
 
 from agent_session_context.model.events import Event
-from agent_session_context.readers.parsing.counts import Count
+from agent_session_context.readers.parsing.scalars import Count
 from agent_session_context.readers.storage.decoding import Decoder, Shape
 
 AGENT = "opencode"
@@ -172,7 +172,7 @@ class Source(Protocol):
     def messages(self, session_id: str) -> Iterator[Stored]:
         """The session's messages, in order."""
 
-    def remarks(self, session_id: str) -> Iterator[Event]:
+    def problems(self, session_id: str) -> Iterator[Event]:
         """What is damaged or unknown outside the messages."""
 
 

@@ -14,11 +14,11 @@ from agent_session_context.readers.agents.opencode.json_files import SUFFIX, Fil
 from agent_session_context.readers.agents.opencode.parser import OpenCodeParser, recorded_title
 from agent_session_context.readers.agents.opencode.records import AGENT, Header
 from agent_session_context.readers.contract import Archivable, Entry, Reader, Resumable, Subagents
-from agent_session_context.readers.databases import entries_in, only_session
 from agent_session_context.readers.listing import make_title
+from agent_session_context.readers.parsing.scalars import parse_time
+from agent_session_context.readers.sqlite_stores import entries_in, only_session
 from agent_session_context.readers.storage.folders import is_folder, stat_file, walk
 from agent_session_context.readers.storage.sqlite import TableRows, read_database, stream_database
-from agent_session_context.readers.storage.times import parse_time
 from agent_session_context.system.agents import OPENCODE
 from agent_session_context.system.environment import Home
 

@@ -19,9 +19,9 @@ from agent_session_context.readers.agents.opencode.records import (
     Times,
     Tokens,
 )
+from agent_session_context.readers.parsing.scalars import parse_time
 from agent_session_context.readers.parsing.tools import absolute
 from agent_session_context.readers.storage.decoding import Decoder, Shape
-from agent_session_context.readers.storage.times import parse_time
 
 NOTICES = ("synthetic", "system", "skill")
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from agent_session_context.model.events import ProblemCode
 from agent_session_context.readers.agents.opencode import v2
 from agent_session_context.readers.agents.opencode.records import Stored
-from agent_session_context.readers.databases import json_cell, text_cell
+from agent_session_context.readers.parsing.scalars import parse_time
+from agent_session_context.readers.sqlite_stores import json_cell, text_cell
 from agent_session_context.readers.storage.sqlite import Database, TableRows
-from agent_session_context.readers.storage.times import parse_time
 
 SESSIONS, MESSAGES, PARTS = "session_v2", "session_message", "session_part"
 

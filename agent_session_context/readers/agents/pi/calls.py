@@ -8,7 +8,7 @@ from agent_session_context.model.messages import (
 )
 from agent_session_context.readers.agents.pi.records import Body
 from agent_session_context.readers.parsing.content import join_text, last_line
-from agent_session_context.readers.parsing.counts import whole_milliseconds
+from agent_session_context.readers.parsing.scalars import whole_milliseconds
 from agent_session_context.readers.parsing.tools import Tool
 
 _SHELLS = ("bash", "powershell")

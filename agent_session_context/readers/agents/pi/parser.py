@@ -36,11 +36,11 @@ from agent_session_context.readers.agents.pi.records import (
 from agent_session_context.readers.line_reader import Parser
 from agent_session_context.readers.parsing.branches import Branches
 from agent_session_context.readers.parsing.content import join_text, opaque, prompt_or_task
-from agent_session_context.readers.parsing.failures import client_failure
+from agent_session_context.readers.parsing.error_text import client_failure
+from agent_session_context.readers.parsing.scalars import parse_time
 from agent_session_context.readers.parsing.subagents import Children, Delegations
 from agent_session_context.readers.parsing.tools import make_call
 from agent_session_context.readers.storage.lines import Lines
-from agent_session_context.readers.storage.times import parse_time
 
 At = Lines[Record]
 

@@ -13,9 +13,9 @@ from agent_session_context.readers.agents.pi.records import DECODER, Record
 from agent_session_context.readers.contract import Entry, Resumable, Subagents
 from agent_session_context.readers.line_reader import LineReader, Parser
 from agent_session_context.readers.listing import file_entries, file_entry
-from agent_session_context.readers.storage.folders import Found, files_under, stat_file, walk
+from agent_session_context.readers.parsing.scalars import parse_time
+from agent_session_context.readers.storage.folders import FoundFile, files_under, stat_file, walk
 from agent_session_context.readers.storage.lines import first_record
-from agent_session_context.readers.storage.times import parse_time
 from agent_session_context.system.agents import PI
 from agent_session_context.system.environment import Home
 
@@ -71,7 +71,7 @@ class PiReader(LineReader[Record], Subagents, Resumable):
     def resume_command(self, session: Session) -> list[str] | None:
         return ["pi", "--session", str(session.path) if session.subagent else session.id]
 
-    def _files(self, location: Path) -> Iterator[Found | Failure]:
+    def _files(self, location: Path) -> Iterator[FoundFile | Failure]:
         for found in walk(self.agent, location, 1, lambda name: name.endswith(_SUFFIX)):
             yield found
             if not isinstance(found, Failure):
@@ -109,7 +109,7 @@ def _subagent_files(path: Path) -> list[Path]:
     return [child for child in found if _parent_file(child) == path]
 
 
-def _descendants(path: Path) -> Iterator[Found]:
+def _descendants(path: Path) -> Iterator[FoundFile]:
     """The files of the session's subagents, and of theirs."""
     for child in _subagent_files(path):
         if status := stat_file(child):

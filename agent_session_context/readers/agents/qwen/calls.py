@@ -6,7 +6,6 @@ import msgspec
 
 from agent_session_context.model.messages import Call, Plan, Refuser, Result, Status, Words
 from agent_session_context.readers.agents.qwen.records import Outcome
-from agent_session_context.readers.parsing.counts import whole_milliseconds
 from agent_session_context.readers.parsing.gemini_parts import (
     COMMON_TOOLS,
     PROPOSAL,
@@ -16,6 +15,7 @@ from agent_session_context.readers.parsing.gemini_parts import (
     FunctionResponse,
     exit_in,
 )
+from agent_session_context.readers.parsing.scalars import whole_milliseconds
 from agent_session_context.readers.parsing.tools import Tool, absolute, make_call
 
 _QUESTION = "ask_user_question"

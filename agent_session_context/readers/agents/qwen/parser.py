@@ -35,17 +35,16 @@ from agent_session_context.readers.agents.qwen.records import (
 )
 from agent_session_context.readers.line_reader import Parser
 from agent_session_context.readers.parsing.branches import Branches
-from agent_session_context.readers.parsing.counts import uncached
-from agent_session_context.readers.parsing.failures import client_failure
+from agent_session_context.readers.parsing.error_text import client_failure
 from agent_session_context.readers.parsing.gemini_parts import (
     Block,
     media_part,
     prompt_parts,
     text_in,
 )
+from agent_session_context.readers.parsing.scalars import parse_time, uncached
 from agent_session_context.readers.storage.documents import read_document
 from agent_session_context.readers.storage.lines import Lines
-from agent_session_context.readers.storage.times import parse_time
 
 At = Lines[Record]
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import msgspec
 
-from agent_session_context.readers.parsing.counts import Count
 from agent_session_context.readers.parsing.gemini_parts import Block, Display
+from agent_session_context.readers.parsing.scalars import Count
 from agent_session_context.readers.storage.decoding import Decoder, Shape
 from agent_session_context.readers.storage.folders import files_under
 

@@ -23,10 +23,10 @@ from agent_session_context.readers.agents.qwen.records import (
 from agent_session_context.readers.contract import Entry, Resumable, Subagents
 from agent_session_context.readers.line_reader import LineReader, Parser
 from agent_session_context.readers.listing import file_entries, file_entry, make_title
+from agent_session_context.readers.parsing.scalars import parse_time
 from agent_session_context.readers.storage.documents import read_document
 from agent_session_context.readers.storage.folders import stat_file, subfolders, walk
 from agent_session_context.readers.storage.lines import SMALL_BUFFER, Lines
-from agent_session_context.readers.storage.times import parse_time
 from agent_session_context.system.environment import Home
 
 _RECORDS_TO_RECOGNISE = 50

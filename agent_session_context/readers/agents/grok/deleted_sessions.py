@@ -1,4 +1,4 @@
-"""What is left of a session whose folder has gone: a row in the search cache, and typed lines."""
+"""Reads a session whose folder is deleted, from the search cache and the prompt history."""
 
 from collections.abc import Container, Iterator
 from pathlib import Path
@@ -15,10 +15,10 @@ from agent_session_context.readers.agents.grok.records import (
 )
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.listing import make_title, read_metadata
+from agent_session_context.readers.parsing.scalars import parse_time
 from agent_session_context.readers.storage.folders import files_under
 from agent_session_context.readers.storage.lines import Lines
 from agent_session_context.readers.storage.sqlite import Database, TableRows, read_database
-from agent_session_context.readers.storage.times import parse_time
 
 _TABLE = "session_docs"
 _OWN_ROW = "session_id = ?"

@@ -11,16 +11,15 @@ from agent_session_context.model.events import Problem
 from agent_session_context.readers.archived.manifest import Copy, Member
 from agent_session_context.readers.storage.decoding import Decoder, Shape
 from agent_session_context.readers.storage.folders import open_file, stat_file
-from agent_session_context.readers.storage.lines import Lines, is_named_as_lines
-from agent_session_context.readers.storage.prefix import Prefix
+from agent_session_context.readers.storage.lines import Lines, Prefix, is_named_as_lines
 
 _CHUNK = 1 << 20
-_VERDICTS_KEPT = 4096
+_CACHED_COMPARISONS = 4096
 _ANY_RECORD = Decoder(Shape)
 _ANY_DOCUMENT = Decoder(object)
 
 
-def holds_less(copy: Copy, member: Member, archived: str) -> bool:
+def has_lost_data(copy: Copy, member: Member, archived: str) -> bool:
     """Whether the member's original is there, and holds less than the file read as `archived`.
 
     In doubt it does not, since the original is the newer.
@@ -50,7 +49,7 @@ def starts_with(file: BinaryIO, member: Member) -> bool:
     return digest.hexdigest() == member.sha256
 
 
-@lru_cache(_VERDICTS_KEPT)
+@lru_cache(_CACHED_COMPARISONS)
 def _compare(original: Path, archived: Path, member: Member, state: object) -> bool:
     """`state` is an argument so that a changed original is compared again."""
     with open_file(original, 0) as file:

@@ -10,10 +10,10 @@ from agent_session_context.model.errors import AmbiguousSession, SessionNotFound
 from agent_session_context.model.events import ProblemCode
 from agent_session_context.model.session import Failure
 from agent_session_context.readers.contract import Entry
+from agent_session_context.readers.parsing.scalars import parse_time
 from agent_session_context.readers.storage.decoding import Decoder
 from agent_session_context.readers.storage.folders import access_failures, stat_file
 from agent_session_context.readers.storage.sqlite import Database, TableRows, read_database
-from agent_session_context.readers.storage.times import parse_time
 
 R = TypeVar("R")
 

@@ -1,4 +1,4 @@
-"""Tells which agent's files a path would land among, whichever link or name leads there."""
+"""Finds which agent's store a path is in, through any link, so that we never write there."""
 
 import os
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ _SHARED_VARIABLES = ("XDG_", "APPDATA", "VSCODE_")
 _CHECKOUTS = "worktrees"
 
 
-class StoreMap:
+class StoreLocations:
     """The stores of the homes that are being read, and of the user's own."""
 
     def __init__(self, env: Environment) -> None:
@@ -27,7 +27,7 @@ class StoreMap:
         self._listed_homes = env.homes if env.isolated else self._homes
 
     def store_holding(self, path: Path) -> Agent | None:
-        """The agent among whose sessions a write to this absolute path would land, if any."""
+        """The agent whose store a write to this absolute path would change, if any."""
         real = Path(os.path.realpath(path))
         ways_in = [*path.parents] if ".." not in path.parts else []
         for agent, store in self._stores:

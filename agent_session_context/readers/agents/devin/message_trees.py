@@ -40,7 +40,7 @@ class History:
     problems: list[Problem] = field(default_factory=list)
 
 
-class Forest:
+class MessageTrees:
     """All the nodes of one session, which hold its subagents' conversations too."""
 
     def __init__(

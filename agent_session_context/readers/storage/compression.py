@@ -1,28 +1,35 @@
-"""Opens a compressed file of the archive as the file that it was."""
+"""The zstd module of this Python version, and seekable reading of the archive's blobs."""
 
 import errno
 import io
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, cast
 
-from agent_session_context.readers.storage.zstandard import zstd
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
+
+__all__ = ["open_blob", "zstd"]
 
 _BUFFER = 256 << 10
 
 
 def open_blob(path: Path, size: int) -> BinaryIO:
-    """The `size` bytes that are packed at `path`. Opening and reading raise OSError."""
+    """The `size` bytes that are compressed at `path`. Opening and reading raise OSError."""
     try:
-        return cast(BinaryIO, io.BufferedReader(_Unpacked(path, size), _BUFFER))
+        return cast(BinaryIO, io.BufferedReader(_BlobStream(path, size), _BUFFER))
     except FileNotFoundError:
         raise _damaged(path) from None
 
 
-class _Unpacked(io.RawIOBase):
-    """Seeking is put off until the next read, since it means unpacking all that lies before."""
+class _BlobStream(io.RawIOBase):
+    """A seek is deferred to the next read, since it means decompressing all earlier bytes."""
 
     _file: "zstd.ZstdFile | None" = None
 
