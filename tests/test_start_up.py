@@ -72,7 +72,6 @@ def test_a_search_of_a_current_index_loads_only_the_parser_of_its_hits(
     assert "readers.agents.claude.parser" in loaded
     assert not loaded & {
         "readers.agents.codex.parser",
-        "features.search.upkeep",
-        "features.search.scan",
+        "features.search.indexing",
         "features.search.vectors",
     }

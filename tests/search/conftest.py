@@ -1,6 +1,6 @@
 import pytest
 
-from agent_session_context.features.search import upkeep
+from agent_session_context.features.search import indexing
 from agent_session_context.features.search.index import index_path
 from agent_session_context.system.environment import Environment
 
@@ -14,6 +14,6 @@ def index_file(home):
 def find(request, cli, monkeypatch):
     """A search's hits, by each of the three ways in which they can be found."""
     if request.param == "scanned":
-        monkeypatch.setattr(upkeep, "SEARCH_BYTES", 0)
+        monkeypatch.setattr(indexing, "SEARCH_BYTES", 0)
     flags = ["--exact"] if request.param == "exact" else []
     return lambda *arguments: cli.json("search", *flags, *arguments)["hits"]

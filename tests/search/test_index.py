@@ -10,8 +10,8 @@ from itertools import islice
 import pytest
 
 from agent_session_context import build_index, search_sessions
-from agent_session_context.features.search import passages, ranked_search, reading, upkeep
-from agent_session_context.features.search.index import PLACE_COLUMNS, writing_index
+from agent_session_context.features.search import indexing, passages, ranked_search
+from agent_session_context.features.search.index import LOCATION_COLUMNS, writing_index
 from tests.support.cli import COMMAND
 from tests.support.recordings import RECORDINGS, fingerprint
 from tests.support.sessions import ClaudeSession, CodexSession
@@ -22,7 +22,7 @@ def snippets(query, **options):
 
 
 def contents(index_file):
-    query = f"""SELECT uid, {PLACE_COLUMNS}, checksum FROM passages
+    query = f"""SELECT uid, {LOCATION_COLUMNS}, checksum FROM passages
         JOIN sessions s ON s.id = session ORDER BY uid, message, part"""
     with closing(sqlite3.connect(index_file)) as connection:
         return connection.execute(query).fetchall()
@@ -46,10 +46,10 @@ def test_only_what_is_new_is_indexed(claude_session, codex_session):
 
 @pytest.mark.parametrize("writer", [ClaudeSession, CodexSession])
 def test_a_long_session_is_taken_up_near_its_end(home, index_file, monkeypatch, writer):
-    monkeypatch.setattr(reading, "WORTH_RESUMING", 0)
+    monkeypatch.setattr(passages, "WORTH_RESUMING", 0)
     masked = []
     monkeypatch.setattr(
-        reading, "masked_text", lambda part: masked.append(part) or passages.masked_text(part)
+        indexing, "masked_text", lambda part: masked.append(part) or passages.masked_text(part)
     )
     session = writer(home)
     work(session, 100)
@@ -79,7 +79,7 @@ def prompt_queued_before_reply(session):
 
 @pytest.mark.parametrize("out_of_order", [result_before_call, prompt_queued_before_reply])
 def test_nothing_is_lost_at_a_bookmark(claude_session, monkeypatch, out_of_order):
-    monkeypatch.setattr(reading, "WORTH_RESUMING", 0)
+    monkeypatch.setattr(passages, "WORTH_RESUMING", 0)
     claude_session.common["version"] = "2.1.49"
     work(claude_session, 2)
     out_of_order(claude_session)
@@ -90,7 +90,7 @@ def test_nothing_is_lost_at_a_bookmark(claude_session, monkeypatch, out_of_order
 
 
 def test_a_long_session_may_be_rewound_or_rewritten(claude_session, monkeypatch):
-    monkeypatch.setattr(reading, "WORTH_RESUMING", 0)
+    monkeypatch.setattr(passages, "WORTH_RESUMING", 0)
     claude_session.prompt("go")
     fork = claude_session.reply("ok")
     claude_session.prompt("walrus")
@@ -149,7 +149,7 @@ def test_a_spoilt_index_is_rebuilt(cli, claude_session, index_file, spoil, comma
     claude_session.prompt("walrus")
     build_index()
     SPOILERS[spoil](index_file)
-    assert upkeep.REBUILT in cli(*command).err
+    assert indexing.REBUILT in cli(*command).err
     found = search_sessions("walrus")
     assert (len(found.hits), found.warnings) == (1, ())
 
@@ -194,7 +194,7 @@ def test_while_another_process_writes_new_text_is_scanned(
 def test_searches_work_off_a_backlog(home, monkeypatch):
     for number in range(3):
         (session := ClaudeSession(home, f"session-{number}")).prompt("walrus")
-    monkeypatch.setattr(upkeep, "SEARCH_BYTES", session.path.stat().st_size)
+    monkeypatch.setattr(indexing, "SEARCH_BYTES", session.path.stat().st_size)
     results = [search_sessions("walrus") for _ in range(3)]
     assert [len(found.hits) for found in results] == [3, 3, 3]
     assert [" ".join(found.warnings)[:9] for found in results] == ["scanned 2", "scanned 1", ""]
@@ -211,8 +211,8 @@ def test_two_indexers_at_once_index_each_passage_once(claude_session):
 KILLED_BUILD = """
 import os, signal
 from agent_session_context import build_index
-from agent_session_context.features.search import writer
-writer._TEXT_PER_COMMIT = 50
+from agent_session_context.features.search import index
+index._TEXT_PER_COMMIT = 50
 build_index(progress=lambda done, total: done and os.kill(os.getpid(), signal.SIGKILL))
 """
 
@@ -233,8 +233,8 @@ def test_workers_build_the_same_index(claude_session, codex_session, index_file,
     claude_session.subagent().reply("walrus")
     search_sessions("walrus")
     alone = contents(index_file)
-    monkeypatch.setattr(upkeep, "WORTHWHILE_BYTES", 0)
-    monkeypatch.delattr(upkeep.Indexer, "update")  # which would stand in for a failed worker
+    monkeypatch.setattr(indexing, "WORTHWHILE_BYTES", 0)
+    monkeypatch.delattr(indexing, "walk")  # so that only the worker can read
     build_index(rebuild=True)
     assert contents(index_file) == alone
 
@@ -250,7 +250,7 @@ def test_a_worker_that_stops_short_loses_nothing(claude_session, index_file, mon
     def cut_stream(workers, generator, argument, size):
         return islice(generator(argument), steps)
 
-    monkeypatch.setattr(upkeep.Workers, "stream", cut_stream)
+    monkeypatch.setattr(indexing.Workers, "stream", cut_stream)
     build_index(rebuild=True)
     assert contents(index_file) == whole
 
@@ -281,7 +281,7 @@ def test_what_a_recording_holds_is_found_both_ways(name, tmp_path):
 
 @pytest.mark.parametrize("writer", [ClaudeSession, CodexSession])
 def test_an_edit_of_the_same_length_in_a_long_session_that_grows(home, monkeypatch, writer):
-    monkeypatch.setattr(reading, "WORTH_RESUMING", 0)
+    monkeypatch.setattr(passages, "WORTH_RESUMING", 0)
     session = writer(home)
     work(session, 50)
     session.prompt("walrus")

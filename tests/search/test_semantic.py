@@ -5,7 +5,7 @@ import os
 import pytest
 
 from agent_session_context import ModelUnavailable, build_index, search_sessions
-from agent_session_context.features.search import upkeep
+from agent_session_context.features.search import indexing
 from tests.support.cli import spawn
 from tests.support.sessions import ClaudeSession
 
@@ -54,7 +54,7 @@ def test_a_paraphrase_is_found_once_the_model_is_there(model, said, cli):
 
 @real_model
 def test_a_search_leaves_a_backlog_to_the_index_command(model, said, monkeypatch):
-    monkeypatch.setattr(upkeep, "_SEARCH_TEXT_TO_EMBED", 0)
+    monkeypatch.setattr(indexing, "_SEARCH_TEXT_TO_EMBED", 0)
     found = search_sessions("billing")
     assert (found.mode, len(found.hits)) == ("keyword", 1)
     assert "3 messages can be found by keyword only" in found.warnings[0]

@@ -4,7 +4,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from agent_session_context.features.search.ranked_search import RankedSearch
-from agent_session_context.features.search.request import Request, damage_warnings, roles_named
+from agent_session_context.features.search.request import (
+    SearchRequest,
+    damage_warnings,
+    roles_named,
+)
 from agent_session_context.features.search.values import (
     IndexReport,
     InvalidQuery,
@@ -50,7 +54,7 @@ def search_sessions(
         raise InvalidQuery(f"the limit is {limit}; give a number of hits, or 0 for all")
     loaded = Environment.load(env)
     selection = Selection.of(loaded, agents, project, since)
-    request = Request(
+    request = SearchRequest(
         loaded, mask(query), roles_named(roles), selection, limit + 1 if limit else None
     )
     if request.query != query:
@@ -81,16 +85,16 @@ def build_index(
     `progress` is called with the work done and the total: first in bytes, then in messages.
     Raises DataUnwritable, DataBusy or ModelUnavailable.
     """
-    from agent_session_context.features.search import upkeep
+    from agent_session_context.features.search import indexing  # many searches do without it
 
     loaded = Environment.load(env)
     if download_model:
         embedder.download_model(loaded)
     model = embedder.load_embedder(loaded)
-    return upkeep.build(loaded, model, progress or no_progress, rebuild=rebuild)
+    return indexing.build(loaded, model, progress or no_progress, rebuild=rebuild)
 
 
-def _terms(request: Request) -> list[Term]:
+def _terms(request: SearchRequest) -> list[Term]:
     terms = parse_query(request.query)
     if len(terms) > _MOST_TERMS:
         request.warnings.append(f"only the query's first {_MOST_TERMS} words were used")
@@ -98,11 +102,11 @@ def _terms(request: Request) -> list[Term]:
 
 
 def _find(
-    request: Request, terms: list[Term], *, semantic: bool
+    request: SearchRequest, terms: list[Term], *, semantic: bool
 ) -> tuple[SearchMode, list[SearchHit]]:
-    """A query with no words in it, such as `->`, can only be looked for as it stands."""
+    """A query with no words in it, such as `->`, can only be searched for as a substring."""
     if not terms:
-        from agent_session_context.features.search.exact import ExactSearch
+        from agent_session_context.features.search.exact_search import ExactSearch
 
         return "exact", ExactSearch(request).hits()
     model = None
@@ -112,4 +116,4 @@ def _find(
         request.warnings.append(f"searched by keyword only: {error}")
     search = RankedSearch(request, terms, model)
     hits = search.hits()
-    return "semantic" if search.used_meaning else "keyword", hits
+    return "semantic" if search.used_vectors else "keyword", hits

@@ -1,22 +1,27 @@
-"""The index's file and tables. It holds words and places, and never the text itself."""
+"""The index's SQLite file: its schema, reading and writing, and which sessions are stale.
+
+It holds tokens and locations, never the text itself.
+"""
 
 import json
 import os
 import sqlite3
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import fields
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import msgspec
 
-from agent_session_context.features.search.passages import Place
-from agent_session_context.features.search.reading import Notes
+from agent_session_context.features.search.passages import PassageLocation, ReadState, checksum
 from agent_session_context.model.session import Session
-from agent_session_context.retrieval.tokens import TOKENIZER
+from agent_session_context.readers.storage.folders import archived_place
+from agent_session_context.retrieval.tokens import TOKENIZER, indexable
+from agent_session_context.sessions.catalog import CatalogEntry
+from agent_session_context.sessions.changes import fingerprint
 from agent_session_context.system import database
 from agent_session_context.system.agents import is_agent
 from agent_session_context.system.environment import Environment
@@ -26,7 +31,7 @@ from agent_session_context.system.version import VERSION
 from agent_session_context.text.masking import mask_path, unmask_path
 
 DAMAGE = (DataDamaged, DataTooNew, sqlite3.DatabaseError, msgspec.DecodeError, UnicodeDecodeError)
-"""All the ways in which a spoilt or outdated index shows itself. The cure is a new one."""
+"""The errors that a damaged or outdated index raises. The remedy is to rebuild it."""
 
 # Each release may read or mask differently, so it makes its own index.
 _MADE_BY = f"{VERSION}/4"
@@ -54,17 +59,20 @@ _CONTRADICTIONS = {
         WHERE (message + part + turn + checksum + length) IS NULL OR part < 1 OR role IS NULL
         OR session NOT IN (SELECT id FROM sessions)""",
 }
-PLACE_COLUMNS = ", ".join(Place._fields)
+LOCATION_COLUMNS = ", ".join(PassageLocation._fields)
 _TIMES = ("started_at", "updated_at")
 _PATHS = ("path", "project_path")
 
 
-class Stored(NamedTuple):
+_TEXT_PER_COMMIT = 32 << 20
+
+
+class IndexedSession(NamedTuple):
     """A session in the index, with the state of its file when it was read."""
 
     id: int
     root: str
-    """The uid of the listed session that it is, or is a subagent of."""
+    """The uid of its main session, which may be itself."""
     uid: str
     path: str
     stamp: str | None
@@ -73,20 +81,19 @@ class Stored(NamedTuple):
     damaged: bool
 
 
-class Index:
+IndexedFamily = Mapping[str, IndexedSession]
+
+
+class SearchIndex:
     """An open index."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.connection = connection
 
     @classmethod
-    def in_memory(cls) -> "Index":
-        """An empty one, for what a scan finds."""
-        connection = sqlite3.connect(":memory:", isolation_level=None)
-        connection.execute("PRAGMA temp_store = MEMORY")
-        for statement in _TABLES:
-            connection.execute(statement)
-        return cls(connection)
+    def in_memory(cls) -> "SearchIndex":
+        """An empty temporary index, for the passages that a scan finds."""
+        return cls(database.in_memory(_STEPS))
 
     def close(self) -> None:
         """Close it, dropping what was not committed."""
@@ -98,16 +105,16 @@ class Index:
         return int(row[0] or 0) if row else 0
 
     def rows_written(self) -> int:
-        """How many rows `words` has, counting those whose passage has gone."""
+        """How many rows `words` has, including those of deleted passages."""
         return self.count("SELECT seq FROM sqlite_sequence WHERE name = 'passages'")
 
-    def families(self) -> dict[str, dict[str, Stored]]:
-        """For each listed session's uid, itself and its subagents by their uids."""
-        found: dict[str, dict[str, Stored]] = {}
-        query = f"SELECT {', '.join(Stored._fields)} FROM sessions"
+    def families(self) -> dict[str, dict[str, IndexedSession]]:
+        """By the uid of each main session, that session and its subagents by their uids."""
+        found: dict[str, dict[str, IndexedSession]] = {}
+        query = f"SELECT {', '.join(IndexedSession._fields)} FROM sessions"
         for key, root, uid, path, *state in self.connection.execute(query):
             real_path = unmask_path(os.fsdecode(path))
-            stored = Stored(key, os.fsdecode(root), os.fsdecode(uid), real_path, *state)
+            stored = IndexedSession(key, os.fsdecode(root), os.fsdecode(uid), real_path, *state)
             found.setdefault(stored.root, {})[stored.uid] = stored
         return found
 
@@ -127,23 +134,97 @@ class Index:
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise DataDamaged(f"the index has a damaged session: {error}") from error
 
-    def notes(self, key: int) -> Notes:
-        """What reading the session showed."""
+    def state(self, key: int) -> ReadState:
+        """The session's state when it was last read to its end."""
         row = self.connection.execute("SELECT notes FROM sessions WHERE id = ?", (key,)).fetchone()
-        return msgspec.json.decode(row[0], type=Notes) if row and row[0] else Notes()
+        return msgspec.json.decode(row[0], type=ReadState) if row and row[0] else ReadState()
 
-    def passage(self, key: int) -> tuple[int, Place, int]:
-        """A passage's session, place and checksum."""
-        query = f"SELECT session, checksum, {PLACE_COLUMNS} FROM passages WHERE id = ?"
-        session, checksum, *place = self.connection.execute(query, (key,)).fetchone()
-        return session, msgspec.convert(place, Place), checksum
+    def passage(self, key: int) -> tuple[int, PassageLocation, int]:
+        """A passage's session key, location and checksum."""
+        query = f"SELECT session, checksum, {LOCATION_COLUMNS} FROM passages WHERE id = ?"
+        session, checksum, *location = self.connection.execute(query, (key,)).fetchone()
+        return session, msgspec.convert(location, PassageLocation), checksum
+
+    def passages_from(self, session: int, message: int) -> dict[tuple[PassageLocation, int], int]:
+        """By location and checksum, the keys of a session's passages from this message on."""
+        query = f"""SELECT id, checksum, {LOCATION_COLUMNS} FROM passages
+            WHERE session = ? AND message >= ?"""
+        rows = self.connection.execute(query, (session, message))
+        return {(PassageLocation(*location), digest): key for key, digest, *location in rows}
 
 
-def details_of(session: Session) -> str:
-    """A session in the form that `Index.session` reads."""
-    details = {field.name: getattr(session, field.name) for field in fields(session) if field.init}
-    details |= {name: details[name] and mask_path(str(details[name])) for name in _PATHS}
-    return json.dumps(details, default=str)
+class PassageRow(NamedTuple):
+    """A passage, ready to be written."""
+
+    location: PassageLocation
+    checksum: int
+    length: int
+    words: bytes
+    """As UTF-8, since one emoji would make a `str` four times the size."""
+
+    @classmethod
+    def of(cls, location: PassageLocation, masked: str) -> Self:
+        """The row for a masked text."""
+        return cls(
+            location, checksum(masked), len(masked), indexable(masked).encode(errors="replace")
+        )
+
+
+class IndexWriter:
+    """Writes in large transactions, which are cheap to commit. Any commit leaves a usable index."""
+
+    def __init__(self, index: SearchIndex) -> None:
+        self.index = index
+        self.added = 0
+        self._execute = index.connection.execute
+        self._uncommitted = 0
+
+    def __enter__(self) -> Self:
+        self._execute("BEGIN IMMEDIATE")
+        return self
+
+    def __exit__(self, error_type: object, *_: object) -> None:
+        if error_type is None:
+            self.index.connection.commit()
+        else:
+            self.index.connection.rollback()
+
+    def new_session(self, root: str, session: Session) -> int:
+        """Add a session that is yet to be read, and return its key."""
+        names = tuple(map(os.fsencode, (root, session.uid, mask_path(str(session.path)))))
+        statement = "INSERT INTO sessions (root, uid, path) VALUES (?, ?, ?)"
+        return self._execute(statement, names).lastrowid or 0
+
+    def finish_session(self, key: int, session: Session, state: ReadState, stamp: str) -> None:
+        """Record that all of a session's passages are indexed."""
+        statement = """UPDATE sessions SET
+            path = ?, stamp = ?, size = ?, damaged = ?, details = ?, notes = ?
+            WHERE id = ?"""
+        file = (os.fsencode(mask_path(str(session.path))), stamp, session.bytes, state.damaged)
+        self._execute(statement, (*file, _session_json(session), msgspec.json.encode(state), key))
+
+    def drop_sessions(self, keys: Iterable[int]) -> None:
+        """Remove these sessions and their passages."""
+        for key in keys:
+            self._execute("DELETE FROM passages WHERE session = ?", (key,))
+            self._execute("DELETE FROM sessions WHERE id = ?", (key,))
+
+    def add_passage(self, session: int, row: PassageRow) -> None:
+        """Index one passage."""
+        statement = "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        key = self._execute(statement, (session, *row.location, row.checksum, row.length)).lastrowid
+        statement = "INSERT INTO words (rowid, text) VALUES (?, CAST(? AS TEXT))"
+        self._execute(statement, (key, row.words))
+        self.added += 1
+        self._uncommitted += row.length
+        if self._uncommitted >= _TEXT_PER_COMMIT:
+            self._execute("COMMIT")
+            self._execute("BEGIN IMMEDIATE")
+            self._uncommitted = 0
+
+    def drop_passage(self, key: int) -> None:
+        """Remove one passage."""
+        self._execute("DELETE FROM passages WHERE id = ?", (key,))
 
 
 def index_path(env: Environment) -> Path:
@@ -153,8 +234,8 @@ def index_path(env: Environment) -> Path:
 
 
 @contextmanager
-def reading_index(path: Path) -> Iterator[Index | None]:
-    """One unchanging state of the index, or None if there is none. May raise any `DAMAGE`."""
+def reading_index(path: Path) -> Iterator[SearchIndex | None]:
+    """A consistent snapshot of the index, or None if there is none. May raise any `DAMAGE`."""
     connection = database.open_read_only(path, _STEPS)
     if connection is None:
         yield None
@@ -165,10 +246,10 @@ def reading_index(path: Path) -> Iterator[Index | None]:
 
 
 @contextmanager
-def writing_index(path: Path, wait: float, *, afresh: bool = False) -> Iterator[Index]:
-    """The index, for its one writer. Raises DataBusy, DataUnwritable or any `DAMAGE`."""
+def writing_index(path: Path, wait: float, *, rebuild: bool = False) -> Iterator[SearchIndex]:
+    """The index, under its write lock. Raises DataBusy, DataUnwritable or any `DAMAGE`."""
     with locked(path.with_suffix(".lock"), wait):
-        if afresh:
+        if rebuild:
             database.delete_database(path)
         with (
             closing(database.open_database(path, _STEPS)) as connection,
@@ -178,13 +259,43 @@ def writing_index(path: Path, wait: float, *, afresh: bool = False) -> Iterator[
             yield _checked(connection, path)
 
 
+def stale_entries(
+    entries: Iterable[CatalogEntry], families: Mapping[str, IndexedFamily]
+) -> list[CatalogEntry]:
+    """The entries that are new or have changed, in the same order."""
+    return [entry for entry in entries if not _is_current(entry, families.get(entry.uid, {}))]
+
+
+def _session_json(session: Session) -> str:
+    """A session as the JSON that `SearchIndex.session` reads."""
+    details = {field.name: getattr(session, field.name) for field in fields(session) if field.init}
+    details |= {name: details[name] and mask_path(str(details[name])) for name in _PATHS}
+    return json.dumps(details, default=str)
+
+
 def _verify(path: str | os.PathLike[str]) -> None:
-    from agent_session_context.system.integrity import verify
+    from agent_session_context.system.integrity import verify  # needed only after an error
 
     verify(path, _STEPS, {}, _CONTRADICTIONS)
 
 
-def _checked(connection: sqlite3.Connection, path: Path) -> Index:
+def _checked(connection: sqlite3.Connection, path: Path) -> SearchIndex:
     if connection.execute("SELECT version FROM made_by").fetchall() != [(_MADE_BY,)]:
         raise database.damaged(path, "another version made it")
-    return Index(connection)
+    return SearchIndex(connection)
+
+
+def _is_current(entry: CatalogEntry, family: IndexedFamily) -> bool:
+    root = family.get(entry.uid)
+    if root is None or root.stamp != fingerprint(entry) or not _is_read_at(entry, root):
+        return False
+    return all(member.stamp is not None for member in family.values())
+
+
+def _is_read_at(entry: CatalogEntry, root: IndexedSession) -> bool:
+    """Whether the indexed path is one of the copies, or an archived copy that supersedes one."""
+    paths = [str(copy.path) for copy in entry.copies]
+    if root.path in paths:
+        return True
+    archived = archived_place(root.path)
+    return archived is not None and str(archived.original) in paths and archived.outdoes_original

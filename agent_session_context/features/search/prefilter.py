@@ -1,4 +1,4 @@
-"""Rules a session out by its bytes, which is several times faster than reading it."""
+"""Rules a session out by its raw bytes, which is several times faster than parsing it."""
 
 import json
 import re
@@ -27,14 +27,14 @@ def may_hold(session: Session, needles: Iterable[str]) -> bool:
     return any(is_compressed(path) or _holds(path, probes) for path in reader.files(session))
 
 
-def unmasked_stretch(needle: str) -> str:
-    """The longest stretch of a lower-case text that masking cannot have put there."""
+def unmasked_substring(needle: str) -> str:
+    """The longest substring of a lower-case text that masking cannot have put there."""
     return max(re.split(MARKER.lower(), needle), key=len)
 
 
 def _spellings(needle: str) -> set[bytes]:
     """The ways in which JSON can hold the needle's longest plain run; none if it has none."""
-    runs = _RUN.findall(unmasked_stretch(needle))
+    runs = _RUN.findall(unmasked_substring(needle))
     plain = [run for run in runs if run.isascii() or run == run.upper()]
     if not plain:
         return set()

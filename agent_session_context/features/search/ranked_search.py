@@ -1,30 +1,40 @@
-"""Ranked search: the index for what it has caught up with, and a scan for the rest.
+"""Ranked search: the index for the sessions that it has, and a scan for the rest.
 
-Upkeep, the scan and vectors are imported where they are used, since many searches need none.
+`indexing` and `vectors` are imported where they are used, since many searches need neither.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from itertools import islice
 
-from agent_session_context.features.search.freshness import Family, stale_entries
-from agent_session_context.features.search.hits import fetch_texts, make_hit
+from agent_session_context.features.search.hits import (
+    cut_snippet,
+    fetch_texts,
+    find_terms,
+    holds_term,
+    make_hit,
+)
 from agent_session_context.features.search.index import (
     DAMAGE,
-    Index,
+    IndexedFamily,
+    IndexWriter,
+    PassageRow,
+    SearchIndex,
     index_path,
     reading_index,
+    stale_entries,
     writing_index,
 )
+from agent_session_context.features.search.passages import PassageReader, masked_text, raw_text
+from agent_session_context.features.search.prefilter import may_hold
 from agent_session_context.features.search.ranking import (
     MOST_RANKED,
     Candidate,
     Ranker,
-    Source,
+    ScopedIndex,
     best_first,
 )
-from agent_session_context.features.search.request import Request
-from agent_session_context.features.search.snippets import cut_snippet, find_terms
+from agent_session_context.features.search.request import SearchRequest
 from agent_session_context.features.search.values import SearchHit
 from agent_session_context.model.errors import UnreadableStore
 from agent_session_context.model.session import Session
@@ -32,7 +42,9 @@ from agent_session_context.readers.folder_guard import check_data_path
 from agent_session_context.retrieval.embedder import Embedder
 from agent_session_context.retrieval.fusion import fuse
 from agent_session_context.retrieval.query import Term
-from agent_session_context.sessions.catalog import noting_failure
+from agent_session_context.retrieval.tokens import folded
+from agent_session_context.sessions.catalog import CatalogEntry, noting_failure
+from agent_session_context.sessions.family import walk
 from agent_session_context.system.errors import DataBusy, DataUnwritable
 from agent_session_context.text.wording import counted
 
@@ -43,22 +55,27 @@ _UNWRITABLE = "the index cannot be written here"
 _UNUSABLE = "the index cannot be read"
 
 
+_BYTES_PER_PASSAGE = 4000  # for sessions that are ruled out unread
+
+
 class RankedSearch:
     """Finds the best passages for a query's terms."""
 
-    def __init__(self, request: Request, terms: Sequence[Term], embedder: Embedder | None) -> None:
+    def __init__(
+        self, request: SearchRequest, terms: Sequence[Term], embedder: Embedder | None
+    ) -> None:
         self._request = request
         self._terms = terms
         self._embedder = embedder
         self._path = index_path(request.env)
         self._why_scanned = _BACKLOG
-        self.used_meaning = False
+        self.used_vectors = False
 
     def hits(self) -> list[SearchHit]:
-        """Best first. No state of the index makes it fail."""
-        for afresh in (False, True):
+        """Best first. A missing, busy or damaged index never makes it fail."""
+        for rebuild in (False, True):
             try:
-                return self._with_index(afresh=afresh)
+                return self._with_index(rebuild=rebuild)
             except DAMAGE:
                 continue
             except (UnreadableStore, DataBusy, DataUnwritable):
@@ -66,14 +83,14 @@ class RankedSearch:
         self._why_scanned = _UNUSABLE
         return self._search(None, {}, {entry.uid for entry in self._request.entries})
 
-    def _with_index(self, *, afresh: bool) -> list[SearchHit]:
+    def _with_index(self, *, rebuild: bool) -> list[SearchHit]:
         entries = self._request.entries
-        if not afresh:
+        if not rebuild:
             with reading_index(self._path) as index:
                 families = index.families() if index else {}
                 if not entries or (index and self._is_current(index, families)):
                     return self._search(index, families, set())
-        behind = self._catch_up(afresh=afresh)
+        behind = self._catch_up(rebuild=rebuild)
         with reading_index(self._path) as index:
             families = index.families() if index else {}
             if behind is None:
@@ -81,7 +98,7 @@ class RankedSearch:
                 behind = {entry.uid for entry in stale}
             return self._search(index, families, behind)
 
-    def _is_current(self, index: Index, families: Mapping[str, Family]) -> bool:
+    def _is_current(self, index: SearchIndex, families: Mapping[str, IndexedFamily]) -> bool:
         if stale_entries(self._request.entries, families):
             return False
         if self._embedder is None:
@@ -90,19 +107,19 @@ class RankedSearch:
 
         return not vectors.backlog(index, self._embedder)
 
-    def _catch_up(self, *, afresh: bool) -> set[str] | None:
+    def _catch_up(self, *, rebuild: bool) -> set[str] | None:
         """The uids that the index still lacks, or None if it could not be written."""
-        from agent_session_context.features.search import upkeep
+        from agent_session_context.features.search import indexing
 
         request = self._request
         try:
             check_data_path(self._path, request.env)
-            with writing_index(self._path, _LOCK_WAIT, afresh=afresh) as index:
-                if afresh:
-                    request.warnings.append(upkeep.REBUILT)
-                behind = upkeep.catch_up(index, request.entries, request.failures)
+            with writing_index(self._path, _LOCK_WAIT, rebuild=rebuild) as index:
+                if rebuild:
+                    request.warnings.append(indexing.REBUILT)
+                behind = indexing.catch_up(index, request.entries, request.failures)
                 if self._embedder:
-                    upkeep.embed_a_few(index, self._embedder)
+                    indexing.embed_if_quick(index, self._embedder)
                 return behind
         except DataBusy:
             self._why_scanned = _BUSY
@@ -111,17 +128,15 @@ class RankedSearch:
         return None
 
     def _search(
-        self, index: Index | None, families: Mapping[str, Family], behind: set[str]
+        self, index: SearchIndex | None, families: Mapping[str, IndexedFamily], behind: set[str]
     ) -> list[SearchHit]:
         request = self._request
         sources = [self._indexed(index, families, behind)] if index else []
         with ExitStack() as stack:
             if behind:
-                from agent_session_context.features.search.scan import Scan
-
-                memory = stack.enter_context(closing(Index.in_memory()))
+                memory = stack.enter_context(closing(SearchIndex.in_memory()))
                 entries = [entry for entry in request.entries if entry.uid in behind]
-                sources.append(Scan(request, self._terms, memory).run(entries))
+                sources.append(_UnindexedScan(request, self._terms, memory).run(entries))
             ranker = Ranker(sources, request.roles)
             scores = ranker.scores(self._terms)
             if index and self._embedder:
@@ -136,7 +151,9 @@ class RankedSearch:
             )
         return hits
 
-    def _indexed(self, index: Index, families: Mapping[str, Family], behind: set[str]) -> Source:
+    def _indexed(
+        self, index: SearchIndex, families: Mapping[str, IndexedFamily], behind: set[str]
+    ) -> ScopedIndex:
         """The index, for the sessions that are still listed, are asked for, and are current."""
         request = self._request
         is_narrowed = request.selection.project is not None or request.selection.since
@@ -153,9 +170,9 @@ class RankedSearch:
                     keys.append(member.id)
                 if member.damaged:
                     request.damaged.add(member.uid)
-        return Source(index, keys)
+        return ScopedIndex(index, keys)
 
-    def _cosines(self, source: Source, embedder: Embedder) -> dict[Candidate, float]:
+    def _cosines(self, source: ScopedIndex, embedder: Embedder) -> dict[Candidate, float]:
         from agent_session_context.features.search import vectors
 
         request = self._request
@@ -165,10 +182,10 @@ class RankedSearch:
                 "`agent-session-context index` has embedded them"
             )
         cosines = vectors.cosines(source, request.roles, embedder, request.query)
-        self.used_meaning = bool(cosines)
+        self.used_vectors = bool(cosines)
         return cosines
 
-    def _hits(self, sources: Sequence[Source], ranked: list[Candidate]) -> Iterator[SearchHit]:
+    def _hits(self, sources: Sequence[ScopedIndex], ranked: list[Candidate]) -> Iterator[SearchHit]:
         """A page at a time, so that a session is opened once for all its hits on the page."""
         size = self._request.most or len(ranked) or 1
         for start in range(0, len(ranked), size):
@@ -182,23 +199,78 @@ class RankedSearch:
             yield from (made[candidate] for candidate in page if candidate in made)
 
     def _hits_in(
-        self, index: Index, key: int, candidates: list[Candidate]
+        self, index: SearchIndex, key: int, candidates: list[Candidate]
     ) -> Iterator[tuple[Candidate, SearchHit]]:
-        session, notes = index.session(key), index.notes(key)
+        session, state = index.session(key), index.state(key)
         wanted = {candidate: index.passage(candidate.passage)[1:] for candidate in candidates}
         with noting_failure(session.agent, self._request.failures):
             texts = fetch_texts(session, wanted.values())
             if len(texts) < len(wanted) and (copy := self._archived(session)):
                 session, texts = copy, fetch_texts(copy, wanted.values())
-            for candidate, (place, _) in wanted.items():
-                if (text := texts.get(place)) is not None:
+            for candidate, (location, _) in wanted.items():
+                if (text := texts.get(location)) is not None:
                     snippet = cut_snippet(text, find_terms(text, self._terms))
-                    undone = notes.was_undone(place)
-                    yield candidate, make_hit(session, place, snippet, undone=undone)
+                    undone = state.was_undone(location)
+                    yield candidate, make_hit(session, location, snippet, undone=undone)
 
     def _archived(self, session: Session) -> Session | None:
-        """The copy of a session that was damaged, after indexing, with its time and size intact."""
+        """The archived copy, for a file that was damaged without changing its time or size."""
         request = self._request
         same = (entry for entry in request.entries if entry.uid == session.uid)
         archived = (entry for entry in same if any(copy.archive for copy in entry.copies))
         return next((found for _, found in request.opened(archived) if found.archived), None)
+
+
+class _UnindexedScan:
+    """Searches unindexed sessions by putting their matching passages into a temporary index.
+
+    It stops collecting a term when that has as many passages as can be ranked.
+    """
+
+    def __init__(self, request: SearchRequest, terms: Sequence[Term], index: SearchIndex) -> None:
+        self._request = request
+        self._index = index
+        self._budget = dict.fromkeys(terms, MOST_RANKED)
+        self._probes = {term: max(term.roots, key=len) for term in terms}
+        self._sessions: list[int] = []
+        self._skipped = self._skipped_sessions = 0
+
+    def run(self, entries: Iterable[CatalogEntry]) -> ScopedIndex:
+        """Scan the entries, given newest first."""
+        failures = self._request.failures
+        with IndexWriter(self._index) as writer:
+            for entry, session in self._request.opened(entries):
+                if not self._probes:
+                    break
+                with noting_failure(entry.agent, failures):
+                    if not may_hold(session, self._probes.values()):
+                        self._skipped += entry.size // _BYTES_PER_PASSAGE
+                        self._skipped_sessions += 1
+                        continue
+                    for member in walk(session, failures):
+                        with member:
+                            self._scan(writer, entry, PassageReader(member))
+        return ScopedIndex(self._index, self._sessions, self._skipped, self._skipped_sessions)
+
+    def _scan(self, writer: IndexWriter, entry: CatalogEntry, reader: PassageReader) -> None:
+        key = writer.new_session(entry.uid, reader.session)
+        for location, part, echo in reader:
+            wanted = not echo and location.role in self._request.roles
+            if wanted and self._matches(raw_text(part)):
+                writer.add_passage(key, PassageRow.of(location, masked_text(part)))
+            else:
+                self._skipped += 1
+        writer.finish_session(key, reader.session, reader.state, stamp="")
+        self._sessions.append(key)
+        if reader.state.damaged:
+            self._request.damaged.add(reader.session.uid)
+
+    def _matches(self, text: str) -> bool:
+        plain = folded(text)
+        probed = [term for term, probe in self._probes.items() if probe in plain]
+        held = [term for term in probed if holds_term(text, plain, term)]
+        for term in held:
+            self._budget[term] -= 1
+            if not self._budget[term]:
+                del self._probes[term]
+        return bool(held)

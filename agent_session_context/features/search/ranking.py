@@ -1,4 +1,4 @@
-"""Scores passages with BM25, in the light of the conversation around them."""
+"""Scores passages with BM25, adding the context of their neighbours and their session."""
 
 import json
 import math
@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from agent_session_context.features.search.index import Index
+from agent_session_context.features.search.index import SearchIndex
 from agent_session_context.features.search.values import SearchRole
 from agent_session_context.retrieval.query import Term
 
 MOST_RANKED = 2000
-"""How many passages one term can bring in. A commoner term brings those indexed last."""
+"""The most passages that one term contributes. A commoner term contributes the latest."""
 
-# What a word is worth to the message that many places later: answers seldom repeat questions.
+# By distance, a word's weight in the messages nearby: answers seldom repeat their questions.
 _NEIGHBOURS = {1: 0.7, 2: 0.5, -1: 0.5, -2: 0.35}
 _SECOND_MENTION = 0.5
 _WHOLE_SESSION = 0.6
@@ -31,14 +31,14 @@ _LEAST_FTS_WEIGHT = 1e-6
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class ScopedIndex:
     """An index, and the keys of the sessions in it that are to be searched."""
 
-    index: Index
+    index: SearchIndex
     sessions: Sequence[int]
-    passed_over: int = 0
-    sessions_passed_over: int = 0
-    """How many passages, and how many whole sessions, were left out for holding no term."""
+    skipped_passages: int = 0
+    skipped_sessions: int = 0
+    """How many passages, and how many whole sessions, a scan left out for holding no term."""
 
 
 class Candidate(NamedTuple):
@@ -64,20 +64,20 @@ _AMONG = f"{_MATCHES} AND +words.rowid IN (SELECT value FROM json_each(:among))"
 Scores = dict[Candidate, float]
 
 
-def scope_of(source: Source, roles: Collection[SearchRole]) -> dict[str, str]:
+def scope_of(source: ScopedIndex, roles: Collection[SearchRole]) -> dict[str, str]:
     """The parameters of `IN_SCOPE`."""
     return {"sessions": json.dumps(source.sessions), "roles": json.dumps(list(roles))}
 
 
 class Ranker:
-    """Scores each term by itself, so that several indexes can share one measure of its rarity."""
+    """Scores each term separately, so that several indexes can share its document frequency."""
 
-    def __init__(self, sources: Sequence[Source], roles: Collection[SearchRole]) -> None:
+    def __init__(self, sources: Sequence[ScopedIndex], roles: Collection[SearchRole]) -> None:
         self._sources = sources
         self._scopes = [scope_of(source, roles) for source in sources]
         self._sizes = [source.index.rows_written() for source in sources]
-        self._total = sum(self._sizes) + sum(source.passed_over for source in sources)
-        self._sessions = sum(len(s.sessions) + s.sessions_passed_over for s in sources)
+        self._total = sum(self._sizes) + sum(source.skipped_passages for source in sources)
+        self._sessions = sum(len(s.sessions) + s.skipped_sessions for s in sources)
         self._counts: dict[Term, list[int]] = {}
         self.capped = False
         """Whether the query was too common for all its passages to be ranked."""
@@ -86,15 +86,15 @@ class Ranker:
         """A score for each passage that holds a term. Context adds to it, but never makes a hit."""
         by_term: dict[Term, Scores] = {}
         scores: Scores = {}
-        for term in sorted(terms, key=self._rarity, reverse=True):
+        for term in sorted(terms, key=self._idf, reverse=True):
             by_term[term] = self._matches(term, scores)
             scores |= dict.fromkeys(by_term[term], 0.0)
         covered = dict(scores)
         for term, own in by_term.items():
-            rarity, by_session = self._rarity(term), self._session_scores(term, own)
+            idf, by_session = self._idf(term), self._session_scores(term, own)
             for candidate, score in _in_context(own, scores):
                 scores[candidate] += score
-                covered[candidate] += rarity
+                covered[candidate] += idf
             for candidate in scores if by_session else ():
                 scores[candidate] += by_session.get((candidate.source, candidate.session), 0.0)
         for first, second in pairwise(terms):
@@ -107,14 +107,14 @@ class Ranker:
             for candidate, score in scores.items()
         }
 
-    def _rarity(self, term: Term) -> float:
+    def _idf(self, term: Term) -> float:
         if term not in self._counts:
             query = "SELECT count(*) FROM words WHERE words MATCH ?"
             self._counts[term] = [s.index.count(query, term.expression) for s in self._sources]
         return math.log(1 + _odds(sum(self._counts[term]), self._total))
 
     def _session_scores(self, term: Term, own: Scores) -> dict[tuple[int, int], float]:
-        """BM25 again, with each session as one document. A very common word tells none apart."""
+        """BM25 again, with each session as one document. Very common words are left out."""
         if sum(self._counts[term]) > MOST_RANKED:
             return {}
         mentions = Counter((found.source, found.session) for found in own)
@@ -126,7 +126,7 @@ class Ranker:
 
     def _matches(self, term: Term, known: Collection[Candidate], *, only: bool = False) -> Scores:
         """The term's score in the latest passages that hold it, and in all `known` ones that do."""
-        rarity = self._rarity(term)
+        idf = self._idf(term)
         scores: Scores = {}
         for number, count in enumerate(self._counts[term]):
             if not count:
@@ -140,8 +140,8 @@ class Ranker:
             if among and (only or is_cut):
                 rows += execute(_AMONG, {**parameters, "among": json.dumps(among)})
             # FTS5's own weight knows one index only, and is nil for a word in half of its rows.
-            theirs = max(math.log(_odds(count, self._sizes[number])), _LEAST_FTS_WEIGHT)
-            scores |= {Candidate(number, *row[:-1]): row[-1] * rarity / theirs for row in rows}
+            fts_idf = max(math.log(_odds(count, self._sizes[number])), _LEAST_FTS_WEIGHT)
+            scores |= {Candidate(number, *row[:-1]): row[-1] * idf / fts_idf for row in rows}
         return scores
 
 
@@ -155,13 +155,13 @@ def _odds(count: int, total: int) -> float:
 
 
 def _in_context(own: Scores, candidates: Scores) -> Iterator[tuple[Candidate, float]]:
-    """What one term gives the candidates that it stands in or beside."""
+    """One term's score for each candidate that holds it, or is next to one that does."""
     nearby: dict[tuple[int, int, int | None], float] = {}
     for found, score in own.items():
         if found.position is not None:
             for distance, weight in _NEIGHBOURS.items():
-                spot = (found.source, found.session, found.position + distance)
-                nearby[spot] = max(nearby.get(spot, 0.0), weight * score)
+                neighbour = (found.source, found.session, found.position + distance)
+                nearby[neighbour] = max(nearby.get(neighbour, 0.0), weight * score)
     for candidate in candidates:
         here = own.get(candidate, 0.0)
         beside = nearby.get((candidate.source, candidate.session, candidate.position), 0.0)

@@ -1,4 +1,4 @@
-"""One search: what is asked for, and what the caller must be told."""
+"""One search's arguments, its sessions, and the warnings and failures that it collects."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -22,7 +22,7 @@ _MOST_WARNED = 3
 
 
 @dataclass
-class Request:
+class SearchRequest:
     """`warnings`, `failures` and `damaged` fill up as the search goes."""
 
     env: Environment
@@ -49,13 +49,13 @@ class Request:
         return self.selection.candidates(self.listed, self.env)
 
     def admits_indexed(self, entry: CatalogEntry, indexed: Session) -> bool:
-        """Whether to search it. The index may know only a masked name for a missing folder."""
+        """Whether it is selected. The index may have only a masked name for a missing folder."""
         if MARKER_START in (indexed.project_path or ""):
             return any(self.opened([entry]))
         return self.selection.admits(indexed)
 
     def opened(self, entries: Iterable[CatalogEntry]) -> Iterator[tuple[CatalogEntry, Session]]:
-        """The sessions to be searched among these entries, each with its subagents."""
+        """Open these entries, and yield the selected sessions."""
         for entry in entries:
             if (session := entry.open(self.failures)) and self.selection.admits(session):
                 self.searched[session.uid] = session.path

@@ -1,4 +1,4 @@
-"""What a search and an index build give back."""
+"""The results of a search and of an index build."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -31,7 +31,7 @@ class SearchHit:
     turn: int
     """The number of the prompt that it is or follows; 0 before the first."""
     snippet: str
-    """A masked stretch of the text around the match, on one line."""
+    """A masked excerpt of the text around the match, on one line."""
     highlights: tuple[tuple[int, int], ...]
     """Where each match starts and ends in `snippet`. Empty if it matched by meaning alone."""
     undone: bool

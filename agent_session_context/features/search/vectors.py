@@ -1,17 +1,17 @@
-"""Keeps a vector for each thing that was said, and compares a query with them."""
+"""Stores an embedding for each passage of dialogue, and compares a query with them."""
 
 from collections.abc import Collection, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 from agent_session_context.features.search.hits import fetch_texts
-from agent_session_context.features.search.index import Index
+from agent_session_context.features.search.index import SearchIndex
 from agent_session_context.features.search.ranking import (
     CANDIDATE_COLUMNS,
     IN_SCOPE,
     Candidate,
+    ScopedIndex,
     Scores,
-    Source,
     scope_of,
 )
 from agent_session_context.features.search.values import SearchRole
@@ -31,7 +31,7 @@ class Unembedded(NamedTuple):
     length: int
 
 
-def backlog(index: Index, embedder: Embedder) -> list[Unembedded]:
+def backlog(index: SearchIndex, embedder: Embedder) -> list[Unembedded]:
     """What is still to be embedded, session by session, the latest first."""
     query = """SELECT session, p.id, length FROM passages p
         JOIN sessions s ON s.id = session AND s.stamp NOT NULL
@@ -41,7 +41,7 @@ def backlog(index: Index, embedder: Embedder) -> list[Unembedded]:
 
 
 def embed_backlog(
-    index: Index,
+    index: SearchIndex,
     embedder: Embedder,
     waiting: Sequence[Unembedded],
     progress: Progress = no_progress,
@@ -51,12 +51,12 @@ def embed_backlog(
     for key, group in groupby(waiting, lambda item: item.session):
         session = index.session(key)
         wanted = {item.passage: index.passage(item.passage)[1:] for item in group}
-        # A session that cannot be read is reported by the indexer, which meets it first.
+        # A session that cannot be read is reported by indexing, which comes first.
         with noting_failure(session.agent, []), transaction(index.connection):
             texts = fetch_texts(session, wanted.values())
-            for passage, (place, _) in wanted.items():
-                if place in texts:
-                    chunks = packed(embedder.embed(texts[place]))
+            for passage, (location, _) in wanted.items():
+                if location in texts:
+                    chunks = packed(embedder.embed(texts[location]))
                     statement = "REPLACE INTO vectors VALUES (?, ?, ?)"
                     index.connection.execute(statement, (passage, embedder.name, chunks))
                 done += 1
@@ -64,7 +64,7 @@ def embed_backlog(
 
 
 def cosines(
-    source: Source, roles: Collection[SearchRole], embedder: Embedder, query: str
+    source: ScopedIndex, roles: Collection[SearchRole], embedder: Embedder, query: str
 ) -> Scores:
     """How close each embedded passage in the first source is to the query."""
     asked = embedder.embed(query)[0]
