@@ -206,14 +206,14 @@ def test_an_agent_cannot_allow(before_tool, cli):
 
 def test_an_allowance_lapses():
     env = Environment.load()
-    expires_at = allowances.grant(FORCE, 5, env, at_terminal=True)
+    expires_at = allowances.allow_once(FORCE, 5, env, at_terminal=True)
     assert not allowances.redeem(FORCE, replace(env, clock=expires_at))
     assert allowances.redeem(FORCE, replace(env, clock=expires_at - timedelta(seconds=1)))
 
 
 def test_a_hook_that_runs_twice_for_one_call_allows_it_twice():
     env = Environment.load()
-    allowances.grant(FORCE, 5, env, at_terminal=True)
+    allowances.allow_once(FORCE, 5, env, at_terminal=True)
     assert [allowances.redeem(FORCE, env, call) for call in "aab"] == [True, True, False]
 
 
@@ -221,7 +221,7 @@ def test_only_one_of_many_uses_an_allowance():
     env = Environment.load()
     with ThreadPoolExecutor(16) as threads:
         for _ in range(20):
-            allowances.grant(FORCE, 5, env, at_terminal=True)
+            allowances.allow_once(FORCE, 5, env, at_terminal=True)
             assert sum(threads.map(allowances.redeem, [FORCE] * 16, [env] * 16)) == 1
 
 

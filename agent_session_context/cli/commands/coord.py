@@ -1,14 +1,9 @@
-from contextlib import AbstractContextManager
 from typing import Annotated
 
 import typer
 
 from agent_session_context.cli import options, output
-from agent_session_context.features.coord import api as coord
-from agent_session_context.features.coord import claims, findings, tasks
-from agent_session_context.features.coord.api import take_status
-from agent_session_context.features.coord.board import Board
-from agent_session_context.features.coord.identity import identify, required
+from agent_session_context.features.coord.api import Coordinator, identify, required, take_status
 from agent_session_context.features.coord.values import Claims, Findings, Severity, Tasks
 from agent_session_context.features.coord.view import View
 from agent_session_context.model.errors import AgentContextError
@@ -81,8 +76,7 @@ def claim(
 
     If another live session holds any of them, nothing is claimed, and it exits 1 naming the holder.
     """
-    with _writing(ctx, session, "coord_claim") as board:
-        made = claims.claim(board, names, note, takeover=takeover)
+    made = _writer(ctx, session, "coord_claim").claim(names, note, takeover=takeover)
     _print_claims(ctx, made, output_format, released=False)
 
 
@@ -96,8 +90,7 @@ def release(
     output_format: options.DataFormat = "text",
 ) -> None:
     """Give up the named claims, or all of the session's."""
-    with _writing(ctx, session, "coord_release") as board:
-        released = claims.release(board, names or ())
+    released = _writer(ctx, session, "coord_release").release(names or ())
     _print_claims(ctx, released, output_format, released=True)
     if not (names or released.claims):
         output.note("this session holds no claims here")
@@ -126,8 +119,7 @@ def add_finding(
     output_format: options.DataFormat = "text",
 ) -> None:
     """Report a finding."""
-    with _writing(ctx, session, "coord_finding") as board:
-        result = findings.add_finding(board, text, severity, references or ())
+    result = _writer(ctx, session, "coord_finding").add_finding(text, severity, references or ())
     _print_findings(ctx, result, output_format)
 
 
@@ -141,8 +133,7 @@ def list_findings(
     output_format: options.DataFormat = "text",
 ) -> None:
     """List the findings, gravest first."""
-    with _reading(ctx, session) as board:
-        result = findings.list_findings(board, judged=not unjudged)
+    result = _reader(ctx, session).list_findings(judged=not unjudged)
     _print_findings(ctx, result, output_format)
 
 
@@ -154,8 +145,7 @@ def review_finding(
     output_format: options.DataFormat = "text",
 ) -> None:
     """Say that you are checking another session's finding."""
-    with _writing(ctx, session, "coord_finding") as board:
-        result = findings.review_finding(board, finding_id)
+    result = _writer(ctx, session, "coord_finding").review_finding(finding_id)
     _print_findings(ctx, result, output_format)
 
 
@@ -168,8 +158,7 @@ def confirm_finding(
     output_format: options.DataFormat = "text",
 ) -> None:
     """Judge another session's finding to be right, and remember it."""
-    with _writing(ctx, session, "coord_finding") as board:
-        result = findings.confirm_finding(board, finding_id, note, env=options.environment(ctx))
+    result = _writer(ctx, session, "coord_finding").confirm_finding(finding_id, note)
     _print_findings(ctx, result, output_format)
 
 
@@ -182,8 +171,7 @@ def refute_finding(
     output_format: options.DataFormat = "text",
 ) -> None:
     """Judge another session's finding to be wrong."""
-    with _writing(ctx, session, "coord_finding") as board:
-        result = findings.refute_finding(board, finding_id, note)
+    result = _writer(ctx, session, "coord_finding").refute_finding(finding_id, note)
     _print_findings(ctx, result, output_format)
 
 
@@ -205,8 +193,7 @@ def add_task(
     output_format: options.DataFormat = "text",
 ) -> None:
     """Add a task for any session to take."""
-    with _writing(ctx, session, "coord_task", needs_session=False) as board:
-        result = tasks.add_task(board, text)
+    result = _writer(ctx, session, "coord_task", needs_session=False).add_task(text)
     _print_tasks(ctx, result, output_format)
 
 
@@ -220,8 +207,7 @@ def list_tasks(
     output_format: options.DataFormat = "text",
 ) -> None:
     """List the tasks, oldest first."""
-    with _reading(ctx, session) as board:
-        result = tasks.list_tasks(board, finished=not unfinished)
+    result = _reader(ctx, session).list_tasks(finished=not unfinished)
     _print_tasks(ctx, result, output_format)
 
 
@@ -235,8 +221,7 @@ def take_task(
     output_format: options.DataFormat = "text",
 ) -> None:
     """Take a task. It exits 1 if another live session has it, or none is open."""
-    with _writing(ctx, session, "coord_task") as board:
-        result = tasks.take_task(board, task_id)
+    result = _writer(ctx, session, "coord_task").take_task(task_id)
     _print_tasks(ctx, result, output_format)
 
 
@@ -249,8 +234,7 @@ def finish_task(
     output_format: options.DataFormat = "text",
 ) -> None:
     """Mark a task as done."""
-    with _writing(ctx, session, "coord_task") as board:
-        result = tasks.finish_task(board, task_id, note)
+    result = _writer(ctx, session, "coord_task").finish_task(task_id, note)
     _print_tasks(ctx, result, output_format)
 
 
@@ -262,8 +246,7 @@ def release_task(
     output_format: options.DataFormat = "text",
 ) -> None:
     """Put a task back for another session."""
-    with _writing(ctx, session, "coord_task") as board:
-        result = tasks.release_task(board, task_id)
+    result = _writer(ctx, session, "coord_task").release_task(task_id)
     _print_tasks(ctx, result, output_format)
 
 
@@ -272,19 +255,19 @@ def _pass_down(ctx: typer.Context, **given: object) -> None:
     ctx.default_map = {ctx.invoked_subcommand or "": given}
 
 
-def _writing(
+def _writer(
     ctx: typer.Context, session: str | None, tool: str, *, needs_session: bool = True
-) -> AbstractContextManager[Board]:
-    """The board to change. `tool` is the MCP tool that does the same from inside a sandbox."""
+) -> Coordinator:
+    """For a change. `tool` is the MCP tool that does the same from inside a sandbox."""
     env = options.environment(ctx)
     caller = identify(env, session)
-    return coord.writing(env, required(caller) if needs_session else caller, tool)
+    return Coordinator(env, required(caller) if needs_session else caller, tool)
 
 
-def _reading(ctx: typer.Context, session: str | None) -> AbstractContextManager[Board]:
-    """The board to read, for which no session is needed."""
+def _reader(ctx: typer.Context, session: str | None) -> Coordinator:
+    """For a listing, which needs no session."""
     env = options.environment(ctx)
-    return coord.reading(env, identify(env, session))
+    return Coordinator(env, identify(env, session))
 
 
 def _print_claims(

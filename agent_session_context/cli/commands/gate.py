@@ -5,8 +5,7 @@ from typing import Annotated
 import typer
 
 from agent_session_context.cli import options, output, parsing
-from agent_session_context.features.gates import allowances, api, view
-from agent_session_context.features.gates.rule_files import PROJECT_FILE, USER_FILE
+from agent_session_context.features.gates import api, view
 from agent_session_context.render import json
 from agent_session_context.text.wording import counted, timestamp
 
@@ -122,7 +121,7 @@ def suggest(
     elif any(suggestion.toml for suggestion in found.suggestions):
         output.note(
             "save a draft and try it with `gate replay FILE`; to turn it on, add it to "
-            f"{PROJECT_FILE} in the repository, or to {env.config_dir / USER_FILE}"
+            f"{api.PROJECT_FILE} in the repository, or to {env.config_dir / api.USER_FILE}"
         )
 
 
@@ -134,15 +133,15 @@ def allow(
     ],
     minutes: Annotated[
         int,
-        typer.Option(min=1, max=allowances.LONGEST_MINUTES, metavar="N", help="How long it lasts."),
-    ] = allowances.DEFAULT_MINUTES,
+        typer.Option(min=1, max=api.LONGEST_MINUTES, metavar="N", help="How long it lasts."),
+    ] = api.DEFAULT_MINUTES,
 ) -> None:
     """Let one exact command through, once. Only a person at a terminal can."""
     if not text.strip():
         raise typer.BadParameter("the command is empty")
     env = options.environment(ctx)
     at_terminal = sys.stdin is not None and sys.stdin.isatty()
-    expires_at = allowances.grant(text, minutes, env, at_terminal=at_terminal)
+    expires_at = api.allow_once(text, minutes, env, at_terminal=at_terminal)
     lasts = f"{counted(minutes, 'minute')}, until {timestamp(expires_at)}"
     output.write([f"Allowed once in the next {lasts}:", *output.page().wrap(text, 2)])
     if api.check_call(env, command=text).verdict not in ("ask", "deny"):
@@ -156,15 +155,13 @@ def log(
     output_format: options.DataFormat = "text",
 ) -> None:
     """Show the latest calls that met a rule."""
-    from agent_session_context.features.gates.log import read_log
-
     env = options.environment(ctx)
     if options.is_demo(ctx):
         from agent_session_context.demo.seed import gate_log
 
         logged = gate_log(env, limit)
     else:
-        logged = read_log(env, limit)
+        logged = api.read_log(env, limit)
     if output_format == "json":
         output.write(json.document(logged))
     elif logged.entries:

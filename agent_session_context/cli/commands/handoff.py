@@ -38,10 +38,9 @@ def command(
 
 def _pass_claims(ctx: typer.Context, uid: str, *, is_named: bool) -> None:
     from agent_session_context.features.coord import api as coord
-    from agent_session_context.features.coord import identity
 
     env = options.environment(ctx)
-    if not is_named and identity.identify(env, None) is None:
+    if not is_named and coord.identify(env, None) is None:
         raise typer.BadParameter("name the SESSION whose claims to pass; the newest may be a peer")
     tasks = coord.pass_claims(env, uid)
     for task in tasks:

@@ -1,5 +1,5 @@
 """Advisory coordination between the sessions that work in one project on one machine.
 
-The hook imports `board`, `location`, `peer_text`, `presence`, `processes` and `schema` before every
-edit, so they must not import `dataclasses` or `pathlib`.
+The hook imports `hook_api` before every edit, so what that imports must not import `dataclasses`
+or `pathlib`.
 """

@@ -1,25 +1,32 @@
-"""What the commands and MCP tools call: the status, and the board to read or change.
-
-`claims`, `findings` and `tasks` act on a board that `reading` or `writing` opens. Either counts as
-the caller's heartbeat.
-"""
+"""What the commands and MCP tools call. Each call counts as the caller's heartbeat."""
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 
-from agent_session_context.features.coord import presence, tasks
+from agent_session_context.features.coord import claims, findings, news, presence, tasks
 from agent_session_context.features.coord.board import HOOK_WAIT, Board, connected, database_path
-from agent_session_context.features.coord.claims import active_claims
-from agent_session_context.features.coord.findings import list_findings
+from agent_session_context.features.coord.identity import (
+    identify,
+    named_caller,
+    own_caller,
+    required,
+)
 from agent_session_context.features.coord.location import WorkLocation
-from agent_session_context.features.coord.news import pending_notices
+from agent_session_context.features.coord.peer_text import CAUTION
 from agent_session_context.features.coord.presence import Caller
 from agent_session_context.features.coord.roster import live_sessions
 from agent_session_context.features.coord.schema import STEPS, verify_database
-from agent_session_context.features.coord.tasks import list_tasks
-from agent_session_context.features.coord.values import LiveSession, Status, Task
+from agent_session_context.features.coord.values import (
+    Claims,
+    Findings,
+    LiveSession,
+    Severity,
+    Status,
+    Task,
+    Tasks,
+)
 from agent_session_context.model.errors import UnreadableStore
 from agent_session_context.sessions.catalog import Catalog
 from agent_session_context.system.database import (
@@ -32,6 +39,101 @@ from agent_session_context.system.database import (
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.errors import DataBusy, DataDamaged, DataTooNew, DataUnwritable
 from agent_session_context.text.masking import mask
+
+__all__ = [
+    "CAUTION",
+    "Caller",
+    "Coordinator",
+    "identify",
+    "mark_reported",
+    "named_caller",
+    "own_caller",
+    "pass_claims",
+    "reading",
+    "required",
+    "take_status",
+    "unreported_news",
+    "writing",
+]
+
+
+class Coordinator:
+    """The claims, findings and tasks of the current project, as one caller sees and changes them.
+
+    Each method is one transaction. It raises CoordinationError for a request that is refused, and
+    what `reading` or `writing` raises. `tool` is the MCP tool to suggest from inside a sandbox.
+    """
+
+    def __init__(self, env: Environment, caller: Caller | None, tool: str | None = None) -> None:
+        self._env, self._caller, self._tool = env, caller, tool
+
+    def claim(self, names: Sequence[str], note: str | None, *, takeover: bool = False) -> Claims:
+        """Claim or renew all of these names, or none."""
+        with self._writing() as board:
+            return claims.claim(board, names, note, takeover=takeover)
+
+    def release(self, names: Iterable[str] = ()) -> Claims:
+        """Give up the named claims, or all of the caller's."""
+        with self._writing() as board:
+            return claims.release(board, names)
+
+    def list_findings(self, *, judged: bool) -> Findings:
+        """The open findings, gravest first; with `judged`, the others too."""
+        with reading(self._env, self._caller) as board:
+            return findings.list_findings(board, judged=judged)
+
+    def add_finding(self, text: str, severity: Severity, references: Sequence[str]) -> Findings:
+        """Report a finding for another session to judge."""
+        with self._writing() as board:
+            return findings.add_finding(board, text, severity, references)
+
+    def review_finding(self, finding_id: int) -> Findings:
+        """Record that the caller is checking a finding."""
+        with self._writing() as board:
+            return findings.review_finding(board, finding_id)
+
+    def confirm_finding(self, finding_id: int, note: str | None) -> Findings:
+        """Judge a finding to be right, and store it in memory."""
+        with self._writing() as board:
+            return findings.confirm_finding(board, finding_id, note, env=self._env)
+
+    def refute_finding(self, finding_id: int, note: str | None) -> Findings:
+        """Judge a finding to be wrong."""
+        with self._writing() as board:
+            return findings.refute_finding(board, finding_id, note)
+
+    def list_tasks(self, *, finished: bool = False) -> Tasks:
+        """The unfinished tasks, oldest first; with `finished`, the others too."""
+        with reading(self._env, self._caller) as board:
+            return tasks.list_tasks(board, finished=finished)
+
+    def add_task(self, text: str) -> Tasks:
+        """Add a task for any session to take."""
+        with self._writing() as board:
+            return tasks.add_task(board, text)
+
+    def take_task(self, task_id: int | None) -> Tasks:
+        """Take this task, or else the oldest open one."""
+        with self._writing() as board:
+            return tasks.take_task(board, task_id)
+
+    def finish_task(self, task_id: int, note: str | None) -> Tasks:
+        """Mark a task as done."""
+        with self._writing() as board:
+            return tasks.finish_task(board, task_id, note)
+
+    def release_task(self, task_id: int) -> Tasks:
+        """Put a task back for another session."""
+        with self._writing() as board:
+            return tasks.release_task(board, task_id)
+
+    def pass_claims(self) -> Tasks:
+        """Turn the caller's claims into tasks, and put back the tasks that it holds."""
+        with self._writing() as board:
+            return tasks.pass_on(board)
+
+    def _writing(self) -> AbstractContextManager[Board]:
+        return writing(self._env, self._caller, self._tool)
 
 
 @contextmanager
@@ -94,6 +196,23 @@ def pass_claims(env: Environment, uid: str) -> list[Task]:
     return passed
 
 
+def unreported_news(env: Environment, uid: str | None) -> list[str]:
+    """The session's news of claims, findings and tasks. Raises what `reading` raises."""
+    with reading(env, _caller_named(uid)) as board:
+        return news.untold_lines(board, arrivals=False)
+
+
+def mark_reported(env: Environment, uid: str | None, lines: Collection[str]) -> None:
+    """Record that the session was given these lines of news, if the board can be written now."""
+    if lines and (caller := _caller_named(uid)):
+        with suppress(DataUnwritable, DataBusy), writing(env, caller, wait=HOOK_WAIT) as board:
+            news.mark_told(board, lines)
+
+
+def _caller_named(uid: str | None) -> Caller | None:
+    return Caller(uid) if uid and presence.is_uid(uid) else None
+
+
 @contextmanager
 def _empty_board(env: Environment, caller: Caller | None) -> Iterator[Board]:
     """A stand-in for a database that cannot be read."""
@@ -126,10 +245,10 @@ def _status(board: Board, env: Environment, *faults: str) -> Status:
         project=mask(board.location.project),
         session_uid=board.uid or None,
         sessions=sessions,
-        claims=active_claims(board),
-        findings=list_findings(board).findings,
-        tasks=list_tasks(board).tasks,
-        notices=tuple(pending_notices(board)),
+        claims=claims.active_claims(board),
+        findings=findings.list_findings(board).findings,
+        tasks=tasks.list_tasks(board).tasks,
+        notices=tuple(news.pending_notices(board)),
         warnings=(*failures, *_shared_files(sessions)),
         partial=bool(failures),
     )

@@ -1,5 +1,5 @@
 """Gates: rules that stop an agent's accidents before a command, an edit or an MCP call runs.
 
-The hook imports `guard` before every tool call, so what that uses to reach a verdict must not
+The hook imports `hook_api` before every tool call, so what that uses to reach a verdict must not
 import `dataclasses` or `pathlib`.
 """

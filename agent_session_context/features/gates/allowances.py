@@ -23,7 +23,7 @@ LONGEST_MINUTES = 24 * 60
 _VERSION = 1
 
 
-def grant(command: str, minutes: int, env: Environment, *, at_terminal: bool) -> datetime:
+def allow_once(command: str, minutes: int, env: Environment, *, at_terminal: bool) -> datetime:
     """Allow the command once, and return when that expires.
 
     Raises AllowanceRefused or DataUnwritable.

@@ -1,4 +1,4 @@
-"""What the `gate` commands do. Allowances and the log have modules of their own.
+"""What the `gate` commands do.
 
 Replays and drafts are imported when called, since they load the readers and memory.
 """
@@ -8,7 +8,13 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from agent_session_context.features.gates.allowances import (
+    DEFAULT_MINUTES,
+    LONGEST_MINUTES,
+    allow_once,
+)
 from agent_session_context.features.gates.guard import Guard
+from agent_session_context.features.gates.log import read_log
 from agent_session_context.features.gates.rule_files import PROJECT_FILE, USER_FILE
 from agent_session_context.features.gates.rules import Rule
 from agent_session_context.features.gates.values import (
@@ -24,6 +30,20 @@ from agent_session_context.system.environment import Environment
 
 if TYPE_CHECKING:
     from agent_session_context.sessions.selection import Selection
+
+__all__ = [
+    "DEFAULT_MINUTES",
+    "LONGEST_MINUTES",
+    "PROJECT_FILE",
+    "USER_FILE",
+    "allow_once",
+    "check_call",
+    "guard_for",
+    "list_gates",
+    "read_log",
+    "replay_gates",
+    "suggest_gates",
+]
 
 
 def list_gates(env: Environment, mode: str | None = None) -> GateList:

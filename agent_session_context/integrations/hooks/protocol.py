@@ -65,6 +65,18 @@ class HookEvent:
         """Such as `SessionStart` or `PreToolUse`."""
         return self.text("hook_event_name")
 
+    @property
+    def session_uid(self) -> str | None:
+        """The uid of the session that the event is about, if the event says."""
+        session_id = self.text("session_id")
+        return f"{self.agent}:{session_id}" if session_id else None
+
+    @property
+    def session_name(self) -> str:
+        """The best name by which to resolve that session: its transcript's path, or else its id."""
+        path = self.text("transcript_path")
+        return os.path.abspath(path) if os.path.isfile(path) else self.text("session_id")
+
     @cached_property
     def call(self) -> PendingCall:
         """The tool call that a `PreToolUse` event is about."""
@@ -89,9 +101,7 @@ class HookEvent:
         """The session that the event is about. Raises SessionNotFound before its first record."""
         from agent_session_context.sessions.resolve import resolve_session
 
-        path = self.text("transcript_path")
-        name = os.path.abspath(path) if os.path.isfile(path) else self.text("session_id")
-        return resolve_session(self.environment(), name, self.agent).session
+        return resolve_session(self.environment(), self.session_name, self.agent).session
 
 
 class HookAnswer:

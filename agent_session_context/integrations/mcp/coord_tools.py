@@ -1,6 +1,5 @@
 """The tools that coordinate sessions in one project: status, claims, findings and tasks."""
 
-from contextlib import AbstractContextManager
 from dataclasses import fields
 from typing import Annotated, Literal
 
@@ -8,12 +7,14 @@ from mcp.server.mcpserver import Context
 from mcp.types import CallToolResult
 from pydantic import Field
 
-from agent_session_context.features.coord import api as coord
-from agent_session_context.features.coord import claims, findings, identity, tasks
-from agent_session_context.features.coord.api import take_status
-from agent_session_context.features.coord.board import Board
-from agent_session_context.features.coord.peer_text import CAUTION
-from agent_session_context.features.coord.presence import Caller
+from agent_session_context.features.coord.api import (
+    CAUTION,
+    Caller,
+    Coordinator,
+    named_caller,
+    own_caller,
+    take_status,
+)
 from agent_session_context.features.coord.values import (
     Claims,
     CoordinationError,
@@ -53,14 +54,12 @@ def coord_claim(
 
     If another live session holds one of them, nothing is claimed, and the error names the holder.
     """
-    with _writing(ctx, session) as board:
-        return _reply(claims.claim(board, names, note, takeover=takeover))
+    return _reply(_writer(ctx, session).claim(names, note, takeover=takeover))
 
 
 def coord_release(ctx: Context, names: Names | None = None, session: Uid = None) -> CallToolResult:
     """Give up the named claims, or all of yours."""
-    with _writing(ctx, session) as board:
-        return _reply(claims.release(board, names or ()))
+    return _reply(_writer(ctx, session).release(names or ()))
 
 
 def coord_finding(
@@ -74,18 +73,16 @@ def coord_finding(
     session: Uid = None,
 ) -> CallToolResult:
     """Report a finding, or judge another session's by its id. A confirmed one is remembered."""
-    env = caller.environment(ctx)
     if action == "list":
-        with coord.reading(env, _caller(ctx, session)) as board:
-            return _reply(findings.list_findings(board, judged=True))
-    with _writing(ctx, session) as board:
-        if action == "add":
-            return _reply(findings.add_finding(board, text, severity, references or ()))
-        if action == "review":
-            return _reply(findings.review_finding(board, _required_id(id)))
-        if action == "confirm":
-            return _reply(findings.confirm_finding(board, _required_id(id), note, env=env))
-        return _reply(findings.refute_finding(board, _required_id(id), note))
+        return _reply(_reader(ctx, session).list_findings(judged=True))
+    coordinator = _writer(ctx, session)
+    if action == "add":
+        return _reply(coordinator.add_finding(text, severity, references or ()))
+    if action == "review":
+        return _reply(coordinator.review_finding(_required_id(id)))
+    if action == "confirm":
+        return _reply(coordinator.confirm_finding(_required_id(id), note))
+    return _reply(coordinator.refute_finding(_required_id(id), note))
 
 
 def coord_task(
@@ -101,37 +98,40 @@ def coord_task(
     `pass_claims` turns your claims into tasks for whoever carries on after you.
     """
     if action == "list":
-        with coord.reading(caller.environment(ctx), _caller(ctx, session)) as board:
-            return _reply(tasks.list_tasks(board))
-    with _writing(ctx, session) as board:
-        if action == "add":
-            return _reply(tasks.add_task(board, text))
-        if action == "take":
-            return _reply(tasks.take_task(board, id))
-        if action == "done":
-            return _reply(tasks.finish_task(board, _required_id(id), note))
-        if action == "release":
-            return _reply(tasks.release_task(board, _required_id(id)))
-        return _reply(tasks.pass_on(board))
+        return _reply(_reader(ctx, session).list_tasks())
+    coordinator = _writer(ctx, session)
+    if action == "add":
+        return _reply(coordinator.add_task(text))
+    if action == "take":
+        return _reply(coordinator.take_task(id))
+    if action == "done":
+        return _reply(coordinator.finish_task(_required_id(id), note))
+    if action == "release":
+        return _reply(coordinator.release_task(_required_id(id)))
+    return _reply(coordinator.pass_claims())
 
 
 def _caller(ctx: Context, session: str | None) -> Caller | None:
     """A Codex subagent counts as its root session, as it does in the shell."""
     env = caller.environment(ctx)
     if session:
-        return identity.named_caller(env, session)
+        return named_caller(env, session)
     meta = ctx.request_context.meta or {}
     root = meta.get("sessionId") if meta.get("threadId") else None
     uid = f"codex:{root}" if root else caller.calling_uid(ctx)
-    return identity.own_caller(env, uid) if uid else None
+    return own_caller(env, uid) if uid else None
 
 
-def _writing(ctx: Context, session: str | None) -> AbstractContextManager[Board]:
+def _reader(ctx: Context, session: str | None) -> Coordinator:
+    return Coordinator(caller.environment(ctx), _caller(ctx, session))
+
+
+def _writer(ctx: Context, session: str | None) -> Coordinator:
     if (found := _caller(ctx, session)) is None:
         raise CurrentSessionUnavailable(
             "this client does not say which session is calling; give your own uid as `session`"
         )
-    return coord.writing(caller.environment(ctx), found)
+    return Coordinator(caller.environment(ctx), found)
 
 
 def _required_id(number: int | None) -> int:

@@ -1,6 +1,5 @@
 """Archives a session when it ends."""
 
-import os
 import subprocess
 import sys
 from contextlib import suppress
@@ -14,9 +13,7 @@ _WAIT_SECONDS = 0.6
 
 def handle(event: HookEvent, room: int) -> None:
     """Start `archive` in a process that may outlast the hook, and give it a moment to finish."""
-    path = event.text("transcript_path")
-    name = os.path.abspath(path) if os.path.isfile(path) else event.text("session_id")
-    if not name:
+    if not (name := event.session_name):
         return
     program = [sys.executable, "-P", "-m", "agent_session_context"]
     archiver = subprocess.Popen(
