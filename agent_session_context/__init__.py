@@ -29,8 +29,7 @@ if TYPE_CHECKING:
         Removed,
         Restored,
     )
-    from agent_session_context.features.export.api import export_session
-    from agent_session_context.features.export.tables.api import export_tables
+    from agent_session_context.features.export.api import export_session, export_tables
     from agent_session_context.features.export.values import SessionExport, TablesExport
     from agent_session_context.features.handoff.api import handoff
     from agent_session_context.features.handoff.values import Brief
@@ -220,8 +219,7 @@ _NAMES_BY_MODULE = {
         "Removed",
         "Restored",
     ),
-    "features.export.api": ("export_session",),
-    "features.export.tables.api": ("export_tables",),
+    "features.export.api": ("export_session", "export_tables"),
     "features.export.values": ("SessionExport", "TablesExport"),
     "features.handoff.api": ("handoff",),
     "features.handoff.values": ("Brief",),

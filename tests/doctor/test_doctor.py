@@ -6,7 +6,7 @@ import jsonschema
 import pytest
 
 import agent_session_context as asc
-from agent_session_context.features.doctor import format_drift
+from agent_session_context.features.doctor import stores
 from agent_session_context.readers.agents.claude.store import ClaudeReader
 from agent_session_context.system.agents import AGENTS
 from scripts.generate_docs import DOCS
@@ -117,7 +117,7 @@ def test_only_the_start_of_the_newest_few_sessions_is_read(cli, home, monkeypatc
             yield event
 
     monkeypatch.setattr(ClaudeReader, "read", counting)
-    monkeypatch.setattr(format_drift, "MOST_EVENTS", 10)
+    monkeypatch.setattr(stores, "MOST_EVENTS", 10)
     assert store(cli)["session_count"] == 12
     assert 0 < len(taken) <= 4 * 10
 

@@ -4,7 +4,7 @@ import pytest
 
 from agent_session_context.api import resolve
 from agent_session_context.capture import Capture
-from agent_session_context.features.export.diffs import diffs_of
+from agent_session_context.features.export.transcript import diffs_of
 from agent_session_context.model.messages import Call
 from agent_session_context.readers.parsing.edits import edits_of
 from tests.support.recordings import RECORDINGS

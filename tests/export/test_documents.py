@@ -36,6 +36,23 @@ def test_every_recording(recording, home, name):
     assert fingerprint(home) == before
 
 
+def test_each_block_of_a_prompt_is_cited(claude_session):
+    claude_session.prompt([{"type": "text", "text": text} for text in ("Round it", "and test")])
+    uid = claude_session.uid
+    texts = {form: asc.export_session(uid, form).text for form in FORMATS}
+    [prompt], [step] = asc.prompts(uid), json.loads(texts["atif"])["steps"]
+    assert step["extra"]["source_refs"] == [str(ref) for ref in prompt.source_refs]
+    assert re.findall(r' id="(\d+:\d+)"', texts["html"]) == ["1:1", "1:2"]
+    assert "`1:1 1:2`" in texts["markdown"]
+
+
+def test_a_shell_edit_counts_as_a_changed_file_as_in_show(cli, claude_session):
+    claude_session.prompt("Round it")
+    claude_session.shell("sed -i s/floor/round/ cart.py")
+    assert "1 file modified" in cli("show", claude_session.uid).out
+    assert "**1** file changed" in cli("export", claude_session.uid).out
+
+
 @each_format
 def test_secrets_are_masked_everywhere(cli, home, form):
     uid = plant(ClaudeSession(home, cwd=f"/home/dev/{TOKEN}"), f"use {TOKEN} now")

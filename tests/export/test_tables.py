@@ -11,8 +11,8 @@ import duckdb
 import pytest
 
 import agent_session_context as asc
-from agent_session_context.features.export.tables import parquet
-from agent_session_context.features.export.tables.schema import TABLES, columns
+from agent_session_context.features.export import writers
+from agent_session_context.features.export.table_schema import TABLES, columns
 from tests.export.samples import TOKEN, plant
 from tests.support.cli import ROOT
 from tests.support.recordings import RECORDINGS
@@ -76,7 +76,7 @@ def test_a_bare_glob_counts_a_forks_responses_once(export, sql, recording, form,
 
 
 def test_all_recordings_agree_with_activity_and_hold_no_text(tmp_path, sql, form, monkeypatch):
-    monkeypatch.setattr(parquet, "_GROUP_BYTES", 20_000)
+    monkeypatch.setattr(writers, "_GROUP_BYTES", 20_000)
     env = {"AGENT_CONTEXT_HOME": ":".join(str(r.home) for r in RECORDINGS.values())}
     env["HOME"] = str(tmp_path / "nobody")
     rows = asc.export_tables(tmp_path, form, env=env).rows

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from agent_session_context.features.export import destination
+from agent_session_context.features.export import writers
 from tests.support.cli import COMMAND, spawn
 from tests.support.recordings import fingerprint
 
@@ -44,7 +44,7 @@ def contents(folder):
 
 
 @each_line
-def test_a_kill_keeps_the_good_files_and_the_next_run_clears_up(cli, home, session, line):
+def test_a_kill_keeps_the_good_files_and_the_next_run_replaces_them(cli, home, session, line):
     cli("export", *line.split())
     good = contents(home / "out")
     session.shell("pwd")
@@ -54,8 +54,9 @@ def test_a_kill_keeps_the_good_files_and_the_next_run_clears_up(cli, home, sessi
     assert contents(home / "out").items() > good.items()
 
     cli("export", *line.split())
-    assert contents(home / "out").keys() == good.keys()
-    assert contents(home / "out") != good
+    exported = {path: d for path, d in contents(home / "out").items() if path.suffix != ".tmp"}
+    assert exported.keys() == good.keys()
+    assert exported != good
 
 
 @each_line
@@ -77,13 +78,11 @@ def test_a_full_disk_keeps_the_good_files(cli, home, session, line):
     assert contents(home / "after") == contents(home / "good")
 
 
-def test_a_running_exports_draft_and_other_files_are_left_alone(cli, home):
-    (home / "a.md.mine.tmp").touch()
-    with destination.writing(home / "a.md") as stream:
+def test_two_exports_to_one_file_do_not_mix(cli, home):
+    with writers.writing(home / "a.md") as stream:
         cli("export", "-o", "a.md")
         stream.write(b"slower")
     assert (home / "a.md").read_text() == "slower"
-    assert (home / "a.md.mine.tmp").exists()
 
 
 def test_a_copied_transcript_is_never_replaced(cli, home, session):

@@ -91,7 +91,7 @@ def command(
         "a second --agent": len(agents or ()) > 1,
     }
     if every:
-        from agent_session_context.features.export.tables.api import export_tables
+        from agent_session_context.features.export.api import export_tables
 
         _refuse(for_one, "is for one session, and cannot go with --all")
         table_format = _table_format(output_format)

@@ -7,7 +7,7 @@ from agent_session_context.cli import options, output
 from agent_session_context.extract.redaction import safe_session
 from agent_session_context.readers.storage.folders import archive_notes
 from agent_session_context.render import json
-from agent_session_context.render.text import listing as text
+from agent_session_context.render.listing import session_table
 from agent_session_context.sessions.catalog import Catalog
 from agent_session_context.sessions.listing import DEFAULT_LIMIT, project_names, take_listing
 from agent_session_context.sessions.selection import Selection
@@ -35,7 +35,7 @@ def command(
     elif listing.sessions:
         by_short_id = {session.short_id: session for session in listing}
         projects = project_names(found.sessions, env)
-        output.write(text.view(by_short_id, projects, env.now(), output.page()))
+        output.write(session_table(by_short_id, projects, env.now(), output.page()))
     elif selection == Selection():
         output.note("no sessions were found; use --home to look elsewhere, or --demo for a sample")
     else:

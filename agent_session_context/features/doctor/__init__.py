@@ -1,1 +1,1 @@
-"""A check of the stores and of this installation, in words that can go into a bug report."""
+"""A check of the stores and of this installation, safe to paste into a bug report."""

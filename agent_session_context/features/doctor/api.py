@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from agent_session_context.features.doctor.installation import check_installation
-from agent_session_context.features.doctor.own_files import check_own_files, hook_failures
-from agent_session_context.features.doctor.redaction import Discretion
+from agent_session_context.features.doctor.installation import (
+    check_installation,
+    check_own_files,
+    hook_failures,
+)
+from agent_session_context.features.doctor.redaction import ReportRedactor
 from agent_session_context.features.doctor.stores import check_store
 from agent_session_context.features.doctor.values import (
     Checkup,
@@ -28,32 +31,32 @@ _SHAREABLE_REASONS = {
 
 
 def run_checkup(env: Environment, agents: Sequence[str] = (), *, local: bool = False) -> Checkup:
-    """Check the named agents, or all. `local` holds nothing back. Raises UnsupportedAgent."""
-    discretion = Discretion(env, local)
+    """Check the named agents, or all. `local` redacts nothing. Raises UnsupportedAgent."""
+    redactor = ReportRedactor(env, local)
     names = [agent.name for agent in agents_named(agents)]
     return Checkup(
-        installation=check_installation(env, discretion),
-        agents=tuple(check_store(env, name, discretion) for name in names),
-        current=_current(env, names[0] if len(names) == 1 else None, discretion),
+        installation=check_installation(env, redactor),
+        agents=tuple(check_store(env, name, redactor) for name in names),
+        current=_current(env, names[0] if len(names) == 1 else None, redactor),
         summarizers=tuple(_summarizers(env)),
         integrations=tuple(
-            IntegrationCheck(found.agent, found.kind, discretion.shortened(found.path), found.state)
+            IntegrationCheck(found.agent, found.kind, redactor.shortened(found.path), found.state)
             for found in integration_status(env)
             if not agents or found.agent in names
         ),
-        own_files=tuple(check_own_files(env, discretion)),
+        own_files=tuple(check_own_files(env, redactor)),
         hook_failures=tuple(hook_failures(env)),
     )
 
 
-def _current(env: Environment, agent: str | None, discretion: Discretion) -> CurrentCheck:
+def _current(env: Environment, agent: str | None, redactor: ReportRedactor) -> CurrentCheck:
     variables = tuple(filter(env.variable, SESSION_VARIABLES))
     try:
         found = resolve_session(env, None, agent)
     except AgentContextError as error:
-        shareable = None if discretion.local else _SHAREABLE_REASONS.get(type(error))
-        return CurrentCheck(None, shareable or discretion.choice(str(error)), variables)
-    return CurrentCheck(found.session.uid, discretion.choice(found.reason), variables)
+        shareable = None if redactor.local else _SHAREABLE_REASONS.get(type(error))
+        return CurrentCheck(None, shareable or redactor.reason(str(error)), variables)
+    return CurrentCheck(found.session.uid, redactor.reason(found.reason), variables)
 
 
 def _summarizers(env: Environment) -> Iterator[SummarizerCheck]:

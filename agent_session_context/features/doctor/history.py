@@ -1,7 +1,7 @@
-"""Compares our prompts with the agent's own input history, to notice that its format has moved.
+"""Compares our prompts with the agent's own input history, to notice that its format has changed.
 
 The two differ on a healthy machine too. The history holds drafts that were cleared, and lacks what
-came from a script or an editor. So a difference counts only where the raw records bear it out.
+came from a script or an editor. So a difference counts only where the raw records confirm it.
 """
 
 import re
@@ -25,13 +25,13 @@ from agent_session_context.readers.registry import capability
 from agent_session_context.sessions.catalog import by_uid
 from agent_session_context.system.environment import Environment
 
-COMPARED_SESSIONS = 5
+_COMPARED_SESSIONS = 5
 _MOST_INPUTS = 200
 _MOST_JOINED = 8
 _SAME_MOMENT = timedelta(seconds=5)
 _LONGEST_QUEUED = timedelta(minutes=30)
 _CLOCK_SLACK = timedelta(seconds=1)
-_TELLING_LENGTH = 12  # a shorter text turns up in other records by chance
+_DISTINCTIVE_LENGTH = 12  # a shorter text turns up in other records by chance
 _UNCOMPARED = re.compile(r"\s+|\[Image #\d+\]")
 
 _Pattern = tuple[str, ...]
@@ -66,7 +66,7 @@ def check_history(env: Environment, agent: str, entries: Sequence[Entry]) -> lis
                 except (SessionNotFound, UnreadableStore):
                     continue
 
-    return list(islice(checks(), COMPARED_SESSIONS))
+    return list(islice(checks(), _COMPARED_SESSIONS))
 
 
 class _Comparison:
@@ -210,12 +210,12 @@ def _is_draft_of(line: Input, sent: Sequence[str]) -> bool:
 
 
 def _is_among(line: Input, texts: Sequence[str], apart: timedelta) -> bool:
-    """The further a record is from the line in time, the surer the likeness has to be."""
+    """The further a record is from the line in time, the closer the match has to be."""
     piece = _longest_piece(line)
-    is_long = len(piece) >= _TELLING_LENGTH
+    is_long = len(piece) >= _DISTINCTIVE_LENGTH
     if apart > _SAME_MOMENT:
-        is_telling = is_long or len(" ".join(line.pieces).split()) > 1
-        return is_telling and not line.command and piece in texts
+        is_distinctive = is_long or len(" ".join(line.pieces).split()) > 1
+        return is_distinctive and not line.command and piece in texts
     if line.command:
         return any(f"/{line.command}" in text for text in texts)
     return any(piece in text for text in texts) if is_long else bool(piece) and piece in texts

@@ -1,4 +1,4 @@
-"""Decides how much of a path, an error or a recorded name may stand in a bug report."""
+"""Decides how much of a path, an error or a recorded name may appear in a bug report."""
 
 import os
 import re
@@ -18,21 +18,21 @@ _VERSION = re.compile(r"v?\d+(?:\.\d+){1,3}(?:-(?:alpha|beta|rc|preview|nightly|
 
 
 @dataclass(frozen=True, slots=True)
-class Discretion:
-    """With `local` nothing is held back, and the report is for the person's own eyes."""
+class ReportRedactor:
+    """Makes texts safe to share. With `local` it only shortens paths."""
 
     env: Environment
     local: bool = False
 
     def shortened(self, text: str | Path) -> str:
-        """A path, or words of ours that hold paths, with the home folder as `~`."""
+        """A path, or a message that holds paths, with the home folder as `~`."""
         home = str(self.env.user_home).rstrip(os.sep)
         if not home:
             return str(text)
         return re.sub(rf"(?<!\S){re.escape(home)}(?=[/\\,;\s]|$)", "~", str(text))
 
-    def choice(self, reason: str) -> str:
-        """The resolver's words, which may name the folder that we are in."""
+    def reason(self, reason: str) -> str:
+        """Why a session was chosen, without the name of the current folder."""
         if not self.local:
             reason = reason.replace(f"session in {self.env.cwd}", "session in this project")
         return self.shortened(reason)

@@ -8,13 +8,13 @@ from agent_session_context.integrations.install.values import Kind, State
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Failure
 
-SignKind = Literal[
+DriftKind = Literal[
     "unknown_records", "no_prompts", "unknown_outcomes", "damage", "missed_prompts", "extra_prompts"
 ]
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class StoreLocation:
     """A folder that was looked in."""
 
     path: str
@@ -22,10 +22,10 @@ class Place:
 
 
 @dataclass(frozen=True, slots=True)
-class Sign:
-    """Something in a recent session which suggests that its agent's format has moved."""
+class DriftSign:
+    """Something in a recent session which suggests that its agent's format has changed."""
 
-    kind: SignKind
+    kind: DriftKind
     uid: str
     agent_version: str | None
     message: str
@@ -60,12 +60,12 @@ class StoreCheck:
     """What was found of one agent."""
 
     agent: str
-    locations: tuple[Place, ...]
+    locations: tuple[StoreLocation, ...]
     session_count: int
     """All that the store lists, so empty sessions and some agents' subagents too."""
     newest: NewestSession | None
     failures: tuple[Failure, ...]
-    signs: tuple[Sign, ...]
+    signs: tuple[DriftSign, ...]
     advice: str | None
     """A known reason why sessions may be missing."""
     history: tuple[HistoryCheck, ...] = ()
@@ -80,7 +80,7 @@ class CurrentCheck:
     uid: str | None
     reason: str
     variables: tuple[str, ...]
-    """The names of the variables that are set and that bear on the choice."""
+    """The names of the variables that are set and that affect the choice."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,7 +120,7 @@ class HookFailure:
     error: str
     """The name of the last exception's class."""
     place: str
-    """The file and line of ours that met it."""
+    """The file and line of ours where it was raised."""
     count: int
     last_at: datetime
 

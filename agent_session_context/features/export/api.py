@@ -1,24 +1,44 @@
-"""The public function `export_session`."""
+"""The public functions `export_session` and `export_tables`."""
 
 import os
-from collections.abc import Callable
+import platform
+import re
+from collections.abc import Callable, Iterable
+from functools import partial
 from importlib import import_module
 from pathlib import Path
+from typing import get_args
 
-from agent_session_context.features.export import destination
+from agent_session_context.features.activity.family import Job, jobs_for
 from agent_session_context.features.export.markdown import GITHUB_LIMIT
-from agent_session_context.features.export.reading import Scope, read_transcript
+from agent_session_context.features.export.table_rows import digest, rows_of
+from agent_session_context.features.export.table_schema import TABLES
 from agent_session_context.features.export.transcript import Transcript
-from agent_session_context.features.export.values import DocumentFormat, SessionExport
+from agent_session_context.features.export.transcript_builder import (
+    TranscriptOptions,
+    build_transcript,
+)
+from agent_session_context.features.export.values import (
+    DocumentFormat,
+    SessionExport,
+    TableFormat,
+    TablesExport,
+)
+from agent_session_context.features.export.writers import require_pyarrow, writing, writing_tables
 from agent_session_context.model.errors import ConfigurationError
+from agent_session_context.model.progress import Progress, no_progress
 from agent_session_context.readers.registry import reader_for
+from agent_session_context.sessions.catalog import last_activity
 from agent_session_context.sessions.output_guard import OutputGuard
 from agent_session_context.sessions.resolve import SessionLike, resolve_given
+from agent_session_context.sessions.scan import Scan
+from agent_session_context.sessions.selection import Selection, Since
 from agent_session_context.system.environment import Environment, EnvLike
 
-_MODULES = {"html": "html.page", "markdown": "markdown", "atif": "atif"}
+# Loaded on demand: only the HTML page needs a Markdown parser.
+_RENDERERS = {"html": "html_page", "markdown": "markdown", "atif": "atif"}
 _MAX_CHARS = {"html": 20_000, "markdown": 2000, "atif": 0}
-_ENDINGS: dict[str, DocumentFormat] = {
+_EXTENSIONS: dict[str, DocumentFormat] = {
     ".html": "html",
     ".htm": "html",
     ".md": "markdown",
@@ -26,6 +46,8 @@ _ENDINGS: dict[str, DocumentFormat] = {
     ".json": "atif",
     ".atif": "atif",
 }
+_MACHINE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+_MACHINE_DIGITS = 12
 
 
 def export_session(
@@ -42,12 +64,12 @@ def export_session(
 ) -> SessionExport:
     """A session as a document to share, written to `output` if that is given.
 
-    Without `format`, the ending of `output` decides; without either, it is Markdown.
+    Without `format`, the extension of `output` decides; without either, it is Markdown.
     `max_chars` bounds each text but prompts, replies and plans: None is the format's default, and
     0 is no bound. Raises ConfigurationError, DataUnwritable, and what `resolve` raises.
     """
     chosen = format or format_for(output)
-    if chosen not in _MODULES:
+    if chosen not in _RENDERERS:
         raise ConfigurationError(
             f'"{chosen}" is no format for a session; use html, markdown or atif'
         )
@@ -60,13 +82,13 @@ def export_session(
         files = [found.path, *reader_for(found.agent).files(found)]
         path = OutputGuard(loaded).checked(output, files)
     bound = _MAX_CHARS[chosen] if max_chars is None else max_chars
-    scope = Scope(
+    options = TranscriptOptions(
         redact=redact, thinking=include_thinking, injected=include_injected, max_chars=bound or None
     )
-    transcript = read_transcript(found, scope)
+    transcript = build_transcript(found, options)
     text = _renderer(chosen)(transcript)
     if path:
-        with destination.writing(path, private=not redact) as stream:
+        with writing(path, private=not redact) as stream:
             stream.write(text.encode(errors="replace"))
     return SessionExport(
         text=text,
@@ -79,11 +101,52 @@ def export_session(
     )
 
 
+def export_tables(
+    output: str | os.PathLike[str],
+    format: TableFormat = "jsonl",
+    *,
+    agents: str | Iterable[str] | None = None,
+    project: str | Path | None = None,
+    since: Since = None,
+    include_text: bool = False,
+    machine: str | None = None,
+    progress: Progress = no_progress,
+    env: EnvLike = None,
+) -> TablesExport:
+    """Write the tables `sessions`, `calls` and `responses` as `output/TABLE/MACHINE.FORMAT`.
+
+    They replace this machine's earlier ones, and hold no text or paths unless `include_text`.
+    `progress` is called with the sessions done and their total.
+    Raises ConfigurationError, UnsupportedAgent or DataUnwritable.
+    """
+    loaded = Environment.load(env)
+    selection, name = Selection.of(loaded, agents, project, since), _machine_name(machine, loaded)
+    guard = OutputGuard(loaded)
+    folder = _tables_folder(output, format, guard)
+    paths = {t: guard.checked(folder / t / f"{name}.{format}") for t in TABLES}
+    views = guard.checked(folder / f"{format}.sql")
+    scan = Scan(loaded, selection, progress)
+    work = partial(rows_of, name, include_text)
+    with writing_tables(paths, views, format) as tables:
+        for rows in scan.run(
+            work, lambda selected: sorted(jobs_for(selected, loaded), key=_oldest_first)
+        ):
+            tables.add(rows)
+    return TablesExport(
+        machine=name,
+        paths=paths,
+        rows=tables.counts,
+        masked_secrets=tables.masked_secrets if include_text else None,
+        warnings=tuple(scan.selected.warnings),
+        failures=tuple(scan.failures),
+    )
+
+
 def format_for(output: str | os.PathLike[str] | None) -> DocumentFormat:
-    """The format that a file's ending stands for. Raises ConfigurationError."""
+    """The format for a file's extension. Raises ConfigurationError."""
     if output is None:
         return "markdown"
-    if known := _ENDINGS.get(Path(output).suffix.lower()):
+    if known := _EXTENSIONS.get(Path(output).suffix.lower()):
         return known
     raise ConfigurationError(
         f"cannot tell the format from the name {os.fspath(output)}; end it in .html, .md or "
@@ -92,7 +155,9 @@ def format_for(output: str | os.PathLike[str] | None) -> DocumentFormat:
 
 
 def _renderer(format: DocumentFormat) -> Callable[[Transcript], str]:
-    render: Callable[[Transcript], str] = import_module(f"{__package__}.{_MODULES[format]}").render
+    render: Callable[[Transcript], str] = import_module(
+        f"{__package__}.{_RENDERERS[format]}"
+    ).render
     return render
 
 
@@ -103,3 +168,33 @@ def _size_warnings(format: DocumentFormat, text: str) -> list[str]:
         f"this is {len(text):,} characters, and GitHub takes {GITHUB_LIMIT:,} in a pull request "
         "or comment; lower --max-chars, or attach it as a file"
     ]
+
+
+def _tables_folder(output: str | os.PathLike[str], format: TableFormat, guard: OutputGuard) -> Path:
+    if format not in get_args(TableFormat):
+        raise ConfigurationError(f'"{format}" is no format for tables; use jsonl or parquet')
+    if format == "parquet":
+        require_pyarrow()
+    folder = guard.checked(output)
+    if os.path.exists(folder) and not os.path.isdir(folder):
+        raise ConfigurationError(f"{folder} is a file; the tables need a folder as --output")
+    return folder
+
+
+def _machine_name(name: str | None, env: Environment) -> str:
+    """By default a digest, which is stable between runs and reveals no name."""
+    if name is None:
+        homes = sorted(str(home.path) for home in env.homes)
+        return digest("\0".join([platform.node(), *homes]), _MACHINE_DIGITS)
+    if not _MACHINE_NAME.fullmatch(name):
+        raise ConfigurationError(
+            f'"{name}" cannot name a machine; use up to 64 letters, digits, dots, dashes and '
+            "underscores, starting with a letter or digit"
+        )
+    return name
+
+
+def _oldest_first(job: Job) -> tuple[object, ...]:
+    """Oldest first, so that a response stays with the session from which a fork copied it."""
+    session = job.session
+    return session.started_at or last_activity(session), last_activity(session), session.uid

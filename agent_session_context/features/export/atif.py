@@ -9,7 +9,11 @@ import msgspec
 from agent_session_context.extract.activity import is_partial, total_usage
 from agent_session_context.extract.redaction import safe_name
 from agent_session_context.features.export import labels
-from agent_session_context.features.export.transcript import Entry, ToolUse, Transcript
+from agent_session_context.features.export.transcript import (
+    Transcript,
+    TranscriptCall,
+    TranscriptEntry,
+)
 from agent_session_context.model.events import Usage
 from agent_session_context.model.steps import Move
 from agent_session_context.render.json import encode
@@ -22,24 +26,24 @@ _SCHEMA_VERSION = "ATIF-v1.8"
 def render(transcript: Transcript) -> str:
     """The trajectory, as indented JSON."""
     steps = [
-        _stated(step_id=number, **_step(entries, transcript.moves))
+        _without_nulls(step_id=number, **_step(entries, transcript.moves))
         for number, entries in enumerate(_grouped(transcript.entries), 1)
     ]
     totals = {f"total_{name}": count for name, count in _tokens(transcript.usage).items()}
     if transcript.partial_responses:
         totals["extra"] = {"partial_responses": transcript.partial_responses}
-    trajectory = _stated(
+    trajectory = _without_nulls(
         schema_version=_SCHEMA_VERSION,
         session_id=transcript.uid,
-        agent=_stated(
+        agent=_without_nulls(
             name=transcript.agent,
             version=transcript.agent_version or "unknown",
             model_name=transcript.model,
         ),
         steps=steps,
         notes=" ".join(labels.remarks(transcript)),
-        final_metrics=_stated(**totals, total_steps=len(steps)),
-        extra=_stated(
+        final_metrics=_without_nulls(**totals, total_steps=len(steps)),
+        extra=_without_nulls(
             title=transcript.title,
             project_path=transcript.project,
             branch=transcript.branch,
@@ -50,110 +54,112 @@ def render(transcript: Transcript) -> str:
     return msgspec.json.format(encode(trajectory)) + "\n"
 
 
-def _grouped(entries: list[Entry]) -> Iterator[list[Entry]]:
+def _grouped(entries: list[TranscriptEntry]) -> Iterator[list[TranscriptEntry]]:
     """The entries of each step: all of one move of the model's, or any other alone."""
-    steps: dict[object, list[Entry]] = {}
+    steps: dict[object, list[TranscriptEntry]] = {}
     for entry in entries:
         steps.setdefault(entry.ref if entry.move is None else entry.move, []).append(entry)
     return iter(steps.values())
 
 
-def _step(entries: list[Entry], moves: list[Move]) -> Fields:
+def _step(entries: list[TranscriptEntry], moves: list[Move]) -> Fields:
     first = entries[0]
-    extra = _stated(
-        source_refs=[str(entry.ref) for entry in entries],
+    extra = _without_nulls(
+        source_refs=[str(ref) for entry in entries for ref in entry.refs],
         undone=any(entry.undone for entry in entries) or None,
     )
     if first.move is not None:
         fields = _agent_step(entries, moves[first.move - 1])
         plans = [
-            _stated(source_ref=str(e.ref), detail=e.detail) for e in entries if e.kind == "plan"
+            _without_nulls(source_ref=str(e.ref), detail=e.detail)
+            for e in entries
+            if e.kind == "plan"
         ]
-        extra |= _stated(plans=plans or None)
+        extra |= _without_nulls(plans=plans or None)
     else:
         source = {"prompt": "user", "plan": "agent"}.get(first.kind, "system")
         fields = {"source": source, "message": first.text or labels.label(first)}
-        extra |= _stated(kind=first.kind, detail=first.detail)
+        extra |= _without_nulls(kind=first.kind, detail=first.detail)
     return {"timestamp": _time(first.at), **fields, "extra": extra}
 
 
-def _agent_step(entries: list[Entry], move: Move) -> Fields:
-    uses = [entry for entry in entries if isinstance(entry, ToolUse)]
-    results = [_result(use) for use in uses if use.outputs]
-    in_arguments = {use.plan_ref for use in uses}
-    said = [entry for entry in entries if entry.ref not in in_arguments]
-    return _stated(
+def _agent_step(entries: list[TranscriptEntry], move: Move) -> Fields:
+    calls = [entry for entry in entries if isinstance(entry, TranscriptCall)]
+    results = [_result(call) for call in calls if call.outputs]
+    in_arguments = {call.plan_ref for call in calls}
+    spoken = [entry for entry in entries if entry.ref not in in_arguments]
+    return _without_nulls(
         source="agent",
         model_name=safe_name(move.model),
-        message=_joined(said, "reply", "plan"),
+        message=_joined(spoken, "reply", "plan"),
         reasoning_content=_joined(entries, "thinking") or None,
-        tool_calls=[_tool_call(use) for use in uses] or None,
+        tool_calls=[_tool_call(call) for call in calls] or None,
         observation={"results": results} if results else None,
         metrics=_metrics(move),
     )
 
 
-def _tool_call(use: ToolUse) -> Fields:
-    outcome, arguments = use.outcome, use.arguments
+def _tool_call(call: TranscriptCall) -> Fields:
+    paired, arguments = call.paired, call.arguments
     if not isinstance(arguments, dict):
-        given = use.text if arguments is None else arguments
+        given = call.text if arguments is None else arguments
         arguments = {"input": given} if given != "" else {}
     return {
-        "tool_call_id": _call_id(use),
-        "function_name": use.name,
+        "tool_call_id": _call_id(call),
+        "function_name": call.name,
         "arguments": arguments,
-        "extra": _stated(
-            span=outcome.span,
-            status=outcome.status,
-            exit_code=outcome.exit_code,
-            refused_by=outcome.refused_by,
-            duration_ms=outcome.duration_ms,
-            nested=outcome.nested or None,
-            cancelled=outcome.cancelled or None,
-            plan=use.plan_ref and str(use.plan_ref),
+        "extra": _without_nulls(
+            span=paired.span,
+            status=paired.status,
+            exit_code=paired.exit_code,
+            refused_by=paired.refused_by,
+            duration_ms=paired.duration_ms,
+            nested=paired.nested or None,
+            cancelled=paired.cancelled or None,
+            plan=call.plan_ref and str(call.plan_ref),
         ),
     }
 
 
-def _result(use: ToolUse) -> Fields:
-    details = [output.detail for output in use.outputs if output.detail]
+def _result(call: TranscriptCall) -> Fields:
+    details = [output.detail for output in call.outputs if output.detail]
     return {
-        "source_call_id": _call_id(use),
-        "content": "\n\n".join(output.text for output in use.outputs if output.text),
-        "extra": _stated(
-            source_refs=[str(output.ref) for output in use.outputs],
+        "source_call_id": _call_id(call),
+        "content": "\n\n".join(output.text for output in call.outputs if output.text),
+        "extra": _without_nulls(
+            source_refs=[str(output.ref) for output in call.outputs],
             detail=details[0] if details else None,
         ),
     }
 
 
-def _call_id(use: ToolUse) -> str:
+def _call_id(call: TranscriptCall) -> str:
     """The end of its span: the agent's own id, made unique where it is missing or repeated."""
-    return use.outcome.span.removeprefix(f"{use.ref.session_uid}/call:")
+    return call.paired.span.removeprefix(f"{call.ref.session_uid}/call:")
 
 
 def _metrics(move: Move) -> Fields | None:
     if (usage := total_usage(move.usages)) is None:
         return None
-    extra = _stated(
+    extra = _without_nulls(
         cache_creation_tokens=usage.cache_creation,
         reasoning_tokens=usage.reasoning,
         partial=any(map(is_partial, move.responses)) or None,
     )
-    return _stated(**_tokens(usage), extra=extra or None)
+    return _without_nulls(**_tokens(usage), extra=extra or None)
 
 
 def _tokens(usage: Usage | None) -> Fields:
     if usage is None:
         return {}
-    return _stated(
+    return _without_nulls(
         prompt_tokens=labels.prompt_tokens(usage),
         completion_tokens=usage.output,
         cached_tokens=usage.cache_read,
     )
 
 
-def _joined(entries: list[Entry], *kinds: str) -> str:
+def _joined(entries: list[TranscriptEntry], *kinds: str) -> str:
     return "\n\n".join(entry.text for entry in entries if entry.kind in kinds)
 
 
@@ -161,5 +167,5 @@ def _time(moment: datetime | None) -> str | None:
     return moment.isoformat().replace("+00:00", "Z") if moment else None
 
 
-def _stated(**fields: Any) -> Fields:
+def _without_nulls(**fields: Any) -> Fields:
     return {name: value for name, value in fields.items() if value is not None}

@@ -1,13 +1,19 @@
-"""The words in which every document describes a transcript."""
+"""The labels, facts and totals that every document format shares."""
 
 from collections.abc import Iterator
 from datetime import datetime
 
-from agent_session_context.features.export.transcript import Entry, ToolUse, Transcript
+from agent_session_context.features.export.transcript import (
+    Transcript,
+    TranscriptCall,
+    TranscriptEntry,
+)
 from agent_session_context.model.events import Usage
 from agent_session_context.render.labels import REFUSED_BY
 from agent_session_context.system.agents import agent_named
 from agent_session_context.text import wording
+from agent_session_context.text.escaping import printable
+from agent_session_context.text.lengths import bounded
 
 _LABELS = {
     "prompt": "Person",
@@ -22,7 +28,7 @@ _LABELS = {
 }
 
 
-def label(entry: Entry) -> str:
+def label(entry: TranscriptEntry) -> str:
     """What an entry is, such as `Person (feedback)`."""
     name = _LABELS[entry.kind]
     detail = entry.detail if entry.kind == "plan" else (entry.detail or "").replace("_", " ")
@@ -46,12 +52,11 @@ def facts(transcript: Transcript) -> list[tuple[str, str]]:
 def totals(transcript: Transcript) -> Iterator[tuple[str, str]]:
     """Amounts, each with what it is of, such as `12` and `calls`."""
     calls = transcript.calls
-    done = [call for call in calls if call.outcome.status == "ok" and not call.undone]
     yield _amount(len(transcript.prompts), "prompt")
     yield _amount(len(calls), "call")
-    if failed := sum(call.outcome.status == "error" for call in calls):
+    if failed := sum(call.paired.status == "error" for call in calls):
         yield f"{failed:,}", "failed"
-    if changed := {path for call in done for path in call.outcome.edits}:
+    if changed := {path for call in calls if not call.undone for path in call.paired.changed}:
         yield _amount(len(changed), "file changed", "files changed")
     start, end = transcript.started_at, transcript.updated_at
     if start and end and end > start:
@@ -69,22 +74,28 @@ def prompt_tokens(usage: Usage) -> int | None:
     return sum(counts) if counts else None
 
 
-def outcome(use: ToolUse) -> str:
+def outcome(call: TranscriptCall) -> str:
     """How a call ended, such as `error, exit 2`."""
-    ended = use.outcome
-    status = f"{use.status} {REFUSED_BY[ended.refused_by]}" if ended.refused_by else use.status
+    ended = call.paired
+    status = f"{call.status} {REFUSED_BY[ended.refused_by]}" if ended.refused_by else call.status
     return f"{status}, exit {ended.exit_code}" if ended.exit_code else status
 
 
-def took(use: ToolUse) -> str:
+def took(call: TranscriptCall) -> str:
     """How long a call took; empty if that is not recorded."""
-    milliseconds = use.outcome.duration_ms
+    milliseconds = call.paired.duration_ms
     return "" if milliseconds is None else wording.duration(milliseconds / 1000)
 
 
 def day_and_time(moment: datetime) -> str:
     """Such as `2026-12-02 09:30 UTC`."""
     return f"{moment:%Y-%m-%d %H:%M} UTC"
+
+
+def excerpt_line(text: str, most: int) -> str:
+    """The start of a text on one line, with `…` if there is more."""
+    start = " ".join(text.split(maxsplit=most)[:most])
+    return bounded(printable(start[: most + 1]), most)
 
 
 def masking(count: int | None) -> str:

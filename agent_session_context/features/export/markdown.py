@@ -1,6 +1,6 @@
 """A transcript as Markdown for a pull request, with the calls folded away.
 
-Recorded text stands only in fences and code, where GitHub makes no link, image or mention of it.
+Recorded text appears only in fences and code, where GitHub makes no link, image or mention of it.
 """
 
 from collections.abc import Iterator
@@ -8,7 +8,11 @@ from html import escape
 from itertools import groupby
 
 from agent_session_context.features.export import labels
-from agent_session_context.features.export.transcript import Entry, ToolUse, Transcript
+from agent_session_context.features.export.transcript import (
+    Transcript,
+    TranscriptCall,
+    TranscriptEntry,
+)
 from agent_session_context.text import wording
 from agent_session_context.text.escaping import (
     markdown_block,
@@ -39,46 +43,47 @@ def _body(transcript: Transcript) -> Iterator[str]:
     number = 0
     for is_calls, run in groupby(transcript.entries, key=lambda entry: entry.kind == "call"):
         if is_calls:
-            yield from _calls([entry for entry in run if isinstance(entry, ToolUse)])
+            yield from _calls([entry for entry in run if isinstance(entry, TranscriptCall)])
             continue
         for entry in run:
             number += entry.kind == "prompt"
             yield from _entry(entry, number)
 
 
-def _entry(entry: Entry, number: int) -> Iterator[str]:
+def _entry(entry: TranscriptEntry, number: int) -> Iterator[str]:
     block = [markdown_block(entry.text.strip("\n"))] if entry.text.strip() else []
     if entry.kind in _FOLDED:
         yield from _details(f"{escape(one_line(labels.label(entry)))}{_marks(entry)}", block)
         return
     name = markdown_text(labels.label(entry))
     heading = f"## {number}. {name}" if entry.kind == "prompt" else f"**{name}**"
-    yield f"{heading}{' (undone)' * entry.undone} · `{entry.ref.short}`"
+    refs = " ".join(ref.short for ref in entry.refs)
+    yield f"{heading}{' (undone)' * entry.undone} · `{refs}`"
     yield from block
 
 
-def _calls(uses: list[ToolUse]) -> Iterator[str]:
-    blocks = [block for use in uses for block in _call(use)]
-    if len(uses) == 1:
+def _calls(calls: list[TranscriptCall]) -> Iterator[str]:
+    blocks = [block for call in calls for block in _call(call)]
+    if len(calls) == 1:
         return iter(blocks)
-    statuses = ", ".join(wording.tally(use.status for use in uses))
-    undone = " (undone)" * all(use.undone for use in uses)
-    return _details(f"{wording.counted(len(uses), 'call')}: {statuses}{undone}", blocks)
+    statuses = ", ".join(wording.tally(call.status for call in calls))
+    undone = " (undone)" * all(call.undone for call in calls)
+    return _details(f"{wording.counted(len(calls), 'call')}: {statuses}{undone}", blocks)
 
 
-def _call(use: ToolUse) -> Iterator[str]:
-    blocks = [markdown_block(use.text)] if use.text and use.text != use.subject else []
-    for diff in use.diffs:
+def _call(call: TranscriptCall) -> Iterator[str]:
+    blocks = [markdown_block(call.text)] if call.text and call.text != call.subject else []
+    for diff in call.diffs:
         blocks += [markdown_code(diff.path), markdown_block(diff.text, "diff")]
-    for output in use.outputs:
+    for output in call.outputs:
         detail = output.detail or ("" if output.text.strip() else "empty")
         blocks.append(f"Output `{output.ref.short}`" + (f" ({detail})" if detail else ""))
         if output.text.strip():
             blocks.append(markdown_block(output.text.strip("\n")))
-    ending = ", ".join(filter(None, (labels.outcome(use), labels.took(use))))
-    subject = f" {_code(use.subject)}" if use.subject else ""
-    sign = _SIGNS.get(use.outcome.status, "…")
-    return _details(f"{sign} {_code(use.name)}{subject} · {ending}{_marks(use)}", blocks)
+    ending = ", ".join(filter(None, (labels.outcome(call), labels.took(call))))
+    subject = f" {_code(call.subject)}" if call.subject else ""
+    sign = _SIGNS.get(call.paired.status, "…")
+    return _details(f"{sign} {_code(call.name)}{subject} · {ending}{_marks(call)}", blocks)
 
 
 def _footer(transcript: Transcript) -> Iterator[str]:
@@ -98,5 +103,5 @@ def _code(text: str) -> str:
     return f"<code>{escaped.translate({ord(sign): f'&#{ord(sign)};' for sign in '[]`'})}</code>"
 
 
-def _marks(entry: Entry) -> str:
+def _marks(entry: TranscriptEntry) -> str:
     return f"{' (undone)' * entry.undone} · <code>{entry.ref.short}</code>"

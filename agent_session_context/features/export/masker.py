@@ -9,7 +9,7 @@ from agent_session_context.text.masking import mask, mask_data
 from agent_session_context.text.masking.secret import MARKER_START
 
 
-class Masker:
+class CountingMasker:
     """`count` is how many secrets it has masked. One that is not `enabled` masks nothing."""
 
     def __init__(self, enabled: bool = True) -> None:

@@ -1,24 +1,19 @@
 """The public function `inspect`."""
 
 import sys
-from collections.abc import Container, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Container
 from typing import get_args
 
 from agent_session_context.capture import Capture
 from agent_session_context.extract.redaction import safe_session
 from agent_session_context.features.inspect import view, window
-from agent_session_context.features.inspect.excerpt import Candidate, Excerpt
-from agent_session_context.features.inspect.parts import DIALOGUE, read_part
-from agent_session_context.features.inspect.plans import PlanRepeats
+from agent_session_context.features.inspect.excerpt import Excerpt, TextOptions, read_candidates
 from agent_session_context.features.inspect.values import (
     Conversation,
     ConversationFormat,
-    ConversationMessage,
 )
-from agent_session_context.features.inspect.window import Side, Spot
+from agent_session_context.features.inspect.window import Side
 from agent_session_context.model.errors import ConfigurationError, ReferenceNotFound
-from agent_session_context.model.messages import Message, Part, Plan, Result
 from agent_session_context.model.references import SourceRef, Target, parse_place, parse_target
 from agent_session_context.model.session import Session
 from agent_session_context.render.budget import (
@@ -37,9 +32,7 @@ from agent_session_context.sessions.resolve import (
     resolve_session,
 )
 from agent_session_context.system.environment import Environment, EnvLike
-from agent_session_context.text.excerpts import between_cuts, shorten
 from agent_session_context.text.lengths import BYTES_PER_TOKEN, tokens_in
-from agent_session_context.text.masking import mask
 
 UNCUT = sys.maxsize
 """As `max_chars`, it does what `--full` does."""
@@ -96,19 +89,19 @@ def inspect(
     more = Suggestion("inspect", name_of(found, loaded), options, budget, loaded)
 
     capture = Capture(found)
-    spots = window.survey(capture, target, include_injected)
-    if target is not None and not any(spot.is_target for spot in spots):
+    positions = window.list_positions(capture, target, include_injected)
+    if target is not None and not any(entry.is_target for entry in positions):
         raise ReferenceNotFound(
             f"{found.uid} has nothing at {target}; `{more.line()}` shows its references"
             + "".join(f" ({warning})" for warning in capture.warnings)
         )
-    places = window.choose(spots, turns, side)[:max_messages]
-    places = [at for at in places if spots[at].is_target] if offset else places
-    pinned = window.requests(spots, places) if budget and target is None else []
+    places = window.choose(positions, turns, side)[:max_messages]
+    places = [at for at in places if positions[at].is_target] if offset else places
+    pinned = window.requests(positions, places) if budget and target is None else []
     if budget:
         places = list(dict.fromkeys([*places[:1], *pinned, *places]))
         del places[budget // _LEAST_TOKENS_A_MESSAGE + 1 :]
-    form = _Form(
+    text_options = TextOptions(
         redact,
         dialogue_chars=max_chars or (_CHARS_BESIDE_A_TARGET if is_around else None),
         other_chars=max_chars or _TOOL_CHARS,
@@ -116,13 +109,15 @@ def inspect(
         offset=offset,
         head_chars=max(FEWEST_CHARS, (budget or 0) * BYTES_PER_TOKEN),
     )
-    candidates = _candidates(found, {at: spots[at] for at in places}, capture.undone, form)
+    candidates = read_candidates(
+        found, {at: positions[at] for at in places}, capture.undone, text_options
+    )
     check_offset(offset, max((each.length for each in candidates), default=0))
     empty = Conversation(
         session=safe_session(found) if redact else found,
-        turn_count=spots[-1].turn if spots else 0,
+        turn_count=positions[-1].turn if positions else 0,
         messages=(),
-        omitted_messages=len(spots),
+        omitted_messages=len(positions),
         notes=(),
         warnings=(*warnings, *capture.warnings),
         partial=capture.partial,
@@ -132,23 +127,6 @@ def inspect(
     if budget is None:
         return excerpt.build({at: len(each.message.text) for at, each in enumerate(candidates)})
     return _fitted(excerpt, pinned, budget, format)
-
-
-@dataclass(frozen=True, slots=True)
-class _Form:
-    """How texts are masked and bounded."""
-
-    redact: bool
-    dialogue_chars: int | None
-    other_chars: int
-    target_chars: int | None
-    offset: int
-    head_chars: int
-
-    def bound(self, kind: str, is_target: bool) -> int | None:
-        if is_target:
-            return self.target_chars
-        return self.dialogue_chars if kind in DIALOGUE else self.other_chars
 
 
 def _side(
@@ -211,84 +189,3 @@ def _fitted(
         return fit(lengths[: len(own)], excerpt.build, tokens, budget, may_cut=own)
     may_cut = {at for at, each in enumerate(candidates) if each.place in pinned}
     return fit(lengths, excerpt.build, tokens, budget, may_cut=may_cut)
-
-
-def _candidates(
-    session: Session, spots: dict[int, Spot], undone: Container[int], form: _Form
-) -> list[Candidate]:
-    """The texts at these places, in the same order."""
-    found = {
-        place: _candidate(session.uid, place, spots[place], message, part, undone, form)
-        for place, message, part in _parts(session, spots)
-    }
-    return _plans_once([found[place] for place in spots if place in found])
-
-
-def _parts(session: Session, spots: dict[int, Spot]) -> Iterator[tuple[int, Message, Part]]:
-    """The second pass, which ends at the last part that is wanted. A target is as recorded."""
-    wanted = {(spot.message, spot.part): place for place, spot in spots.items()}
-    plans = PlanRepeats()
-    for message in Capture(session):
-        plans.add_message(message)
-        for position, part in enumerate(message.parts, 1):
-            if (place := wanted.pop((message.index, position), None)) is not None:
-                yield place, message, part if spots[place].is_target else plans.without(part)
-        if not wanted:
-            return
-
-
-def _plans_once(candidates: list[Candidate]) -> list[Candidate]:
-    """Where a target holds a plan whole, the plan beside it only says so."""
-    own = [each.message for each in candidates if each.message.target]
-
-    def once(each: Candidate) -> Candidate:
-        plan = each.message
-        if plan.kind == "plan" and plan.span and not plan.target:
-            for target in own:
-                if target.span == plan.span and each.head.strip() in target.text:
-                    text = f"[the plan in {target.source_refs[0].short}]"
-                    return Candidate(
-                        each.place, replace(plan, text=text, omitted_chars=0), text, len(text)
-                    )
-        return each
-
-    return list(map(once, candidates))
-
-
-def _candidate(
-    uid: str,
-    place: int,
-    spot: Spot,
-    message: Message,
-    part: Part,
-    undone: Container[int],
-    form: _Form,
-) -> Candidate:
-    call = spot.call
-    reading = read_part(part, whole=spot.is_target, redact=form.redact)
-    whole = mask(reading.text) if form.redact else reading.text
-    bound, start = form.bound(reading.kind, spot.is_target), min(form.offset, len(whole))
-    if start:
-        text, omitted = between_cuts(start, whole[start:][:bound], len(whole))
-    else:
-        text, omitted = shorten(whole, bound)
-    outcome = part if isinstance(part, Result) else call
-    shown = ConversationMessage(
-        role=reading.role,
-        kind=reading.kind,
-        text=text,
-        source_refs=(SourceRef(uid, spot.message, spot.part),),
-        turn=spot.turn,
-        at=message.at,
-        detail=(mask(reading.detail or "") if form.redact else reading.detail) or spot.verdict,
-        tool=call.name if call else None,
-        status=outcome.status if outcome else None,
-        exit_code=outcome.exit_code if outcome else None,
-        span=call.span if call else None,
-        target=spot.is_target,
-        undone=message.index in undone,
-        omitted_chars=omitted,
-        cancelled=outcome is not None and outcome.cancelled,
-    )
-    head = whole if type(part) is Plan else whole[: start + min(form.head_chars, len(text))]
-    return Candidate(place, shown, head[start:], len(whole))

@@ -53,7 +53,7 @@ class ConversationMessage:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Conversation:
-    """A stretch of one session. `notes` says what was left out, and how to get it."""
+    """An excerpt of one session. `notes` says what was left out, and how to get it."""
 
     session: Session
     turn_count: int

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from agent_session_context.features.export.diffs import diffs_of
+from agent_session_context.features.export.transcript import diffs_of
 from agent_session_context.model.events import Problem
 from agent_session_context.model.messages import Call
 from agent_session_context.readers.agents.cursor.debug_log import DebugLog

@@ -9,6 +9,8 @@ from typing import Literal, NewType, get_args
 
 import msgspec
 
+from agent_session_context.features.export.values import TableFormat
+
 SCHEMA_VERSION = 1
 
 ColumnType = Literal["VARCHAR", "BIGINT", "BOOLEAN", "TIMESTAMPTZ"]
@@ -21,6 +23,12 @@ _TYPES: dict[object, ColumnType] = {
     Timestamp: "TIMESTAMPTZ",
 }
 _BIGINT_LIMIT = 1 << 63
+# The key that duplicate rows share, and the order that picks the one to keep.
+_COPIES = {
+    "sessions": ("session_uid", "updated_at DESC, machine"),
+    "calls": ("call_key", "status = 'pending', started_at, session_uid, machine"),
+    "responses": ("response_key", "responded_at, session_uid, machine"),
+}
 
 
 class Row(msgspec.Struct, gc=False):
@@ -118,3 +126,23 @@ def timestamp(moment: datetime | None) -> Timestamp | None:
 def bigint(number: int | None) -> int | None:
     """Null for a recorded number that the column cannot hold, which only damage gives."""
     return number if number is not None and abs(number) < _BIGINT_LIMIT else None
+
+
+def views_sql(format: TableFormat) -> str:
+    """DuckDB views over a folder of exports, in which a row exported twice counts once."""
+    statements = [f"-- In this folder: duckdb -init {format}.sql"]
+    for table in TABLES:
+        key, order = _COPIES[table]
+        statements.append(
+            f"CREATE OR REPLACE VIEW {table} AS\nSELECT DISTINCT ON ({key}) *\n"
+            f"FROM {_source(table, format)}\nORDER BY {key}, {order};"
+        )
+    return "\n\n".join(statements) + "\n"
+
+
+def _source(table: str, format: TableFormat) -> str:
+    if format == "parquet":
+        return f"read_parquet('{table}/*.parquet', union_by_name = true)"
+    # JSON Lines has no header, so an empty file or an all-null column has no type of its own.
+    typed = ",\n".join(f"  '{name}': '{kind}'" for name, kind in columns(table).items())
+    return f"read_ndjson('{table}/*.jsonl', columns = {{\n{typed}\n}})"

@@ -1,7 +1,7 @@
 """Turns a session and its subagents into rows. It runs in the workers, so rows leave it encoded."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from hashlib import sha256
@@ -11,7 +11,8 @@ from agent_session_context.extract.copies import SHORTEST_RANDOM_ID
 from agent_session_context.extract.redaction import safe_name
 from agent_session_context.features.activity.family import Job, read_family
 from agent_session_context.features.activity.totals import response_identity
-from agent_session_context.features.export.tables.schema import (
+from agent_session_context.features.export.masker import CountingMasker
+from agent_session_context.features.export.table_schema import (
     SCHEMA_VERSION,
     CallRow,
     ResponseRow,
@@ -20,22 +21,26 @@ from agent_session_context.features.export.tables.schema import (
     bigint,
     timestamp,
 )
-from agent_session_context.features.export.tables.texts import Texts
+from agent_session_context.features.inspect.part_text import PlanRepeats
 from agent_session_context.model.activity import ActivityCall, Extras, SessionActivity
 from agent_session_context.model.events import Response, Usage
+from agent_session_context.model.messages import Call, Plan, Result
 from agent_session_context.model.session import Failure
+from agent_session_context.model.steps import Step
 from agent_session_context.render.json import encode
 from agent_session_context.system.git import repository_of
+from agent_session_context.text.excerpts import shorten
 
-Shared = tuple[int, str, str, str, str | None]
+_CommonColumns = tuple[int, str, str, str, str | None]
 
 _PROJECT_DIGITS = 12
 _KEY_DIGITS = 16
 _SEPARATOR = re.compile(r"[/\\]")
+_MOST_CHARS = 2000
 
 
 @dataclass(slots=True)
-class Rows:
+class FamilyRows:
     """A line of JSON for each row."""
 
     sessions: list[bytes] = field(default_factory=list)
@@ -46,11 +51,11 @@ class Rows:
     failures: list[Failure] = field(default_factory=list)
 
 
-def rows_of(machine: str, include_text: bool, job: Job) -> Rows:
+def rows_of(machine: str, include_text: bool, job: Job) -> FamilyRows:
     """The rows of one family of sessions."""
-    texts = Texts() if include_text else None
+    texts = _TextColumns() if include_text else None
     family = read_family(job, Extras(local=True), Capture, texts.add if texts else None)
-    rows = Rows(failures=family.failures)
+    rows = FamilyRows(failures=family.failures)
     for account in family.accounts:
         project = _project(family.folders[account.uid], job)
         shared = (SCHEMA_VERSION, machine, account.uid, account.agent, project)
@@ -69,6 +74,33 @@ def digest(text: str, digits: int) -> str:
     return sha256(text.encode(errors="replace")).hexdigest()[:digits]
 
 
+class _TextColumns:
+    """Gathers text from the steps that make the rows, so that a session is read only once."""
+
+    def __init__(self) -> None:
+        self.masker = CountingMasker()
+        self.prompts: defaultdict[str, list[str]] = defaultdict(list)
+        self.plans: defaultdict[str, list[str]] = defaultdict(list)
+        self.inputs: dict[str, str] = {}
+        """By span, as `outputs` is. The others are by uid."""
+        self.outputs: dict[str, str] = {}
+        self._repeats = PlanRepeats()
+
+    def add(self, step: Step) -> None:
+        """Keep one step's text."""
+        self._repeats.add(step)
+        part, span = self._repeats.without(step.part), step.call and step.call.span
+        if step.prompt and step.starts_prompt:
+            self.prompts[step.session_uid].append(self.masker.text(step.prompt.text))
+        elif isinstance(part, Plan):
+            self.plans[step.session_uid].append(self.masker.text(part.text))
+        elif span and isinstance(part, Call) and part.input is not None:
+            given = self.masker.data(part.input)
+            self.inputs[span] = _cut(given if isinstance(given, str) else encode(given))
+        elif span and isinstance(part, Result) and part.text is not None:
+            self.outputs[span] = self.outputs.get(span) or _cut(self.masker.output(part.text))
+
+
 def _project(path: str | None, job: Job) -> str | None:
     """Only the folder's own name counts, so that each person's clone is the same project.
 
@@ -80,7 +112,7 @@ def _project(path: str | None, job: Job) -> str | None:
 
 
 def _session(
-    shared: Shared, account: SessionActivity, title: str | None, texts: Texts | None
+    shared: _CommonColumns, account: SessionActivity, title: str | None, texts: _TextColumns | None
 ) -> SessionRow:
     row = SessionRow(
         *shared,
@@ -106,7 +138,9 @@ def _session(
     return row
 
 
-def _call(shared: Shared, key: str, call: ActivityCall, texts: Texts | None) -> CallRow:
+def _call(
+    shared: _CommonColumns, key: str, call: ActivityCall, texts: _TextColumns | None
+) -> CallRow:
     return CallRow(
         *shared,
         span=call.span,
@@ -144,7 +178,7 @@ def _call_key(account: SessionActivity, call: ActivityCall, span: str) -> str:
 
 
 def _responses(
-    shared: Shared, account: SessionActivity, responses: Iterable[Response]
+    shared: _CommonColumns, account: SessionActivity, responses: Iterable[Response]
 ) -> Iterator[ResponseRow]:
     seen: Counter[int] = Counter()
     for response in responses:
@@ -171,3 +205,7 @@ def _responses(
 
 def _line(row: Row) -> bytes:
     return f"{encode(row)}\n".encode()
+
+
+def _cut(text: str) -> str:
+    return shorten(text, _MOST_CHARS)[0]

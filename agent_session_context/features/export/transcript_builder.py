@@ -10,17 +10,22 @@ from agent_session_context.capture import Capture
 from agent_session_context.extract.activity import is_partial, total_usage
 from agent_session_context.extract.redaction import safe_name
 from agent_session_context.extract.steps import Steps
-from agent_session_context.features.export.diffs import diffs_of
-from agent_session_context.features.export.masker import Masker
+from agent_session_context.features.export.labels import excerpt_line
+from agent_session_context.features.export.masker import CountingMasker
 from agent_session_context.features.export.transcript import (
+    CallOutput,
     Diff,
-    Entry,
-    Output,
-    ToolUse,
     Transcript,
+    TranscriptCall,
+    TranscriptEntry,
+    diffs_of,
 )
-from agent_session_context.features.inspect.parts import DIALOGUE, read_part
-from agent_session_context.features.inspect.plans import PlanRepeats, verdicts
+from agent_session_context.features.inspect.part_text import (
+    DIALOGUE,
+    PlanRepeats,
+    read_part,
+    verdicts,
+)
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.messages import Call, Result, Thinking
 from agent_session_context.model.references import SourceRef
@@ -28,18 +33,16 @@ from agent_session_context.model.session import Session
 from agent_session_context.model.steps import PairedCall, Step
 from agent_session_context.readers.parsing.edits import edits_of
 from agent_session_context.sessions.family import subagent_uids
-from agent_session_context.text.escaping import printable
 from agent_session_context.text.excerpts import shorten
-from agent_session_context.text.lengths import bounded
 from agent_session_context.text.wording import counted, short_path
 
 _SUBJECT_CHARS = 160
 _MOST_SUBAGENTS_NAMED = 5
-_OF_THE_MODEL = ("reply", "thinking", "plan")
+_MODEL_KINDS = ("reply", "thinking", "plan")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Scope:
+class TranscriptOptions:
     """What a transcript holds. `max_chars` bounds every text but prompts, replies and plans."""
 
     redact: bool
@@ -48,15 +51,9 @@ class Scope:
     max_chars: int | None
 
 
-def read_transcript(session: Session, scope: Scope) -> Transcript:
+def build_transcript(session: Session, options: TranscriptOptions) -> Transcript:
     """The session's transcript. Raises SessionNotFound if it has gone, or UnreadableStore."""
-    return _Reading(session, scope).transcript()
-
-
-def excerpt_line(text: str, most: int) -> str:
-    """The start of a text on one line, with `…` if there is more."""
-    start = " ".join(text.split(maxsplit=most)[:most])
-    return bounded(printable(start[: most + 1]), most)
+    return _TranscriptBuilder(session, options).transcript()
 
 
 def _model_move(step: Step) -> int | None:
@@ -66,16 +63,16 @@ def _model_move(step: Step) -> int | None:
     return step.move.index if step.move and step.move.speaker == "model" else None
 
 
-class _Reading:
+class _TranscriptBuilder:
     """One pass over a session."""
 
-    def __init__(self, session: Session, scope: Scope) -> None:
-        self._session, self._scope = session, scope
-        self._capture, self._masker = Capture(session), Masker(scope.redact)
+    def __init__(self, session: Session, options: TranscriptOptions) -> None:
+        self._session, self._options = session, options
+        self._capture, self._masker = Capture(session), CountingMasker(options.redact)
         self._project = self._masked(session.project_path)
         self._steps, self._repeats = Steps(self._capture), PlanRepeats()
-        self._entries: list[Entry] = []
-        self._uses: dict[SourceRef, ToolUse] = {}
+        self._entries: list[TranscriptEntry] = []
+        self._calls: dict[SourceRef, TranscriptCall] = {}
         self._plan_calls: set[SourceRef] = set()
         """The calls whose input holds a plan that is still to come."""
         self._left_out: Counter[str] = Counter()
@@ -85,7 +82,7 @@ class _Reading:
         session, capture = self._session, self._capture
         for step in self._steps:
             self._add(step)
-        self._settle()
+        self._finish()
         details, responses = capture.details, self._steps.responses
         title = self._masked(details.title) or session.title or "Untitled session"
         branch, version = self._masked(details.branch), self._masked(details.agent_version)
@@ -104,7 +101,7 @@ class _Reading:
             partial_responses=sum(map(is_partial, responses)),
             entries=self._entries,
             moves=self._steps.moves,
-            masked_secrets=self._masker.count if self._scope.redact else None,
+            masked_secrets=self._masker.count if self._options.redact else None,
             notes=tuple(self._notes()),
             warnings=capture.warnings,
             partial=capture.partial,
@@ -114,14 +111,14 @@ class _Reading:
         part, call = step.part, step.call
         self._repeats.add(step)
         if call and isinstance(part, Call):
-            self._uses[call.ref] = self._tool_use(part, call)
-            self._entries.append(self._uses[call.ref])
+            self._calls[call.ref] = self._call_entry(part, call)
+            self._entries.append(self._calls[call.ref])
         elif call and isinstance(part, Result):
-            self._add_output(self._uses[call.ref], self._repeats.without(part), step.ref)
+            self._add_output(self._calls[call.ref], self._repeats.without(part), step.ref)
         else:
             if call and call.ref in self._plan_calls:
                 self._plan_calls.remove(call.ref)
-                self._uses[call.ref].plan_ref = step.ref
+                self._calls[call.ref].plan_ref = step.ref
             self._add_text(step)
 
     def _add_text(self, step: Step) -> None:
@@ -135,37 +132,36 @@ class _Reading:
             text = step.prompt.text
         if kind in ("reply", "thinking", "injected") and not text.strip():
             return
-        if not {"thinking": self._scope.thinking, "injected": self._scope.injected}.get(kind, True):
+        if not {"thinking": self._options.thinking, "injected": self._options.injected}.get(
+            kind, True
+        ):
             self._left_out[kind] += 1
             return
         text = self._masker.output(text) if kind == "result" else self._masker.text(text)
-        entry = Entry(
+        entry = TranscriptEntry(
             kind=kind,
             ref=step.ref,
             at=step.message.at,
             text=text if kind in DIALOGUE else self._cut(text),
             detail=self._masked(detail),
-            move=_model_move(step) if kind in _OF_THE_MODEL else None,
+            later_refs=step.prompt.source_refs[1:] if step.prompt else (),
+            move=_model_move(step) if kind in _MODEL_KINDS else None,
         )
         self._entries.append(entry)
 
-    def _add_output(self, use: ToolUse, result: Result, ref: SourceRef) -> None:
+    def _add_output(self, entry: TranscriptCall, result: Result, ref: SourceRef) -> None:
         if result.is_answer:
-            reading = read_part(result, whole=True, redact=False)
-            text = self._cut(self._masker.output(reading.text))
-            use.outputs.append(Output(ref, text, reading.detail))
+            shown = read_part(result, whole=True, redact=False)
+            text = self._cut(self._masker.output(shown.text))
+            entry.outputs.append(CallOutput(ref, text, shown.detail))
 
-    def _tool_use(
-        self,
-        recorded: Call,
-        outcome: PairedCall,
-    ) -> ToolUse:
+    def _call_entry(self, recorded: Call, paired: PairedCall) -> TranscriptCall:
         call = self._masker.call(bare := self._repeats.without(recorded))
         arguments = call.input
         if bare.input != recorded.input:
-            self._plan_calls.add(outcome.ref)
+            self._plan_calls.add(paired.ref)
             # The plan's own entry counts its secrets.
-            arguments = Masker(self._scope.redact).call(recorded).input
+            arguments = CountingMasker(self._options.redact).call(recorded).input
         edits, rest = edits_of(call)
         diffs = [self._shown(diff) for diff in diffs_of(edits)]
         is_bare_command = isinstance(rest, dict) and list(rest.values()) == [call.command]
@@ -174,35 +170,35 @@ class _Reading:
         paths = [diff.path for diff in diffs] or map(self._short, call.edits or call.paths)
         named = "" if call.tool_class == "file_search" else ", ".join(dict.fromkeys(paths))
         subject = call.command or call.url or named or text
-        return ToolUse(
+        return TranscriptCall(
             kind="call",
-            ref=outcome.ref,
-            at=outcome.started_at,
+            ref=paired.ref,
+            at=paired.started_at,
             text=self._cut(text),
-            move=outcome.asked_in,
+            move=paired.asked_in,
             name=call.name,
             subject=excerpt_line(subject, _SUBJECT_CHARS),
             arguments=arguments,
             diffs=diffs,
-            outcome=outcome,
+            paired=paired,
         )
 
-    def _settle(self) -> None:
-        """What is known only at the end."""
-        undone, said = self._capture.undone, verdicts(self._steps)
+    def _finish(self) -> None:
+        """Mark rewinds and plans' verdicts, which are known only at the end."""
+        undone, plan_verdicts = self._capture.undone, verdicts(self._steps)
         for entry in self._entries:
             entry.undone = entry.ref.message_index in undone
             if entry.kind == "plan":
-                entry.detail = self._masked(said[entry.ref])
-            if isinstance(entry, ToolUse):
-                entry.undone = entry.outcome.is_undone(undone)
+                entry.detail = self._masked(plan_verdicts[entry.ref])
+            if isinstance(entry, TranscriptCall):
+                entry.undone = entry.paired.is_undone(undone)
 
     def _notes(self) -> Iterator[str]:
         for kind, count in sorted(self._left_out.items()):
             yield f"{counted(count, f'{kind} block')} left out; --include-{kind} adds them"
         if self._cuts:
             yield (
-                f"{counted(self._cuts, 'text')} cut to {self._scope.max_chars:,} characters, "
+                f"{counted(self._cuts, 'text')} cut to {self._options.max_chars:,} characters, "
                 "as marked in place; --max-chars 0 keeps them whole"
             )
         try:
@@ -225,6 +221,6 @@ class _Reading:
         return text and self._masker.text(text)
 
     def _cut(self, text: str) -> str:
-        shortened, omitted = shorten(text, self._scope.max_chars)
+        shortened, omitted = shorten(text, self._options.max_chars)
         self._cuts += bool(omitted)
         return shortened

@@ -13,7 +13,7 @@ _NARROWEST_TITLE = 20
 _GAP = 2
 
 
-def view(
+def session_table(
     sessions: Mapping[str, Session], projects: Mapping[str, str], now: datetime, page: Page
 ) -> Iterator[str]:
     """A table of sessions, given by short id, with their projects' names, given by uid.

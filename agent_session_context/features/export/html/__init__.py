@@ -1,1 +1,0 @@
-"""A session as one web page that loads nothing."""

@@ -1,1 +1,0 @@
-"""Every session as flat tables, for DuckDB or Spark."""

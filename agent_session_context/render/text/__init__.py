@@ -1,1 +1,0 @@
-"""Views for a terminal or a pipe. `page` holds what they share."""
