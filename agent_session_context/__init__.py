@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from agent_session_context.features.memory.injection.api import inject
     from agent_session_context.features.memory.injection.values import Injection
     from agent_session_context.features.memory.injection.view import render_injection
-    from agent_session_context.features.memory.obsidian.vault import VaultExport, export_obsidian
+    from agent_session_context.features.memory.obsidian import VaultExport, export_obsidian
     from agent_session_context.features.memory.timeline import timeline
     from agent_session_context.features.memory.values import (
         Explanation,
@@ -231,7 +231,7 @@ _NAMES_BY_MODULE = {
     "features.memory.injection.api": ("inject",),
     "features.memory.injection.values": ("Injection",),
     "features.memory.injection.view": ("render_injection",),
-    "features.memory.obsidian.vault": ("VaultExport", "export_obsidian"),
+    "features.memory.obsidian": ("VaultExport", "export_obsidian"),
     "features.memory.timeline": ("timeline",),
     "features.memory.values": (
         "Explanation",

@@ -16,8 +16,8 @@ from statistics import fmean
 from locomo_data import Conversation, from_command_line
 
 from agent_session_context import open_memory
+from agent_session_context.features.memory.import_export import import_memory
 from agent_session_context.features.memory.storage.schema import key_of
-from agent_session_context.features.memory.transfer.moving import import_memory
 
 DEPTH = 10
 TARGETS = {"keyword": 84, "semantic": 87}

@@ -55,7 +55,7 @@ OUTPUTS = {
     "learned": "agent_session_context.features.memory.values:LearnReport",
     "verdict-undone": "agent_session_context.features.memory.values:Verdict",
     "forgotten": "agent_session_context.features.memory.values:Forgotten",
-    "memory-export": "agent_session_context.features.memory.transfer.values:MemoryExport",
+    "memory-export": "agent_session_context.features.memory.import_export:MemoryExport",
     "memory-import": "agent_session_context.features.memory.values:Imported",
     "coord-status": "agent_session_context.features.coord.values:Status",
     "claims": "agent_session_context.features.coord.values:Claims",
@@ -64,7 +64,7 @@ OUTPUTS = {
     "injection": "agent_session_context.features.memory.injection.values:Injection",
     "timeline": "agent_session_context.features.memory.values:Timeline",
     "health": "agent_session_context.features.memory.values:Health",
-    "vault": "agent_session_context.features.memory.obsidian.vault:VaultExport",
+    "vault": "agent_session_context.features.memory.obsidian:VaultExport",
     "error": "agent_session_context.cli.output:ErrorReport",
 }
 

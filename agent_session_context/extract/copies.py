@@ -12,6 +12,7 @@ from agent_session_context.model.messages import Call, Message, text_of
 from agent_session_context.model.session import Session
 
 SHORTEST_RANDOM_ID = 20
+_SHORTEST_STORED_ID = 16
 _DIGEST_BYTES = 8
 _OPENING_CHARS = 80
 
@@ -24,6 +25,12 @@ def is_random(key: str | None) -> bool:
 def identity(*facts: object) -> int:
     """A digest that is the same in every process."""
     return int.from_bytes(blake2b(msgspec.json.encode(facts), digest_size=_DIGEST_BYTES).digest())
+
+
+def stored_identity(message: Message, at: float | None) -> str:
+    """A message's identity as memory stores it in evidence and tombstones. It must never change."""
+    key = message.id or message.turn_id or ""
+    return key if len(key) >= _SHORTEST_STORED_ID else f"{key or message.index}@{at}"
 
 
 class Identities:

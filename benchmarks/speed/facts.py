@@ -6,7 +6,11 @@ from itertools import accumulate, product
 from pathlib import Path
 
 from agent_session_context.features.memory.api import open_memory
-from agent_session_context.features.memory.storage.ledger import Citation, Ledger, fact_key
+from agent_session_context.features.memory.storage.fact_writer import (
+    EvidenceRow,
+    FactWriter,
+    fact_key,
+)
 from agent_session_context.features.memory.values import Kind
 
 FACTS = 50_000
@@ -25,7 +29,7 @@ _SHAPES: dict[Kind, str] = {
 }
 
 
-class _Unopposed(Ledger):
+class _Unopposed(FactWriter):
     """Made-up words have no true conflicts, and looking for them would take most of the time."""
 
     def find_conflicts(self, fact: int) -> None:
@@ -39,14 +43,14 @@ def make_project(project: Path, data: Path) -> None:
     chance, kinds = random.Random(0), list(_SHAPES)
     variables = {"HOME": str(data), "AGENT_CONTEXT_DATA_DIR": str(data)}
     with open_memory(project, env=variables) as memory, memory.database.writing() as writing:
-        ledger = _Unopposed(writing.connection)
-        while (number := len(ledger.touched)) < FACTS:
+        writer = _Unopposed(writing.connection)
+        while (number := len(writer.touched)) < FACTS:
             words = chance.choices(WORDS, cum_weights=_ZIPF, k=_CONTEXT_WORDS)
             kind = kinds[number % len(kinds)]
             text = _SHAPES[kind].format(*words)
-            if ledger.find(key := fact_key(memory.project, kind, text)) is None:
+            if writer.find(key := fact_key(memory.project, kind, text)) is None:
                 uid = f"claude:{number // 25:036}"
                 place = (uid, uid, "claude", 1 + number % 25, 1, None, " ".join(words))
-                cited = Citation(key, "user", text, _START + 60 * number, *place)
-                ledger.cite(ledger.create(key, memory.project, kind, text), [cited])
-        ledger.settle()
+                cited = EvidenceRow(key, "user", text, _START + 60 * number, *place)
+                writer.cite(writer.create(key, memory.project, kind, text), [cited])
+        writer.update_derived()

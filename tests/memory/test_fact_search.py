@@ -3,7 +3,8 @@ from types import SimpleNamespace
 import pytest
 
 from agent_session_context import open_memory
-from agent_session_context.features.memory.retrieval import ranking
+from agent_session_context.features.memory import api
+from agent_session_context.features.memory.storage import fact_search
 from agent_session_context.retrieval import embedder
 from tests.memory.remembering import RULE, learned, session
 from tests.support.cli import modules_loaded_by
@@ -62,7 +63,7 @@ def test_a_fact_is_found_by_what_was_said_around_it(memory, claude_session):
 
 
 def test_other_projects_crowd_nothing_out(memory, monkeypatch):
-    monkeypatch.setattr(ranking, "_MOST_MATCHES", 3)
+    monkeypatch.setattr(fact_search, "_MOST_MATCHES", 3)
     with open_memory("/home/dev/other") as other:
         for number in range(5):
             other.add(f"Port {number} is taken by service{number}")
@@ -93,7 +94,7 @@ def test_meaning_finds_what_shares_no_word_and_embeds_a_fact_once(memory, monkey
         return numpy.eye(1, embedder.DIMENSIONS, k="VPN" in text or "tunnel" in text, dtype="f4")
 
     model = SimpleNamespace(name="stand-in", embed=embed)
-    monkeypatch.setattr(embedder, "load_embedder", lambda env: model)
+    monkeypatch.setattr(api, "load_embedder", lambda env: model)
     for _ in range(2):
         assert [hit.fact.text for hit in memory.search("tunnel", semantic=True)] == [NOTES[3]]
     assert embedded.count(NOTES[3]) == 1

@@ -9,7 +9,7 @@ import pytest
 
 import agent_session_context as asc
 from agent_session_context.features.coord import schema as coord_schema
-from agent_session_context.features.memory import integrity as memory_integrity
+from agent_session_context.features.memory.storage import database as memory_database
 from agent_session_context.system.environment import Environment
 
 TESTS = Path(__file__).parents[1]
@@ -110,7 +110,7 @@ def test_a_search_starts_a_damaged_index_afresh(cli, claude_session, change):
 
 @pytest.mark.parametrize(
     ("verify", "pattern"),
-    [(memory_integrity.verify, "memory/stores/*.db"), (coord_schema.verify_database, "coord/*.db")],
+    [(memory_database.verify, "memory/stores/*.db"), (coord_schema.verify_database, "coord/*.db")],
 )
 def test_what_earlier_releases_stored_is_sound(tmp_path, verify, pattern):
     copies = [shutil.copy(path, tmp_path) for path in TESTS.glob(pattern)]

@@ -10,7 +10,6 @@ from agent_session_context.cli import options, output, parsing
 from agent_session_context.cli.fact_review import InteractiveReview
 from agent_session_context.features.memory import view
 from agent_session_context.features.memory.api import DEFAULT_HITS, Memory, open_memory
-from agent_session_context.features.memory.review.callers import actor_in_shell
 from agent_session_context.features.memory.values import (
     CURRENT,
     EVERY_STATE,
@@ -20,6 +19,7 @@ from agent_session_context.features.memory.values import (
     Kind,
     ScoredFact,
 )
+from agent_session_context.features.memory.verdicts import actor_in_shell
 from agent_session_context.render import json
 from agent_session_context.system.errors import DataUnwritable
 from agent_session_context.system.files import replace_file
@@ -87,7 +87,7 @@ def learn(
         raise typer.BadParameter("give either a session or --from-summary, not both")
     with _opened(ctx) as memory:
         if from_summary:
-            from agent_session_context.features.memory.learning.summaries import learn_summary
+            from agent_session_context.features.memory.learning.from_summary import learn_summary
 
             report = learn_summary(memory, from_summary)
         elif session or current:
@@ -392,7 +392,7 @@ def export(
         return
     if output_format == "text":
         raise typer.BadParameter("only --obsidian has a text form", param_hint="--format")
-    from agent_session_context.features.memory.transfer.moving import export_memory
+    from agent_session_context.features.memory.import_export import export_memory
     from agent_session_context.sessions.output_guard import OutputGuard
 
     file = file and OutputGuard(options.environment(ctx)).checked(file)
@@ -418,7 +418,7 @@ def import_facts(
     output_format: options.DataFormat = "text",
 ) -> None:
     """Merge an export into memory: all of it, or none."""
-    from agent_session_context.features.memory.transfer.moving import import_memory
+    from agent_session_context.features.memory.import_export import import_memory
 
     with _opened(ctx, project) as memory:
         done = import_memory(memory, file, memory.project if project else None)
@@ -461,7 +461,7 @@ def _show(memory: Memory, done: str, facts: Sequence[Fact], output_format: str) 
 def _export_vault(
     ctx: typer.Context, folder: Path, project: Path | None, all_projects: bool, output_format: str
 ) -> None:
-    from agent_session_context.features.memory.obsidian.vault import export_obsidian
+    from agent_session_context.features.memory.obsidian import export_obsidian
 
     env = options.environment(ctx)
     done = export_obsidian(folder, project=project, all_projects=all_projects, env=env)

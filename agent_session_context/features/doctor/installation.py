@@ -16,7 +16,7 @@ from agent_session_context.features.coord.schema import FILE_NAME as COORD_FILE
 from agent_session_context.features.doctor.redaction import ReportRedactor
 from agent_session_context.features.doctor.values import FileCheck, HookFailure, Installation
 from agent_session_context.features.gates.guard import Guard
-from agent_session_context.features.memory import integrity as memory_integrity
+from agent_session_context.features.memory.storage import database as memory_database
 from agent_session_context.features.memory.storage.schema import FILE_NAME as MEMORY_FILE
 from agent_session_context.integrations.hooks.failures import recent_failures
 from agent_session_context.model.errors import AgentContextError
@@ -39,7 +39,7 @@ from agent_session_context.text.wording import counted
 _DISTRIBUTION = "agent-session-context"
 _DEVELOPMENT_EXTRAS = ("lint", "test")
 _OPTIONAL_REQUIREMENT = re.compile(r"""(?P<package>[\w.-]+).*extra == ['"](?P<extra>[\w-]+)""")
-DATABASES = {MEMORY_FILE: memory_integrity.verify, COORD_FILE: coord_schema.verify_database}
+DATABASES = {MEMORY_FILE: memory_database.verify, COORD_FILE: coord_schema.verify_database}
 _FEWEST_LOCKED_OUT = 3  # a hook that meets another writer gives up, and the next one catches up
 _CHOSEN_NAME = re.compile(r"\b(modes|probes|entities\.aliases|entities\.patterns)\.[^.\s]+")
 _MODE_NAMES = re.compile(r'no mode ".*', re.DOTALL)

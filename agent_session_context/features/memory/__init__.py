@@ -1,6 +1,6 @@
 """Memory across sessions and agents, in which every fact cites its source.
 
-`learning` finds facts with the help of `language`, and `storage` keeps them. `store.Memory` is the
-door to that, to `retrieval` and to `review`. `injection`, `timeline`, `health`, `obsidian` and
-`transfer` are built on it.
+`learning` finds facts with the help of `language`, and `storage` holds all the SQL. `api.Memory`
+is the entry point to both, and to `verdicts`. `injection`, `timeline`, `health`, `obsidian` and
+`import_export` are built on it.
 """

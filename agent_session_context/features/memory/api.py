@@ -1,5 +1,6 @@
-"""The one door to memory. What reading does not need is imported where it is used."""
+"""The entry point to memory. Hooks load it, so what reading does not need is imported late."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -7,17 +8,20 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from agent_session_context.features.memory.retrieval.ranking import Scope, ranked, scope_of
-from agent_session_context.features.memory.storage.database import Database
-from agent_session_context.features.memory.storage.given import Given
+from agent_session_context.features.memory.storage import fact_search
+from agent_session_context.features.memory.storage.database import MemoryDatabase
+from agent_session_context.features.memory.storage.eraser import Eraser
+from agent_session_context.features.memory.storage.fact_reader import EvidenceFilter, FactReader
+from agent_session_context.features.memory.storage.injection_log import InjectionLog
 from agent_session_context.features.memory.storage.project_names import (
     share_with_clones,
     stored_name,
 )
-from agent_session_context.features.memory.storage.records import Records, Sources
 from agent_session_context.features.memory.storage.schema import GLOBAL
+from agent_session_context.features.memory.storage.session_log import SessionLog
 from agent_session_context.features.memory.values import (
     CURRENT,
+    EVERY_STATE,
     PERSON,
     Actor,
     Explanation,
@@ -31,9 +35,11 @@ from agent_session_context.features.memory.values import (
     State,
     Verdict,
 )
+from agent_session_context.features.memory.verdicts import Reviewer, require_person
 from agent_session_context.model.progress import Progress, no_progress
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Session
+from agent_session_context.retrieval.embedder import load_embedder
 from agent_session_context.sessions.project import Project, folder_named
 from agent_session_context.system.database import LOCK_WAIT
 from agent_session_context.system.environment import Environment, EnvLike
@@ -42,11 +48,14 @@ from agent_session_context.system.git import repository_of
 from agent_session_context.text.escaping import storable
 
 if TYPE_CHECKING:
-    from agent_session_context.features.memory.review.verdicts import Judge
     from agent_session_context.sessions.resolve import SessionLike
     from agent_session_context.sessions.selection import Since
 
 DEFAULT_HITS = 10
+_NOT_VACUUMED = (
+    "the text is out of memory, but old pages of the file may still hold it, because {}; "
+    "the next `memory forget` that runs cleanly removes them"
+)
 
 
 def open_memory(
@@ -61,7 +70,7 @@ def open_memory(
     Use it in a `with` block. Changes are logged as `actor`'s, and wait `wait` seconds for a lock.
     """
     environment = Environment.load(env)
-    return Memory(Database(environment, wait), project_named(environment, project), actor)
+    return Memory(MemoryDatabase(environment, wait), project_named(environment, project), actor)
 
 
 def project_named(env: Environment, folder: str | Path | None) -> str:
@@ -76,12 +85,12 @@ class Memory:
     An agent may add notes, flag facts and undo its own acts; other changes raise InvalidFact.
     """
 
-    def __init__(self, database: Database, project: str, actor: Actor) -> None:
+    def __init__(self, database: MemoryDatabase, project: str, actor: Actor) -> None:
         self.database = database
         self.env = database.env
         self.folder = project
         self.actor = actor
-        self.given = Given(database)
+        self.given = InjectionLog(database)
 
     @cached_property
     def project(self) -> str:
@@ -97,8 +106,8 @@ class Memory:
 
     def get(self, fact_id: str) -> Fact:
         """The fact with this id, or unique start of one. Raises FactNotFound."""
-        with self._records() as records:
-            return records.fact(records.row(fact_id))
+        with self._reader() as reader:
+            return reader.fact(reader.row(fact_id))
 
     def facts(
         self,
@@ -116,8 +125,8 @@ class Memory:
         """
         sources = self._sources(agents, since)
         project = None if all_projects else self.project
-        with self._records() as records:
-            found = records.facts(project, kinds, states, sources)
+        with self._reader() as reader:
+            found = reader.facts(project, kinds, states, sources)
             return Facts(islice(found, limit or None), project)
 
     def search(
@@ -134,19 +143,19 @@ class Memory:
     ) -> list[FactHit]:
         """The best facts for any text, with no floor. `semantic` uses the model if it is there."""
         sources = self._sources(agents, since)
-        scope = scope_of(None if all_projects else self.project, kinds, states, sources)
+        scope = fact_search.scope_of(None if all_projects else self.project, kinds, states, sources)
         cosines = self._cosines(query, scope) if semantic and query.strip() else {}
-        with self._records() as records:
-            hits = ranked(records, query, scope, cosines, limit)
+        with self._reader() as reader:
+            hits = fact_search.ranked(reader, query, scope, cosines, limit)
             wanted = (hit for hit in hits if hit.fact.state in states)
             return FactHits(islice(wanted, limit or None), query)
 
     def why(self, fact_id: str) -> Explanation:
         """A fact with all its evidence, each source checked against the agent's store."""
-        from agent_session_context.features.memory.review.provenance import explain
+        from agent_session_context.features.memory.provenance import explain
 
-        with self._records() as records:
-            return explain(records, records.row(fact_id))
+        with self._reader() as reader:
+            return explain(reader, reader.row(fact_id))
 
     def review(self) -> list[Fact]:
         """What awaits a verdict: conflicts, then flagged, pending and stale facts."""
@@ -171,7 +180,7 @@ class Memory:
         With `seconds` it reads only the new end of a long session, leaves subagents out, and
         stops soon after that time. The next call carries on.
         """
-        from agent_session_context.features.memory.learning.run import Learner
+        from agent_session_context.features.memory.learning.learner import Learner
         from agent_session_context.sessions.resolve import resolve_given
         from agent_session_context.sessions.selection import Selection
 
@@ -191,10 +200,10 @@ class Memory:
         source_refs: Sequence[SourceRef] = (),
     ) -> Fact:
         """Remember a text. Raises InvalidFact, as for a secret, or for a rule from an agent."""
-        with self._judging() as (judge, records):
+        with self._reviewing() as (reviewer, reader):
             if not everywhere:
-                share_with_clones(records.connection, [self.folder])
-            fact_id = judge.add(GLOBAL if everywhere else self.project, kind, text, source_refs)
+                share_with_clones(reader.connection, [self.folder])
+            fact_id = reviewer.add(GLOBAL if everywhere else self.project, kind, text, source_refs)
         return self.get(fact_id)
 
     def confirm(self, *fact_ids: str) -> list[Fact]:
@@ -227,14 +236,14 @@ class Memory:
 
     def supersede(self, old_id: str, new_id: str) -> Fact:
         """End a fact, naming the one that replaces it. Returns the old one."""
-        with self._judging() as (judge, records):
-            judge.supersede(records.row(old_id), records.row(new_id))
+        with self._reviewing() as (reviewer, reader):
+            reviewer.supersede(reader.row(old_id), reader.row(new_id))
         return self.get(old_id)
 
     def undo(self, fact_id: str | None = None) -> Verdict:
         """Take back the latest verdict on this fact, or on any. Raises InvalidFact if none."""
-        with self._judging() as (judge, records):
-            return judge.undo(records.row(fact_id)["id"] if fact_id else None)
+        with self._reviewing() as (reviewer, reader):
+            return reviewer.undo(reader.row(fact_id)["id"] if fact_id else None)
 
     def forget(
         self,
@@ -243,49 +252,88 @@ class Memory:
         project: str | Path | None = None,
     ) -> Forgotten:
         """Erase facts, a session or a project's past from the file. It cannot be undone."""
-        from agent_session_context.features.memory.review.erasure import forget
-
+        root = project_named(self.env, project) if project else None
+        require_person(self.actor, "erase anything from memory")
         name = session.uid if isinstance(session, Session) else session
-        return forget(self, fact_ids, name, project_named(self.env, project) if project else None)
+        uid = self._uid_named(name) if name else None
+        with self.database.writing() as writer:
+            reader = FactReader(writer.connection, self.env)
+            eraser = Eraser(writer, reader.now)
+            for row in [reader.row(fact_id) for fact_id in fact_ids]:
+                eraser.fact(row)
+            if uid:
+                eraser.timeline_of(uid)
+                eraser.sessions([uid])
+            if root:
+                eraser.project(stored_name(writer.connection, root))
+            eraser.finish(str(self.actor))
+        return Forgotten(len(eraser.erased), eraser.session_count, self._vacuum())
 
-    def _sources(self, agents: Iterable[str] | None, since: "Since") -> Sources:
+    def _uid_named(self, name: str) -> str:
+        """A session can be forgotten after its agent has deleted it, and before it was learned."""
+        from agent_session_context.sessions.resolve import resolve_session
+
+        with self.database.reading() as connection:
+            known = SessionLog(connection).uids_named(name)
+        return known[0] if len(known) == 1 else resolve_session(self.env, name).session.uid
+
+    def _vacuum(self) -> tuple[str, ...]:
+        """Returns a warning if erased text may remain in the file."""
+        try:
+            is_done = self.database.vacuum()
+        except (DataBusy, DataUnwritable):
+            return (_NOT_VACUUMED.format("it is locked or the disk is full"),)
+        return () if is_done else (_NOT_VACUUMED.format("another process is reading it"),)
+
+    def _sources(self, agents: Iterable[str] | None, since: "Since") -> EvidenceFilter:
         if not agents and since is None:
-            return Sources()
+            return EvidenceFilter()
         from agent_session_context.sessions.selection import Selection
 
         selection = Selection.of(self.env, agents, None, since)
-        return Sources(selection.agents, selection.since)
+        return EvidenceFilter(selection.agents, selection.since)
 
     def _decide(self, verb: str, fact_ids: Sequence[str], *details: str) -> list[Fact]:
-        with self._judging() as (judge, records):
+        with self._reviewing() as (reviewer, reader):
             for fact_id in dict.fromkeys(fact_ids):
-                getattr(judge, verb)(records.row(fact_id), *details)
+                getattr(reviewer, verb)(reader.row(fact_id), *details)
         return Facts(map(self.get, dict.fromkeys(fact_ids)), self.project)
 
     @contextmanager
-    def _records(self) -> Iterator[Records]:
+    def _reader(self) -> Iterator[FactReader]:
         with self.database.reading() as connection:
-            yield Records(connection, self.env)
+            yield FactReader(connection, self.env)
 
     @contextmanager
-    def _judging(self) -> Iterator[tuple["Judge", Records]]:
-        from agent_session_context.features.memory.review.verdicts import Judge
+    def _reviewing(self) -> Iterator[tuple[Reviewer, FactReader]]:
+        with self.database.writing() as writer:
+            reader = FactReader(writer.connection, self.env)
+            yield Reviewer(writer, reader, self.actor), reader
 
-        with self.database.writing() as ledger:
-            records = Records(ledger.connection, self.env)
-            yield Judge(ledger, records, self.actor), records
-
-    def _cosines(self, query: str, scope: Scope) -> Mapping[int, float]:
-        from agent_session_context.retrieval.embedder import load_embedder
-
+    def _cosines(self, query: str, scope: fact_search.SearchScope) -> Mapping[int, float]:
         if (embedder := load_embedder(self.env)) is None:
             return {}
-        from agent_session_context.features.memory.retrieval import meaning
 
         with self.database.reading() as connection:
-            fresh = meaning.embed_new(connection, embedder, scope)
-            cosines = meaning.cosines(connection, embedder, scope, query, fresh)
+            fresh = fact_search.embed_new(connection, embedder, scope)
+            cosines = fact_search.cosines(connection, embedder, scope, query, fresh)
         if fresh:
-            with suppress(DataUnwritable, DataBusy), self.database.writing() as ledger:
-                meaning.keep(ledger.connection, embedder, fresh)
+            with suppress(DataUnwritable, DataBusy), self.database.writing() as writer:
+                fact_search.store_vectors(writer.connection, embedder, fresh)
         return cosines
+
+
+def take_statistics(memory: Memory) -> dict[str, object]:
+    """Counts of its facts, with the global ones, and of the sessions learned from."""
+    facts = memory.facts(states=EVERY_STATE)
+    with memory.database.reading() as connection:
+        sessions = SessionLog(connection).counts_by_agent(memory.project)
+    return {
+        "project": memory.project,
+        "facts": len(facts),
+        "by_kind": dict(Counter(fact.kind for fact in facts)),
+        "by_state": dict(Counter(fact.state for fact in facts)),
+        "by_origin": dict(Counter(fact.origin for fact in facts)),
+        "in_conflict": sum(bool(fact.conflicts) for fact in facts),
+        "sessions_by_agent": sessions,
+    }

@@ -12,13 +12,14 @@ from pathlib import Path
 
 from agent_session_context.features.memory.instructions import working_tree
 from agent_session_context.features.memory.refresh import open_caught_up
-from agent_session_context.features.memory.storage.event_reader import (
+from agent_session_context.features.memory.storage.events import (
     EventReader,
     event_ref,
     without_copies,
 )
-from agent_session_context.features.memory.storage.records import Records
+from agent_session_context.features.memory.storage.fact_reader import FactReader
 from agent_session_context.features.memory.storage.schema import moment
+from agent_session_context.features.memory.storage.session_log import SessionLog
 from agent_session_context.features.memory.text_matching import is_named, short_name
 from agent_session_context.features.memory.values import (
     HOLDING,
@@ -84,15 +85,16 @@ def timeline(
         only = None if all_projects else memory.project
         period = (moment.timestamp() if moment else None for moment in (chosen.since, until))
         scope = _TimelineScope(_names_of(entity, env, memory.folder), only, chosen.agents, *period)
-        records, stored = Records(connection, env), EventReader(connection)
+        reader, stored = FactReader(connection, env), EventReader(connection)
+        sessions = SessionLog(connection)
         scope = _with_whole_paths(stored, scope)
-        said = {event.source_refs: event for event in _mentions_of(stored, scope, env)}
+        said = {event.source_refs: event for event in _mentions_of(sessions, scope, env)}
         done = [event for event in _events_of(stored, scope) if event.source_refs not in said]
-        latest = in_order([*said.values(), *done, *_facts_of(records, scope)])
+        latest = in_order([*said.values(), *done, *_facts_of(reader, scope)])
         kept = latest[-limit:] if limit > 0 else latest
         events = tuple(entry for entry in kept if isinstance(entry, TimelineEvent))
         facts = tuple(entry for entry in kept if isinstance(entry, TimelineFact))
-        relations = _relations_of(records, stored, scope, events, facts)
+        relations = _relations_of(reader, stored, scope, events, facts)
     lacking = (len(latest) - len(kept), tuple(warnings), bool(failures))
     return Timeline(mask(entity), only, until, events, facts, relations, *lacking)
 
@@ -207,7 +209,7 @@ def _own_kind_of(name: str, env: Environment) -> str | None:
 
 
 def _mentions_of(
-    stored: EventReader, scope: _TimelineScope, env: Environment
+    sessions: SessionLog, scope: _TimelineScope, env: Environment
 ) -> Iterator[TimelineEvent]:
     """Where the dialogue names an entity of the user's own kinds.
 
@@ -218,7 +220,7 @@ def _mentions_of(
             continue
         from agent_session_context.features.search.api import search_sessions
 
-        agents = stored.session_agents(scope.project)
+        agents = sessions.agents(scope.project)
         found = search_sessions(name, exact=True, roles=("user", "assistant"), limit=0, env=env)
         for hit in found.hits:
             agent, at = agents.get(hit.session_uid), hit.at.timestamp() if hit.at else None
@@ -239,26 +241,26 @@ def _event(stored: EventReader, row: sqlite3.Row) -> TimelineEvent:
     )
 
 
-def _facts_of(records: Records, scope: _TimelineScope) -> Iterator[TimelineFact]:
+def _facts_of(reader: FactReader, scope: _TimelineScope) -> Iterator[TimelineFact]:
     """With an end to the period, only those that held at its end; else replaced ones too."""
     rows = {
         row["number"]: row
         for name in scope.names
-        for row in records.rows_containing(short_name(name), scope.project)
+        for row in reader.rows_containing(short_name(name), scope.project)
     }
     for row in rows.values():
         files = json.loads(row["files"])
         if scope.is_named_in(row["text"]) or any(scope.is_entity("file", f) for f in files):
-            cited = records.evidence_rows(row["number"])
+            cited = reader.evidence_rows(row["number"])
             # A fix has several rows, and dates from the last, at which the check passed.
             times = {one["event"]: one["at"] for one in cited}
             evidence = [one for one in cited if scope.admits(one["agent"], times[one["event"]])]
-            if evidence and _held(records, row, cited, scope.until):
-                yield _fact(records, row, evidence, is_past=scope.until is not None)
+            if evidence and _held(reader, row, cited, scope.until):
+                yield _fact(reader, row, evidence, is_past=scope.until is not None)
 
 
 def _held(
-    records: Records, row: sqlite3.Row, cited: list[sqlite3.Row], until: float | None
+    reader: FactReader, row: sqlite3.Row, cited: list[sqlite3.Row], until: float | None
 ) -> bool:
     if until is None:
         return True
@@ -267,13 +269,13 @@ def _held(
     # One that was replaced and later said again has no end date, yet did not hold in between.
     said = max(one["at"] for one in cited if one["at"] is not None and one["at"] <= until)
     was_confirmed = row["confirmed_at"] is not None and row["confirmed_at"] <= until
-    return was_confirmed or not records.was_overruled(row, said, until)
+    return was_confirmed or not reader.was_overruled(row, said, until)
 
 
 def _fact(
-    records: Records, row: sqlite3.Row, evidence: list[sqlite3.Row], *, is_past: bool
+    reader: FactReader, row: sqlite3.Row, evidence: list[sqlite3.Row], *, is_past: bool
 ) -> TimelineFact:
-    fact = records.fact(row)
+    fact = reader.fact(row)
     first = [one for one in evidence if one["event"] == evidence[0]["event"]][-1]
     refs = (SourceRef(e["session"], e["message"], e["part"]) for e in evidence if e["message"])
     return TimelineFact(
@@ -287,7 +289,7 @@ def _fact(
 
 
 def _relations_of(
-    records: Records,
+    reader: FactReader,
     stored: EventReader,
     scope: _TimelineScope,
     events: Sequence[TimelineEvent],
@@ -306,7 +308,7 @@ def _relations_of(
             if event.command and event.error
         ),
         *(relation for fact in facts for relation in _fixes(stored, fact)),
-        *(relation for fact in facts for relation in _replacements(records, fact)),
+        *(relation for fact in facts for relation in _replacements(reader, fact)),
         *_changed_alongside(stored, scope, events),
     ]
     return tuple(_merged(found))
@@ -328,10 +330,10 @@ def _fixes(stored: EventReader, fact: TimelineFact) -> Iterator[Relation]:
         yield Relation(failed, "fixed_by", remedy, (failure, *later), fact.id)
 
 
-def _replacements(records: Records, fact: TimelineFact) -> Iterator[Relation]:
+def _replacements(reader: FactReader, fact: TimelineFact) -> Iterator[Relation]:
     if fact.successor:
         try:
-            new = records.fact(records.row(fact.successor))
+            new = reader.fact(reader.row(fact.successor))
         except FactNotFound:  # it has been forgotten
             return
         yield Relation(fact.text, "replaced_by", new.text, new.source_refs, new.id)

@@ -7,15 +7,14 @@ from mcp.server.mcpserver import Context
 from mcp.types import CallToolResult
 from pydantic import Field
 
-from agent_session_context.features.memory.api import Memory, open_memory
+from agent_session_context.features.memory.api import Memory, open_memory, take_statistics
 from agent_session_context.features.memory.injection.live_context import LiveContext
 from agent_session_context.features.memory.injection.values import DEFAULT_BUDGET, InjectionRequest
 from agent_session_context.features.memory.injection.view import render_injection
 from agent_session_context.features.memory.refresh import BRIEFLY, open_caught_up
-from agent_session_context.features.memory.review.callers import UNKNOWN_AGENT
-from agent_session_context.features.memory.statistics import take_statistics
 from agent_session_context.features.memory.timeline import timeline
 from agent_session_context.features.memory.values import Actor, Fact, Kind
+from agent_session_context.features.memory.verdicts import UNKNOWN_AGENT
 from agent_session_context.integrations.mcp import caller, replies
 from agent_session_context.integrations.mcp.arguments import (
     Count,

@@ -11,7 +11,7 @@ from agent_session_context.features.memory.injection.values import (
     ItemGroup,
     Section,
 )
-from agent_session_context.features.memory.storage.records import Records
+from agent_session_context.features.memory.storage.fact_reader import FactReader
 from agent_session_context.features.memory.text_matching import RepeatIndex, is_named, short_name
 from agent_session_context.features.memory.values import HOLDING, Fact
 from agent_session_context.text import marker
@@ -80,7 +80,7 @@ class FactSelection:
 
     def _count_rules(self) -> int:
         with self._memory.database.reading() as connection:
-            return Records(connection, self._memory.env).count_rules(self._memory.project)
+            return FactReader(connection, self._memory.env).count_rules(self._memory.project)
 
     def _commands(self) -> list[_Candidate]:
         if self._request.task or self._request.resumed:

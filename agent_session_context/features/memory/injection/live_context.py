@@ -32,6 +32,7 @@ from agent_session_context.features.memory.injection.values import (
 )
 from agent_session_context.features.memory.instructions import working_tree
 from agent_session_context.features.memory.storage.schema import key_of, moment
+from agent_session_context.features.memory.storage.session_log import SessionLog
 from agent_session_context.model.errors import ConfigurationError
 from agent_session_context.readers.folder_guard import check_data_path
 from agent_session_context.system.configuration import chosen_mode, user_settings
@@ -51,9 +52,6 @@ GIVEN_SKILLS = "given-skills"
 _MOST_SKILLS = 3
 _MOST_FILES = 8
 _STILL_FRESH = timedelta(days=7)
-_LATEST_SESSION = """
-    SELECT uid, (SELECT at FROM events WHERE session = number ORDER BY message DESC LIMIT 1) AS at
-    FROM sessions WHERE project = ? AND uid = root AND uid IS NOT ? ORDER BY at DESC LIMIT 1"""
 
 _GIT_SECONDS = 1.0
 _GIT_BYTES = 1 << 18
@@ -111,10 +109,9 @@ class LiveContext:
 
     def _latest_session(self) -> Iterator[ItemGroup]:
         with self._memory.database.reading() as connection:
-            place = (self._memory.project, self._request.session_uid)
-            row = connection.execute(_LATEST_SESSION, place).fetchone()
-        if row and (at := moment(row["at"])):
-            command = f"agent-session-context handoff {shlex.quote(row[0])}"
+            latest = SessionLog(connection).latest(self._memory.project, self._request.session_uid)
+        if latest and (at := moment(latest[1])):
+            command = f"agent-session-context handoff {shlex.quote(latest[0])}"
             text = f"{at:%Y-%m-%d}; to carry it on: {command}"
             is_aside = bool(self._request.task) or self._env.now() - at > _STILL_FRESH
             yield ItemGroup((InjectionItem("handoff", text, at=at),), is_secondary=is_aside)

@@ -1,32 +1,72 @@
-"""What reading one session yields. These cross between processes, so they are plain and small."""
+"""What goes to a worker that reads a session, and what comes back. It is pickled, so is plain."""
 
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from agent_session_context.extract.copies import stored_identity
+from agent_session_context.features.memory.storage.events import TimelineRow
 from agent_session_context.features.memory.storage.schema import key_of
 from agent_session_context.features.memory.values import Kind, Origin
 from agent_session_context.model.messages import Message
+from agent_session_context.model.session import Failure, Session
+from agent_session_context.sessions.changes import Bookmark
 
-_UNIQUE_ID = 16  # a shorter id may be a counter, which every session has
+
+class LearningJob(NamedTuple):
+    """A session to read, with what the store knows about it."""
+
+    session: Session
+    project: str
+    stamp: str
+    given: tuple[str, ...] = ()
+    """The texts of the facts that were injected into it."""
+    bookmark: Bookmark | None = None
+    deadline: float | None = None
+    """A time of `time.monotonic`. With none, the whole family is read from its start."""
 
 
-class Spot(NamedTuple):
-    """A part of a message."""
+class Citation(NamedTuple):
+    """A part of a message, as evidence and events refer to it."""
 
     message: int
     part: int
     at: float | None
     digest: str
     identity: str
-    """What a fork's copy of the message shares with it, and a stranger does not."""
+    """The message's identity, which a fork's copy of it has too."""
 
     @property
     def event(self) -> str:
-        """The same for the copies of this part in every session."""
+        """The key that the copies of this part have in every session."""
         return key_of(self.identity, self.digest)
 
 
-class Typed(NamedTuple):
-    """A message's identity, as in `Spot`, and the digests of the parts that a person typed."""
+class CitedQuote(NamedTuple):
+    """A citation, and the masked text that is shown for it."""
+
+    citation: Citation
+    quote: str
+
+
+class Occurrence(NamedTuple):
+    """One occurrence of a fact. Its text holds no secret."""
+
+    kind: Kind
+    text: str
+    origin: Origin
+    quotes: tuple[CitedQuote, ...]
+    context: str = ""
+    files: tuple[str, ...] = ()
+    everywhere: bool = False
+
+    @property
+    def start(self) -> Citation:
+        """Its first citation, whose `event` is the key of the whole occurrence."""
+        return self.quotes[0].citation
+
+
+class TypedParts(NamedTuple):
+    """A message's identity, and the digests of those of its parts that a person typed."""
 
     identity: str
     digests: tuple[str, ...]
@@ -36,39 +76,35 @@ class Typed(NamedTuple):
         return digest not in self.digests and event == key_of(self.identity, digest)
 
 
-class Quoted(NamedTuple):
-    """A spot, and the masked words that stand for it."""
+@dataclass(slots=True)
+class SessionFindings:
+    """What was found in a session or in one of its subagents."""
 
-    spot: Spot
-    quote: str
-
-
-class Finding(NamedTuple):
-    """One occurrence of a fact. Its text holds no secret."""
-
-    kind: Kind
-    text: str
-    origin: Origin
-    places: tuple[Quoted, ...]
-    context: str = ""
-    files: tuple[str, ...] = ()
-    everywhere: bool = False
-
-
-class Happening(NamedTuple):
-    """A row of the timeline."""
-
-    message: int
-    part: int
-    at: float | None
-    kind: str
-    name: str
-    status: str
-    event: str
+    session: Session
+    occurrences: list[Occurrence] = field(default_factory=list)
+    timeline: list[TimelineRow] = field(default_factory=list)
+    undone: set[int] = field(default_factory=set)
+    """The messages that were rewound."""
+    narration: set[int] = field(default_factory=set)
+    """The replies that a call followed in the same turn."""
+    typed: dict[int, TypedParts] = field(default_factory=dict)
+    """By index, what the person typed in each message that is not the model's."""
+    bookmark: Bookmark | None = None
+    is_cut_short: bool = False
+    is_taken_back: bool = False
+    """For a subagent, whether the turn that started it was rewound."""
+    is_damaged: bool = False
+    warnings: tuple[str, ...] = ()
 
 
-def spot_in(message: Message, part: int, digest: str, at: float | None) -> Spot:
-    """A part's spot. A fork may stamp its copies anew, so time counts only for want of an id."""
-    key = message.id or message.turn_id or ""
-    identity = key if len(key) >= _UNIQUE_ID else f"{key or message.index}@{at}"
-    return Spot(message.index, part, at, digest, identity)
+class FamilyFindings(NamedTuple):
+    """The result of a job. The main session is the first member, unless it could not be read."""
+
+    job: LearningJob
+    members: list[SessionFindings]
+    failures: list[Failure]
+
+
+def citation_of(message: Message, part: int, digest: str, at: float | None) -> Citation:
+    """The citation of a part, given its position and digest."""
+    return Citation(message.index, part, at, digest, stored_identity(message, at))

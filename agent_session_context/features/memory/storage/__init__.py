@@ -1,1 +1,1 @@
-"""The SQLite file of facts: its format, and the reading and writing of its rows."""
+"""`memory.db`: its schema, and all the SQL that reads and writes it."""

@@ -1,19 +1,48 @@
-"""The connections to the fact store, each opened when it is first needed."""
+"""The connections to `memory.db`, opened on first use, and the check of its integrity."""
 
 import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from itertools import chain
+from typing import Literal
 
-from agent_session_context.features.memory.storage.ledger import Ledger
-from agent_session_context.features.memory.storage.schema import FILE_NAME, STEPS
+from agent_session_context.features.memory.storage.fact_writer import FactWriter
+from agent_session_context.features.memory.storage.schema import (
+    FILE_NAME,
+    STEPS,
+    Editor,
+    Replaced,
+    Standing,
+)
+from agent_session_context.features.memory.values import Kind, Origin, State, Verb
 from agent_session_context.readers.folder_guard import check_data_path
-from agent_session_context.system import database
+from agent_session_context.system import database, integrity
 from agent_session_context.system.database import in_memory
 from agent_session_context.system.environment import Environment
+from agent_session_context.system.integrity import Json
+
+_TYPES = {
+    "facts.kind": Kind,
+    "facts.standing": Standing,
+    "facts.edited_as": Editor,
+    "facts.files": Json(list[str]),
+    "facts.state": State | Literal["hidden"],
+    "facts.origin": Origin,
+    "evidence.origin": Origin,
+    "verdicts.verb": Verb,
+    "verdicts.earlier": Json(Replaced),
+    "sessions.bookmark": Json(tuple[int, int, int, int]),
+}
+_CONTRADICTIONS = {
+    "a verdict is on a fact that is missing": """SELECT 1 FROM verdicts
+        WHERE verb != 'forget' AND fact_id NOT IN (SELECT id FROM facts)""",
+    "a piece of evidence has half a reference": """SELECT 1 FROM evidence
+        WHERE message AND (session IS NULL OR part IS NULL)""",
+}
 
 
-class Database:
+class MemoryDatabase:
     """Reading never writes, and never makes the file. `wait` is how long to wait for a lock."""
 
     def __init__(self, env: Environment, wait: float = database.LOCK_WAIT) -> None:
@@ -28,7 +57,7 @@ class Database:
         """A connection whose faults are raised as our errors. With no store yet, it is empty."""
         if not (self._writer or self._reader):
             self._reader = database.open_read_only(self.path, STEPS, wait=self._wait)
-        with database.explained(self.path, _verify):
+        with database.explained(self.path, verify):
             if connection := self._writer or self._reader:
                 yield _with_named_rows(connection)
             else:
@@ -36,24 +65,37 @@ class Database:
                     yield _with_named_rows(empty)
 
     @contextmanager
+    def snapshot(self) -> Iterator[sqlite3.Connection]:
+        """Like `reading`, in one transaction, so that every query sees the same state."""
+        with self.reading() as connection, connection:
+            connection.execute("BEGIN")
+            yield connection
+
+    @contextmanager
     def writer(self) -> Iterator[sqlite3.Connection]:
         """The writing connection, outside any transaction."""
-        with database.explained(self.path, _verify):
+        with database.explained(self.path, verify):
             if self._writer is None:
                 self._writer = _with_named_rows(self._open_for_writing())
                 self._writer.execute("PRAGMA secure_delete = ON")
             yield self._writer
 
     @contextmanager
-    def writing(self) -> Iterator[Ledger]:
-        """One transaction, whose changes are settled before it commits."""
+    def writing(self) -> Iterator[FactWriter]:
+        """One transaction. The derived columns are updated before it commits."""
         with self.writer() as connection, database.transaction(connection):
-            ledger = Ledger(connection)
-            yield ledger
-            ledger.settle()
+            writer = FactWriter(connection)
+            yield writer
+            writer.update_derived()
+
+    def vacuum(self) -> bool:
+        """Rewrite the file and empty its log. Returns False if a reader kept the log in use."""
+        with self.writer() as connection:
+            connection.execute("VACUUM")
+            return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
     def close(self) -> None:
-        """Close whatever is open. The writer goes last, so that it can tidy the log away."""
+        """Close whatever is open. The writer goes last, so that it can remove the log."""
         for connection in (self._reader, self._writer):
             if connection:
                 connection.close()
@@ -64,10 +106,23 @@ class Database:
         return database.open_database(self.path, STEPS, wait=self._wait)
 
 
-def _verify(path: str | os.PathLike[str]) -> None:
-    from agent_session_context.features.memory.integrity import verify
+class ScratchDatabase(MemoryDatabase):
+    """For a store that cannot be written: writes go to a copy in memory, and are lost with it."""
 
-    verify(path)
+    def _open_for_writing(self) -> sqlite3.Connection:
+        copy = in_memory(STEPS)
+        if stored := database.open_read_only(self.path, STEPS):
+            with closing(stored):
+                stored.backup(copy)
+            (version,) = copy.execute("PRAGMA user_version").fetchone()
+            for statement in chain.from_iterable(STEPS[version:]):
+                copy.execute(statement)
+        return copy
+
+
+def verify(path: str | os.PathLike[str]) -> None:
+    """Check the whole file. Raises DataDamaged, DataTooNew, DataBusy or UnreadableStore."""
+    integrity.verify(path, STEPS, _TYPES, _CONTRADICTIONS)
 
 
 def _with_named_rows(connection: sqlite3.Connection) -> sqlite3.Connection:

@@ -2,17 +2,20 @@
 
 import hashlib
 from datetime import UTC, datetime
+from typing import Annotated, Literal, TypedDict
+
+from msgspec import Meta
 
 FILE_NAME = "memory.db"
 GLOBAL = ""
 """In place of a project, for a fact that holds in all of them."""
 HIDDEN = "hidden"
 """The stored state of a fact that lacks evidence, such as a command seen in one session."""
-READING = "2:"
-"""What a session's stamp opens with. Raise it when a fault in reading is mended: all are reread."""
+STAMP_PREFIX = "2:"
+"""The version of the learning rules. Raise it after a bug fix, to have every session read again."""
 
 _VERSION_1 = (
-    # Verdicts set the columns from `standing` to `files`. Those after are derived by `Ledger`,
+    # Verdicts set the columns from `standing` to `files`. Those after are derived by `FactWriter`,
     # except that a verdict of supersession sets `successor` and `ended_at` itself.
     """CREATE TABLE facts (
         number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, project TEXT NOT NULL,
@@ -67,13 +70,13 @@ _VERSION_1 = (
         at REAL NOT NULL, in_context INTEGER NOT NULL, PRIMARY KEY (session, fact)
         ) WITHOUT ROWID""",
     "CREATE INDEX given_by_fact ON given (fact)",
-    # `stamp` is the file's time and size when it was last read to its end, and `thorough` says
+    # `stamp` is the session's fingerprint when it was last read to its end, and `thorough` says
     # that this was from its start and with its subagents.
     """CREATE TABLE sessions (
         number INTEGER PRIMARY KEY, uid TEXT NOT NULL UNIQUE, root TEXT NOT NULL,
         agent TEXT NOT NULL, project TEXT NOT NULL,
         stamp TEXT, thorough INTEGER NOT NULL DEFAULT 0, bookmark TEXT)""",
-    # The timeline. `learning/entities.py` lists the kinds and statuses.
+    # The timeline. `learning/timeline_rows.py` lists the kinds and statuses.
     # As in `evidence`, `event` is the same in a fork's copy.
     """CREATE TABLE entities (
         number INTEGER PRIMARY KEY, project TEXT NOT NULL, kind TEXT NOT NULL, name TEXT NOT NULL,
@@ -93,6 +96,28 @@ _VERSION_2 = (
 STEPS = (_VERSION_1, _VERSION_2)
 
 _KEY_BYTES = 12
+LAST_SECOND = 10**11
+
+Key = Annotated[str, Meta(pattern="^[0-9a-f]{8,64}$")]
+Standing = Literal["active", "confirmed", "rejected", "superseded"]
+Editor = Literal["manual", "agent"]
+Seconds = Annotated[float, Meta(ge=0, le=LAST_SECOND)]
+
+
+class Replaced(TypedDict, total=False):
+    """The stored values that a verdict replaced, which `undo` puts back."""
+
+    project: str
+    text: str
+    standing: Standing
+    edited_as: Editor | None
+    confirmed_at: Seconds | None
+    deferred_until: Seconds | None
+    flag: str | None
+    files: list[str]
+    successor: Key | None
+    ended_at: Seconds | None
+    event: Key
 
 
 def key_of(*parts: object) -> str:

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterable
 
 from agent_session_context.features.memory import language
-from agent_session_context.features.memory.learning.findings import Finding, Quoted, Spot
+from agent_session_context.features.memory.learning.findings import Citation, CitedQuote, Occurrence
 from agent_session_context.features.memory.values import Origin
 from agent_session_context.model.messages import Words
 from agent_session_context.text import marker
@@ -30,8 +30,8 @@ _LEAD_IN = re.compile(r"^[^:]{0,60}: ")
 def own_words(words: Words) -> str:
     """What the person wrote, without what they pasted or what came from us."""
     text = words.text
-    for stretch in filter(None, words.pasted):
-        text = text.replace(stretch, _LEFT_OUT)
+    for pasted in filter(None, words.pasted):
+        text = text.replace(pasted, _LEFT_OUT)
     text = marker.strip(text)
     return text if len(text) <= LONGEST_PROMPT else _ends(text)
 
@@ -44,11 +44,11 @@ def _ends(text: str) -> str:
     return start + _LEFT_OUT + f"{_FENCE}\n" * (fences % 2) + end
 
 
-class Dialogue:
+class DialogueScanner:
     """Takes a session's parts in order. `given` holds the facts that we gave the session."""
 
     def __init__(self, given: Iterable[str]) -> None:
-        self.findings: list[Finding] = []
+        self.occurrences: list[Occurrence] = []
         self.narration: set[int] = set()
         """Replies that turned out not to end their turn, though they once may have seemed to."""
         self.has_cut = False
@@ -57,30 +57,32 @@ class Dialogue:
         self._shown_facts: deque[str] = deque(maxlen=_FACTS_KEPT)
         self._shown: deque[str] = deque(maxlen=_TEXTS_KEPT)
         self._previous = ""
-        self._closing: list[tuple[Spot, str, str]] = []
+        self._closing: list[tuple[Citation, str, str]] = []
 
-    def person(self, spot: Spot, words: Words) -> None:
+    def add_prompt(self, citation: Citation, words: Words) -> None:
         """A prompt, which ends the turn before it."""
         self.end_turn()
-        self.shown(words.text if words.pasted or marker.is_marked(words.text) else "")
+        self.add_shown(words.text if words.pasted or marker.is_marked(words.text) else "")
         text = own_words(words)
         self.has_cut |= len(words.text) - sum(map(len, words.pasted)) > LONGEST_PROMPT
         if words.kind != _ANSWER_KIND:  # the choices on offer were worded by the agent
-            self._note(language.statements_of_person(text), "user", spot, text, self._previous)
+            self._add_occurrences(
+                language.statements_of_person(text), "user", citation, text, self._previous
+            )
         self._previous = text
 
-    def reply(self, spot: Spot, text: str) -> None:
+    def add_reply(self, citation: Citation, text: str) -> None:
         """A reply, which counts only if no call follows it in its turn."""
         text = marker.strip(text)
-        self._closing.append((spot, text, self._previous))
+        self._closing.append((citation, text, self._previous))
         self._previous = text
 
-    def work_goes_on(self) -> None:
+    def continue_turn(self) -> None:
         """A call or a failure, which makes narration of the replies just before it."""
-        self.narration.update(spot.message for spot, _, _ in self._closing)
+        self.narration.update(citation.message for citation, _, _ in self._closing)
         self._closing.clear()
 
-    def shown(self, text: str, *, is_ours: bool = False) -> None:
+    def add_shown(self, text: str, *, is_ours: bool = False) -> None:
         """Text that the agent read and may repeat, such as a tool's output."""
         if not text:
             return
@@ -90,10 +92,10 @@ class Dialogue:
 
     def end_turn(self) -> None:
         """Take the replies that no call followed."""
-        for spot, text, previous in self._closing:
+        for citation, text, previous in self._closing:
             statements = language.statements_of_agent(text)
             own = [found for found in statements if not self._is_echo(found.text)]
-            self._note(own, "agent", spot, text, previous)
+            self._add_occurrences(own, "agent", citation, text, previous)
         self._closing.clear()
 
     def _is_echo(self, sentence: str) -> bool:
@@ -106,18 +108,19 @@ class Dialogue:
         # In our own output a fact stands among its id, date and reference.
         return any(language.repeats(line, sentence) for line in self._shown_facts)
 
-    def _note(
+    def _add_occurrences(
         self,
         statements: list[language.Statement],
         origin: Origin,
-        spot: Spot,
+        citation: Citation,
         text: str,
         previous: str,
     ) -> None:
         if not statements:
             return
         context = "\n".join(
-            storable(mask_start(said, _END_LENGTH)[:_CONTEXT_LENGTH]) for said in (previous, text)
+            storable(mask_start(message, _END_LENGTH)[:_CONTEXT_LENGTH])
+            for message in (previous, text)
         )
         secrets = [text[secret.start : secret.end] for secret in find_secrets(text)]
         secrets.append(MARKER_START)
@@ -126,10 +129,10 @@ class Dialogue:
             if has_secret(statement.text) or any(secret in statement.text for secret in secrets):
                 continue
             sentence = " ".join(storable(statement.text).split())
-            places = (Quoted(spot, sentence),)
+            quotes = (CitedQuote(citation, sentence),)
             everywhere = statement.all_projects
-            self.findings.append(
-                Finding(statement.kind, sentence, origin, places, context, (), everywhere)
+            self.occurrences.append(
+                Occurrence(statement.kind, sentence, origin, quotes, context, (), everywhere)
             )
 
 

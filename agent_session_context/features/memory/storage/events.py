@@ -1,13 +1,64 @@
-"""Reads the timeline's rows: entities, and the events in which sessions touched them."""
+"""Reads and writes the timeline's rows: entities, and the events in which sessions touched them."""
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
 
+from agent_session_context.features.memory.storage.fact_writer import FactWriter
+from agent_session_context.features.memory.storage.schema import key_of
 from agent_session_context.model.references import SourceRef
 
 _EVENTS = """SELECT events.*, entities.project, kind, name, uid, agent FROM events
     JOIN entities ON entities.number = entity JOIN sessions ON sessions.number = session"""
+
+
+class TimelineRow(NamedTuple):
+    """An event to be stored. `kind` and `name` are its entity's; `event` is shared with forks."""
+
+    message: int
+    part: int
+    at: float | None
+    kind: str
+    name: str
+    status: str
+    event: str
+
+
+class EventWriter:
+    """Writes events within one transaction. `session` is the number of a row of `sessions`."""
+
+    def __init__(self, writer: FactWriter) -> None:
+        self._is_forgotten = writer.is_forgotten
+        self._connection = writer.connection
+        self._execute = writer.connection.execute
+        self._entities: dict[tuple[str, str, str], int | None] = {}
+
+    def add(self, session: int, project: str, rows: Iterable[TimelineRow]) -> None:
+        """Add or update events, except those that were forgotten or whose entity was."""
+        values = [
+            (session, row.message, row.part, entity, row.at, row.status, row.event)
+            for row in rows
+            if not self._is_forgotten(row.event)
+            and (entity := self._entity((project, row.kind, row.name)))
+        ]
+        self._connection.executemany("REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?, ?)", values)
+
+    def remove(self, session: int, messages: Collection[int] | None = None) -> None:
+        """Delete the events of these messages, or all of the session's."""
+        statement = """DELETE FROM events WHERE session = ?
+            AND (? OR message IN (SELECT value FROM json_each(?)))"""
+        self._execute(statement, (session, messages is None, json.dumps(list(messages or ()))))
+
+    def _entity(self, name: tuple[str, str, str]) -> int | None:
+        if name not in self._entities:
+            query = "SELECT number FROM entities WHERE project = ? AND kind = ? AND name = ?"
+            row = self._execute(query, name).fetchone()
+            if row is None and not self._is_forgotten(key_of("entity", *name)):
+                statement = "INSERT INTO entities VALUES (NULL, ?, ?, ?) RETURNING number"
+                row = self._execute(statement, name).fetchone()
+            self._entities[name] = row and row[0]
+        return self._entities[name]
 
 
 class EventReader:
@@ -48,11 +99,6 @@ class EventReader:
             ORDER BY message DESC, part DESC LIMIT 1"""
         row = self._execute(query, (result.session_uid, result.message_index, status)).fetchone()
         return str(row["name"]) if row else None
-
-    def session_agents(self, project: str | None) -> dict[str, str]:
-        """By uid, the agent of each session that is known."""
-        query = "SELECT uid, agent FROM sessions WHERE ?1 IS NULL OR project = ?1"
-        return dict(map(tuple, self._execute(query, (project,))))
 
 
 def event_ref(row: sqlite3.Row) -> SourceRef:

@@ -1,14 +1,19 @@
-"""What people and agents do to facts by hand. Each act is logged with what it replaced."""
+"""Manual changes to facts, and who may make them. Each is logged with what it replaced."""
 
 import json
 import sqlite3
 from collections.abc import Sequence
 from typing import Any, get_args
 
-from agent_session_context.features.memory.storage.ledger import Citation, Ledger, fact_key
-from agent_session_context.features.memory.storage.records import Records, verdict_of
+from agent_session_context.features.memory.storage.fact_reader import FactReader, verdict_of
+from agent_session_context.features.memory.storage.fact_writer import (
+    EvidenceRow,
+    FactWriter,
+    fact_key,
+)
 from agent_session_context.features.memory.storage.schema import GLOBAL, key_of
 from agent_session_context.features.memory.values import (
+    PERSON,
     Actor,
     InvalidFact,
     Kind,
@@ -16,18 +21,17 @@ from agent_session_context.features.memory.values import (
     Verb,
     Verdict,
 )
+from agent_session_context.model.errors import AgentContextError
 from agent_session_context.model.references import SourceRef
+from agent_session_context.system.calling_agent import marked_agents, named_by_variables
+from agent_session_context.system.environment import Environment
 from agent_session_context.text import marker
 from agent_session_context.text.escaping import storable
 from agent_session_context.text.masking import find_secrets, mask
 
-LONGEST_TEXT = 1000
-CHANGEABLE = frozenset(
-    {"project", "text", "standing", "edited_as", "confirmed_at", "deferred_until"}
-    | {"flag", "files", "successor", "ended_at"}
-)
-"""The columns of `facts` that a verdict may set."""
-ADDED_EVENT = "event"
+UNKNOWN_AGENT = Actor("agent")
+_LONGEST_TEXT = 1000
+_ADDED_EVENT = "event"
 _DEFERRAL = 7 * 86_400
 _FLAG_IT = "put it up for review with `memory flag ID REASON`"
 _NOT_ENDED = {"successor": None, "ended_at": None}
@@ -38,9 +42,9 @@ def checked_text(text: str) -> str:
     line = " ".join(storable(text).split())
     if not any(map(str.isalnum, line)):
         raise InvalidFact("the text has no words; say what is to be remembered")
-    if len(line) > LONGEST_TEXT:
+    if len(line) > _LONGEST_TEXT:
         raise InvalidFact(
-            f"the text has {len(line):,} characters and a fact may have {LONGEST_TEXT:,}; "
+            f"the text has {len(line):,} characters and a fact may have {_LONGEST_TEXT:,}; "
             "split it into several facts"
         )
     if secrets := find_secrets(text) or find_secrets(line):
@@ -48,6 +52,18 @@ def checked_text(text: str) -> str:
     if marker.is_marked(line):
         raise InvalidFact("the text holds this program's own output, which is never remembered")
     return line
+
+
+def actor_in_shell(env: Environment, *, has_terminal: bool) -> Actor:
+    """An agent, if one's variables are set and there is no terminal; else the person."""
+    if has_terminal:
+        return PERSON
+    try:
+        if named := named_by_variables(env):
+            return Actor(named.agent, named.uid)
+    except AgentContextError:  # the variables disagree about which agent it is
+        return UNKNOWN_AGENT
+    return next(map(Actor, marked_agents(env)), PERSON)
 
 
 def require_person(actor: Actor, act: str, instead: str = _FLAG_IT) -> None:
@@ -59,45 +75,45 @@ def require_person(actor: Actor, act: str, instead: str = _FLAG_IT) -> None:
         )
 
 
-class Judge:
+class Reviewer:
     """Applies one actor's verdicts within a transaction."""
 
-    def __init__(self, ledger: Ledger, records: Records, actor: Actor) -> None:
-        self._ledger = ledger
-        self._records = records
+    def __init__(self, writer: FactWriter, reader: FactReader, actor: Actor) -> None:
+        self._writer = writer
+        self._reader = reader
         self._actor = actor
         self._origin: Origin = "agent" if actor.agent else "manual"
-        self._now = records.now
+        self._now = reader.now
 
     def add(self, project: str, kind: Kind, text: str, refs: Sequence[SourceRef]) -> str:
         """Add a fact, or evidence to the one that says the same. Returns its id."""
-        ledger, actor = self._ledger, self._actor
+        writer, actor = self._writer, self._actor
         if kind not in get_args(Kind):
             raise InvalidFact(f'"{kind}" is no kind of fact; use {", ".join(get_args(Kind))}')
         if kind == "rule" or project == GLOBAL:
             require_person(actor, "add a rule or a global fact", "add a note to this project")
         key = fact_key(project, kind, text := checked_text(text))
-        if ledger.is_forgotten(key):
+        if writer.is_forgotten(key):
             require_person(actor, "bring back a fact that was forgotten", "leave it")
-            ledger.execute("DELETE FROM forgotten WHERE key = ?", (key,))
-        fact = ledger.find(key) or ledger.create(key, project, kind, text)
+            writer.remove_tombstone(key)
+        fact = writer.find(key) or writer.create(key, project, kind, text)
         event = key_of(key, actor, "" if actor.agent else self._now)
         uid = actor.session_uid
-        plain = Citation(event, self._origin, text, self._now, uid, uid, actor.agent)
+        plain = EvidenceRow(event, self._origin, text, self._now, uid, uid, actor.agent)
         cited = [
             plain._replace(session=r.session_uid, message=r.message_index, part=r.part_index)
             for r in refs
         ]
-        row = ledger.execute("SELECT * FROM facts WHERE number = ?", (fact,)).fetchone()
-        if ledger.cite(fact, cited or [plain]):
+        row = writer.row(fact)
+        if writer.cite(fact, cited or [plain]):
             revives = not actor.agent and row["standing"] in ("rejected", "superseded")
             changes = {"standing": "active", **_NOT_ENDED} if revives else {}
-            self._apply(row, "add", changes, {ADDED_EVENT: event})
+            self._apply(row, "add", changes, {_ADDED_EVENT: event})
         return str(row["id"])
 
     def confirm(self, row: sqlite3.Row) -> None:
         """An agent's confirmation is logged, and changes nothing."""
-        missing = self._records.missing_files(row)
+        missing = self._reader.missing_files(row)
         files = [file for file in json.loads(row["files"]) if file not in missing]
         changes = {"standing": "confirmed", "confirmed_at": self._now, "flag": None, "files": files}
         self._apply(row, "confirm", {} if self._actor.agent else changes | _NOT_ENDED)
@@ -111,7 +127,7 @@ class Judge:
         self._apply(row, "defer", {"deferred_until": self._now + _DEFERRAL})
 
     def flag(self, row: sqlite3.Row, reason: str) -> None:
-        reason = " ".join(mask(storable(reason)).split())[:LONGEST_TEXT]
+        reason = " ".join(mask(storable(reason)).split())[:_LONGEST_TEXT]
         self._apply(row, "flag", {"flag": reason or "no reason was given"})
 
     def seen(self, row: sqlite3.Row) -> None:
@@ -138,10 +154,7 @@ class Judge:
 
     def undo(self, fact_id: str | None) -> Verdict:
         """Take back the latest verdict, on one fact or on any. An agent undoes only its own."""
-        query = """SELECT * FROM verdicts WHERE NOT undone AND verb != 'seen'
-            AND (:id IS NULL OR fact_id = :id) ORDER BY at DESC, number DESC LIMIT 1"""
-        execute = self._ledger.execute
-        if (verdict := execute(query, {"id": fact_id}).fetchone()) is None:
+        if (verdict := self._reader.verdict_to_undo(fact_id)) is None:
             raise InvalidFact("there is nothing to undo")
         if verdict["verb"] == "forget":
             raise InvalidFact(
@@ -150,22 +163,14 @@ class Judge:
             )
         if verdict["actor"] != str(self._actor):
             require_person(self._actor, "undo somebody else's verdict")
-        row = execute("SELECT * FROM facts WHERE id = ?", (verdict["fact_id"],)).fetchone()
+        row = self._writer.row(verdict["fact"])
         earlier = json.loads(verdict["earlier"])
-        added = (row["number"], earlier.pop(ADDED_EVENT, None))
-        execute("DELETE FROM evidence WHERE fact = ? AND event = ?", added)
+        if added := earlier.pop(_ADDED_EVENT, None):
+            self._writer.withdraw(row["number"], added)
         self._set(row, earlier)
         if verdict["verb"] in ("edit", "promote"):
             self._drop_key(row, {**row, **earlier})
-        statement = "UPDATE verdicts SET undone = 1 WHERE number = ? RETURNING *"
-        return verdict_of(execute(statement, (verdict["number"],)).fetchone())
-
-    def log(self, fact_id: str, verb: Verb, earlier: dict[str, Any]) -> None:
-        """Add a line to the log of verdicts."""
-        self._ledger.execute(
-            "INSERT INTO verdicts (fact_id, verb, actor, at, earlier) VALUES (?, ?, ?, ?, ?)",
-            (fact_id, verb, str(self._actor), self._now, json.dumps(earlier, ensure_ascii=False)),
-        )
+        return verdict_of(self._writer.mark_undone(verdict["number"]))
 
     def _apply(
         self,
@@ -175,31 +180,25 @@ class Judge:
         noted: dict[str, str] | None = None,
     ) -> None:
         values = {**row, "files": json.loads(row["files"])}
-        self.log(row["id"], verb, {column: values[column] for column in changes} | (noted or {}))
+        earlier = {column: values[column] for column in changes} | (noted or {})
+        self._writer.log_verdict(row["id"], verb, str(self._actor), self._now, earlier)
         self._set(row, changes)
 
     def _set(self, row: sqlite3.Row, changes: dict[str, Any]) -> None:
-        ledger, fact = self._ledger, row["number"]
-        for column in CHANGEABLE & changes.keys():
-            statement = f"UPDATE facts SET {column} = ? WHERE number = ?"
-            value = json.dumps(changes[column]) if column == "files" else changes[column]
-            ledger.execute(statement, (value, fact))
-        ledger.touched.add(fact)
-        if "text" in changes or "project" in changes:
-            self._claim_key(fact, _key({**row, **changes}))
-            ledger.execute("DELETE FROM vectors WHERE fact = ?", (fact,))
-            ledger.find_conflicts(fact)
+        if is_restated := "text" in changes or "project" in changes:
+            self._claim_key(row["number"], _key({**row, **changes}))
+        self._writer.update(row["number"], changes, is_restated=is_restated)
 
     def _claim_key(self, fact: int, key: str) -> None:
-        query = "SELECT id FROM keys JOIN facts ON number = fact WHERE key = ? AND fact != ?"
-        if twin := self._ledger.execute(query, (key, fact)).fetchone():
-            raise InvalidFact(f"{twin[0]} says that already; supersede this fact with it")
-        self._ledger.execute("INSERT OR IGNORE INTO keys VALUES (?, ?)", (key, fact))
+        if (owner := self._writer.find(key)) and owner != fact:
+            twin = self._writer.row(owner)["id"]
+            raise InvalidFact(f"{twin} says that already; supersede this fact with it")
+        self._writer.add_keys(fact, [key])
 
     def _drop_key(self, row: sqlite3.Row, restored: dict[str, Any]) -> None:
         """A wording that was undone must not draw later statements to this fact."""
         if (key := _key(dict(row))) != _key(restored) and not key.startswith(row["id"]):
-            self._ledger.execute("DELETE FROM keys WHERE key = ?", (key,))
+            self._writer.remove_key(key)
 
 
 def _key(fact: dict[str, Any]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from agent_session_context.capture import Capture
-from agent_session_context.features.memory.storage.records import Records
+from agent_session_context.features.memory.storage.fact_reader import FactReader
 from agent_session_context.features.memory.values import Explanation, SourceState
 from agent_session_context.model.errors import AgentContextError
 from agent_session_context.model.references import part_digest
@@ -18,21 +18,21 @@ _MOST_SESSIONS_CHECKED = 25
 _Digests = dict[tuple[int, int], str]
 
 
-def explain(records: Records, row: sqlite3.Row) -> Explanation:
+def explain(reader: FactReader, row: sqlite3.Row) -> Explanation:
     """The fact with all its evidence. The sources in its latest sessions are checked."""
-    rows = records.evidence_rows(row["number"])
+    rows = reader.evidence_rows(row["number"])
     cited: defaultdict[str, set[int]] = defaultdict(set)
     for found in reversed(rows):
         if found["message"]:
             cited[found["session"]].add(found["message"])
     latest = list(cited)[:_MOST_SESSIONS_CHECKED]
-    digests = {uid: _digests(records.env, uid, cited[uid]) for uid in latest}
-    fact = records.fact(row, None)
+    digests = {uid: _digests(reader.env, uid, cited[uid]) for uid in latest}
+    fact = reader.fact(row, None)
     evidence = tuple(
         replace(piece, source=_source_state(found, digests))
         for piece, found in zip(fact.evidence, rows, strict=False)
     )
-    return Explanation(replace(fact, evidence=evidence), records.verdicts(fact.id))
+    return Explanation(replace(fact, evidence=evidence), reader.verdicts(fact.id))
 
 
 def _source_state(row: sqlite3.Row, digests: dict[str, _Digests]) -> SourceState | None:

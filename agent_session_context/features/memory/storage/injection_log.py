@@ -2,22 +2,28 @@
 
 from collections.abc import Iterable
 
-from agent_session_context.features.memory.storage.database import Database
+from agent_session_context.features.memory.storage.database import MemoryDatabase
 
 
-class Given:
+class InjectionLog:
     """A session is not given a fact twice, and its agent's repetition of one is never learned."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: MemoryDatabase) -> None:
         self._database = database
 
     def record(self, session_uid: str, fact_ids: Iterable[str]) -> None:
         """Note that the session now has these facts. Raises DataUnwritable or DataBusy."""
         now = self._database.env.now().timestamp()
         statement = "REPLACE INTO given SELECT ?, number, ?, 1 FROM facts WHERE id = ?"
-        with self._database.writing() as ledger:
-            for fact_id in fact_ids:
-                ledger.execute(statement, (session_uid, now, fact_id))
+        with self._database.writing() as writer:
+            rows = [(session_uid, now, fact_id) for fact_id in fact_ids]
+            writer.connection.executemany(statement, rows)
+
+    def texts(self, session_uid: str) -> tuple[str, ...]:
+        """The texts of all the facts that the session was ever given."""
+        query = "SELECT text FROM given JOIN facts ON number = fact WHERE session = ?"
+        with self._database.reading() as connection:
+            return tuple(row[0] for row in connection.execute(query, (session_uid,)))
 
     def in_context(self, session_uid: str) -> set[str]:
         """The ids of the facts that the session was given since it last compacted."""
@@ -27,5 +33,6 @@ class Given:
 
     def compacted(self, session_uid: str) -> None:
         """Note that the session has lost what it was given, so that it may have it again."""
-        with self._database.writing() as ledger:
-            ledger.execute("UPDATE given SET in_context = 0 WHERE session = ?", (session_uid,))
+        statement = "UPDATE given SET in_context = 0 WHERE session = ?"
+        with self._database.writing() as writer:
+            writer.connection.execute(statement, (session_uid,))

@@ -7,12 +7,17 @@ import msgspec
 
 from agent_session_context.capture import Capture
 from agent_session_context.features.memory.api import Memory, project_named
-from agent_session_context.features.memory.documents import read_document
-from agent_session_context.features.memory.learning.findings import Finding, Quoted, Spot, spot_in
-from agent_session_context.features.memory.learning.recording import Recorder, root_of
-from agent_session_context.features.memory.review.verdicts import checked_text
+from agent_session_context.features.memory.import_export import read_document
+from agent_session_context.features.memory.learning.findings import (
+    Citation,
+    CitedQuote,
+    Occurrence,
+    citation_of,
+)
+from agent_session_context.features.memory.learning.recorder import Recorder, root_of
 from agent_session_context.features.memory.storage.project_names import stored_name
 from agent_session_context.features.memory.values import InvalidFact, Kind, LearnReport
+from agent_session_context.features.memory.verdicts import checked_text
 from agent_session_context.model.messages import Reply, Words
 from agent_session_context.model.references import SourceRef, part_digest
 from agent_session_context.model.session import Session
@@ -48,38 +53,46 @@ def learn_summary(memory: Memory, file: Path) -> LearnReport:
     if project in Exclusions(memory.env):
         raise InvalidFact(f"{project} is listed under memory.exclude in your configuration")
     claims = list(summary.claims())
-    spoken = _spoken(session, {ref for _, claim in claims for ref in claim.source_refs})
-    findings = [found for kind, claim in claims if (found := _finding(kind, claim, spoken))]
-    with memory.database.writing() as ledger:
-        recorder = Recorder(ledger)
+    citable = _dialogue_citations(
+        session, {ref for _, claim in claims for ref in claim.source_refs}
+    )
+    occurrences = [found for kind, claim in claims if (found := _occurrence(kind, claim, citable))]
+    with memory.database.writing() as writer:
+        recorder = Recorder(writer)
         if recorder.is_forgotten(session):
             raise InvalidFact(f"{session.uid} was forgotten, so nothing is learned from it")
-        recorder.cite(session, root_of(session), stored_name(ledger.connection, project), findings)
+        recorder.cite(
+            session, root_of(session), stored_name(writer.connection, project), occurrences
+        )
     warning = (
-        f"left out {counted(len(claims) - len(findings), 'claim')} for holding a secret, "
+        f"left out {counted(len(claims) - len(occurrences), 'claim')} for holding a secret, "
         "or for citing something other than what was said"
     )
-    warnings = (warning,) if len(findings) < len(claims) else ()
-    return LearnReport(1, ledger.facts_added, recorder.added, warnings=warnings)
+    warnings = (warning,) if len(occurrences) < len(claims) else ()
+    return LearnReport(1, writer.facts_added, recorder.added, warnings=warnings)
 
 
-def _spoken(session: Session, cited: set[SourceRef]) -> dict[SourceRef, Spot]:
-    capture, spots = Capture(session), {}
+def _dialogue_citations(session: Session, cited: set[SourceRef]) -> dict[SourceRef, Citation]:
+    capture, citations = Capture(session), {}
     for message in capture:
         for position, part in enumerate(message.parts, 1):
             ref = SourceRef(session.uid, message.index, position)
             if ref in cited and isinstance(part, Words | Reply) and message.role != "error":
                 at = message.at.timestamp() if message.at else None
-                spots[ref] = spot_in(message, position, part_digest(part), at)
-    return {ref: spot for ref, spot in spots.items() if spot.message not in capture.undone}
+                citations[ref] = citation_of(message, position, part_digest(part), at)
+    return {
+        ref: citation
+        for ref, citation in citations.items()
+        if citation.message not in capture.undone
+    }
 
 
-def _finding(kind: Kind, claim: _Claim, spoken: dict[SourceRef, Spot]) -> Finding | None:
-    if not claim.source_refs or not spoken.keys() >= set(claim.source_refs):
+def _occurrence(kind: Kind, claim: _Claim, citable: dict[SourceRef, Citation]) -> Occurrence | None:
+    if not claim.source_refs or not citable.keys() >= set(claim.source_refs):
         return None
     try:
         text = checked_text(f"{claim.label}: {claim.detail}" if claim.detail else claim.label)
     except InvalidFact:
         return None
-    places = tuple(Quoted(spoken[ref], text) for ref in claim.source_refs)
-    return Finding(kind, text, "summary", places)
+    quotes = tuple(CitedQuote(citable[ref], text) for ref in claim.source_refs)
+    return Occurrence(kind, text, "summary", quotes)

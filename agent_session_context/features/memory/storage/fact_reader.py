@@ -24,9 +24,9 @@ from agent_session_context.system.environment import Environment
 from agent_session_context.system.git import checkout_of, repository_of
 from agent_session_context.text.masking import unmask_path
 
-LATEST_EVIDENCE = 6
-SHORTEST_ID = 4
-FROM_SOURCES = """(:agents = '[]' AND :since IS NULL OR EXISTS (
+_LATEST_EVIDENCE = 6
+_SHORTEST_ID = 4
+HAS_EVIDENCE = """(:agents = '[]' AND :since IS NULL OR EXISTS (
     SELECT 1 FROM evidence WHERE evidence.fact = facts.number AND (:since IS NULL OR at >= :since)
     AND (:agents = '[]' OR agent IN (SELECT value FROM json_each(:agents)))))"""
 _ALL = -1
@@ -38,14 +38,14 @@ _MOST_LIFT = 1.5
 _MOST_CONFLICTS = 10
 
 
-class Sources(NamedTuple):
+class EvidenceFilter(NamedTuple):
     """Whose evidence a fact must have, and how recent. By default, any will do."""
 
     agents: tuple[str, ...] = ()
     since: datetime | None = None
 
     def parameters(self) -> dict[str, str | float | None]:
-        """Those of `FROM_SOURCES`."""
+        """The parameters of `HAS_EVIDENCE`."""
         since = self.since.timestamp() if self.since else None
         return {"agents": json.dumps(self.agents), "since": since}
 
@@ -64,8 +64,8 @@ def stored_states(states: Collection[State]) -> set[State]:
     return {*states, *HOLDING} if "stale" in states else set(states)
 
 
-class Records:
-    """The reading half of the store."""
+class FactReader:
+    """Queries on facts, their evidence and their verdicts."""
 
     def __init__(self, connection: sqlite3.Connection, env: Environment) -> None:
         self.connection = connection
@@ -76,7 +76,7 @@ class Records:
         """The row of the fact with this id or unique start of one. Raises FactNotFound."""
         start = fact_id.strip().lower()
         rows: list[sqlite3.Row] = []
-        if len(start) >= SHORTEST_ID and start.isascii():
+        if len(start) >= _SHORTEST_ID and start.isascii():
             query = (
                 "SELECT * FROM facts WHERE id >= ? AND id < ? AND state != ? ORDER BY id LIMIT 2"
             )
@@ -94,7 +94,7 @@ class Records:
         project: str | None,
         kinds: Collection[Kind],
         states: Collection[State],
-        sources: Sources,
+        sources: EvidenceFilter,
     ) -> Iterator[Fact]:
         """Kind by kind and newest first, loaded as they are asked for. None is every project."""
         stored = json.dumps(list(stored_states(states)))
@@ -106,7 +106,7 @@ class Records:
             )
             yield from (fact for fact in map(self.fact, rows) if fact.state in states)
 
-    def fact(self, row: sqlite3.Row, most_evidence: int | None = LATEST_EVIDENCE) -> Fact:
+    def fact(self, row: sqlite3.Row, most_evidence: int | None = _LATEST_EVIDENCE) -> Fact:
         """The value for a row of `facts`."""
         rows = self.evidence_rows(row["number"], most_evidence)
         evidence = tuple(map(_evidence, rows))
@@ -165,8 +165,40 @@ class Records:
 
     def verdicts(self, fact_id: str) -> tuple[Verdict, ...]:
         """What has been decided about a fact, in order."""
+        return tuple(map(verdict_of, self.verdict_rows(fact_id)))
+
+    def verdict_rows(self, fact_id: str) -> list[sqlite3.Row]:
+        """The same as rows of `verdicts`."""
         query = "SELECT * FROM verdicts WHERE fact_id = ? ORDER BY number"
-        return tuple(map(verdict_of, self.connection.execute(query, (fact_id,))))
+        return self.connection.execute(query, (fact_id,)).fetchall()
+
+    def verdict_to_undo(self, fact_id: str | None) -> sqlite3.Row | None:
+        """The latest verdict that still stands, on one fact or on any, with that fact's number."""
+        query = """SELECT *, (SELECT number FROM facts WHERE id = fact_id) AS fact FROM verdicts
+            WHERE NOT undone AND verb != 'seen' AND (:id IS NULL OR fact_id = :id)
+            ORDER BY at DESC, number DESC LIMIT 1"""
+        row: sqlite3.Row | None = self.connection.execute(query, {"id": fact_id}).fetchone()
+        return row
+
+    def all_rows(self, project: str | None) -> list[sqlite3.Row]:
+        """A project's facts and the global ones in every state, by id. None is every project."""
+        query = """SELECT * FROM facts
+            WHERE state != ?1 AND (?2 IS NULL OR project IN (?2, ?3)) ORDER BY id"""
+        return self.connection.execute(query, (HIDDEN, project, GLOBAL)).fetchall()
+
+    def all_evidence(self, fact: int) -> list[sqlite3.Row]:
+        """A fact's evidence in the order of writing, with the copies that forks hold."""
+        query = "SELECT * FROM evidence WHERE fact = ? ORDER BY number"
+        return self.connection.execute(query, (fact,)).fetchall()
+
+    def keys(self, fact: int) -> list[str]:
+        """The keys of every wording and project that a fact has had."""
+        query = "SELECT key FROM keys WHERE fact = ? ORDER BY key"
+        return [key for (key,) in self.connection.execute(query, (fact,))]
+
+    def tombstones(self) -> list[sqlite3.Row]:
+        """The keys of all that was forgotten, each with its time."""
+        return self.connection.execute("SELECT * FROM forgotten ORDER BY key").fetchall()
 
     def missing_files(self, row: sqlite3.Row) -> list[str]:
         """The files that a fact cites and that have gone from a project which is still here."""
@@ -184,7 +216,7 @@ class Records:
     ) -> Iterator[sqlite3.Row]:
         """The project's own, then the global ones: each is one walk along an index."""
         rest = f"""kind = :kind AND state IN (SELECT value FROM json_each(:states))
-            AND {FROM_SOURCES} ORDER BY last_at DESC, number DESC"""
+            AND {HAS_EVIDENCE} ORDER BY last_at DESC, number DESC"""
         if project is None:
             return self.connection.execute(f"SELECT * FROM facts WHERE {rest}", wanted)
         query = f"SELECT * FROM facts WHERE project = :project AND {rest}"

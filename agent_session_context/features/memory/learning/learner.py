@@ -1,37 +1,34 @@
 """One run of learning: which sessions have changed, reading them, and committing as it goes."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from agent_session_context.features.memory.storage.database import Database
+from agent_session_context.features.memory.learning.findings import FamilyFindings, LearningJob
+from agent_session_context.features.memory.learning.recorder import Recorder
+from agent_session_context.features.memory.storage.database import MemoryDatabase
+from agent_session_context.features.memory.storage.injection_log import InjectionLog
 from agent_session_context.features.memory.storage.project_names import share_with_clones
-from agent_session_context.features.memory.storage.schema import READING, key_of
+from agent_session_context.features.memory.storage.schema import STAMP_PREFIX, key_of
+from agent_session_context.features.memory.storage.session_log import SessionLog
 from agent_session_context.features.memory.values import LearnReport
 from agent_session_context.model.progress import Progress
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.readers.storage.folders import archive_notes
 from agent_session_context.sessions.catalog import CatalogEntry
-from agent_session_context.sessions.changes import Bookmark, fingerprint, fingerprint_of
+from agent_session_context.sessions.changes import fingerprint, fingerprint_of
 from agent_session_context.sessions.project import Project, ProjectFinder, ran_in
 from agent_session_context.sessions.scan import Scan, Selected
 from agent_session_context.sessions.selection import Selection
 from agent_session_context.system.configuration import Exclusions
-from agent_session_context.system.database import transaction
 from agent_session_context.text.escaping import storable
 from agent_session_context.text.masking import unmask_path
 from agent_session_context.text.wording import counted
 
-if TYPE_CHECKING:  # a hook mostly finds nothing new, and should not wait for the grammar to load
-    from agent_session_context.features.memory.learning.harvest import Crop, Job
-
 _SESSIONS_PER_COMMIT = 40
-_MOST_IN_A_HURRY = 100
+_MOST_WITH_DEADLINE = 100
 _MOST_WORKERS = 2  # with the grammar loaded, each costs about 45 MiB
 
 
@@ -40,7 +37,7 @@ class Learner:
 
     def __init__(
         self,
-        database: Database,
+        database: MemoryDatabase,
         only: Project | None,
         seconds: float | None,
         progress: Progress,
@@ -57,75 +54,73 @@ class Learner:
         self._damaged: list[str] = []
         self._warnings: list[str] = []
         self._paths: dict[str, Path] = {}
-        self._placeless = self._behind = self._read = 0
+        self._without_project = self._behind = self._read = 0
         self._facts = self._added = self._withdrawn = 0
 
     def learn_one(self, session: Session) -> LearnReport:
         """Learn from this session alone."""
-        self._stamps[session.uid] = READING + fingerprint_of(session)
-        crops = [_reap(job) for job in self._jobs([session])]
-        self._record(crops)
-        self._failures += (failure for crop in crops for failure in crop.failures)
+        self._stamps[session.uid] = STAMP_PREFIX + fingerprint_of(session)
+        families = [_extract(job) for job in self._jobs([session])]
+        self._record(families)
+        self._failures += (failure for family in families for failure in family.failures)
         return self._report()
 
     def learn(self, selection: Selection) -> LearnReport:
         """Learn from each selected session that has changed."""
-        is_hurried = self._deadline is not None
-        scan = Scan(self._env, selection, self._progress, 0 if is_hurried else _MOST_WORKERS)
+        has_deadline = self._deadline is not None
+        scan = Scan(self._env, selection, self._progress, 0 if has_deadline else _MOST_WORKERS)
 
-        def make_jobs(selected: Selected) -> list[Job]:
-            # Oldest first, so that an original comes before its forks; in a hurry, newest first.
-            return self._jobs(selected.sessions[:: 1 if is_hurried else -1])
+        def make_jobs(selected: Selected) -> list[LearningJob]:
+            # Oldest first, so that an original precedes its forks; with a deadline, newest first.
+            return self._jobs(selected.sessions[:: 1 if has_deadline else -1])
 
-        crops = self._in_time(scan.run(_reap, make_jobs, self._changed))
-        while batch := list(islice(crops, _SESSIONS_PER_COMMIT)):
+        families = self._in_time(scan.run(_extract, make_jobs, self._changed))
+        while batch := list(islice(families, _SESSIONS_PER_COMMIT)):
             self._record(batch)
         self._failures += scan.failures
         read = (choice for uid, choice in scan.selected.duplicates.items() if uid in self._paths)
         self._warnings += (str(choice.warning) for choice in read if choice.has_diverged)
-        if not is_hurried:
+        if not has_deadline:
             self._withdraw_untyped()
         return self._report()
 
     def _changed(self, entries: list[CatalogEntry]) -> list[CatalogEntry]:
-        """In a hurry only the newest are opened, since thousands would take all the time."""
-        is_hurried = self._deadline is not None
-        query = "SELECT uid, stamp FROM sessions WHERE thorough OR ?"
+        """With a deadline only the newest are opened, since thousands would take all the time."""
+        has_deadline = self._deadline is not None
         with self._database.writer() as connection:
-            known = dict(map(tuple, connection.execute(query, (is_hurried,))))
-        self._stamps = {entry.uid: READING + fingerprint(entry) for entry in entries}
+            known = SessionLog(connection).stamps(thorough_only=not has_deadline)
+        self._stamps = {entry.uid: STAMP_PREFIX + fingerprint(entry) for entry in entries}
         changed = [entry for entry in entries if known.get(entry.uid) != self._stamps[entry.uid]]
-        if not is_hurried:
+        if not has_deadline:
             return changed
-        self._behind += max(0, len(changed) - _MOST_IN_A_HURRY)
-        return changed[:_MOST_IN_A_HURRY]
+        self._behind += max(0, len(changed) - _MOST_WITH_DEADLINE)
+        return changed[:_MOST_WITH_DEADLINE]
 
-    def _jobs(self, sessions: Sequence[Session]) -> list[Job]:
+    def _jobs(self, sessions: Sequence[Session]) -> list[LearningJob]:
         finder = ProjectFinder(self._env.user_home, self._known_folders(sessions))
-        placed = [(s, root) for s in sessions if not s.empty and (root := self._place(s, finder))]
+        placed = [
+            (s, root) for s in sessions if not s.empty and (root := self._project_of(s, finder))
+        ]
         if not placed:
             return []
-        from agent_session_context.features.memory.learning.harvest import Job
-
         if self._seconds is not None:  # on a slow machine, getting here may have taken it all
             self._deadline = time.monotonic() + self._seconds
         jobs = []
-        given = "SELECT text FROM given JOIN facts ON number = fact WHERE session = ?"
-        learned = "SELECT project, bookmark FROM sessions WHERE uid = ?"
-        forgotten = "SELECT 1 FROM forgotten WHERE key = ?"
-        with self._database.writer() as connection, transaction(connection):
+        injected = InjectionLog(self._database)
+        with self._database.writing() as writer:
+            log = SessionLog(writer.connection)
             for session, root in placed:
                 uid = session.uid
-                if connection.execute(forgotten, (key_of("session", uid),)).fetchone():
+                if writer.is_forgotten(key_of("session", uid)):
                     continue
-                texts = tuple(row[0] for row in connection.execute(given, (uid,)))
-                earlier, mark = connection.execute(learned, (uid,)).fetchone() or (None, None)
+                earlier = log.get(uid)
                 # Verdicts are keyed by project, and a folder that has gone says less than it did.
                 has_gone = session.project_path and not os.path.isdir(session.project_path)
-                project = unmask_path(earlier) if earlier and has_gone else root
-                stamp, bookmark = self._stamps[uid], Bookmark.loads(mark)
-                jobs.append(Job(session, project, stamp, texts, bookmark, self._deadline))
-            share_with_clones(connection, (job.project for job in jobs))
+                project = unmask_path(earlier.project) if earlier and has_gone else root
+                bookmark = earlier.bookmark if earlier else None
+                known = (self._stamps[uid], injected.texts(uid), bookmark)
+                jobs.append(LearningJob(session, project, *known, self._deadline))
+            share_with_clones(writer.connection, (job.project for job in jobs))
         self._behind += len(jobs)
         return jobs
 
@@ -134,10 +129,10 @@ class Learner:
         yield self._only.root if self._only else str(self._env.cwd)
         yield from filter(None, (session.project_path for session in sessions))
         with self._database.writer() as connection:
-            names = connection.execute("SELECT DISTINCT project FROM sessions").fetchall()
-        yield from (unmask_path(name) for (name,) in names)
+            names = SessionLog(connection).projects()
+        yield from map(unmask_path, names)
 
-    def _place(self, session: Session, finder: ProjectFinder) -> str | None:
+    def _project_of(self, session: Session, finder: ProjectFinder) -> str | None:
         """The root of the session's project, if that is known and wanted."""
         only, folder = self._only, session.project_path
         if folder is None:  # some stores keep only a hash, against which a folder can be tried
@@ -145,43 +140,39 @@ class Learner:
             guesses = (*(only.folders if only else ()), here, finder.root_at(here))
             folder = next((guess for guess in guesses if ran_in(session, [guess])), None)
         if folder is None:
-            self._placeless += 1
+            self._without_project += 1
             return None
         if only and not only.contains(session):
             return None
         root = storable(finder.root_of(session) or finder.root_at(folder))
         return None if folder in self._excluded or root in self._excluded else root
 
-    def _in_time(self, crops: Iterable[Crop]) -> Iterator[Crop]:
-        for crop in crops:
-            yield crop
+    def _in_time(self, families: Iterable[FamilyFindings]) -> Iterator[FamilyFindings]:
+        for family in families:
+            yield family
             if self._deadline is not None and time.monotonic() > self._deadline:
                 return
 
-    def _record(self, crops: Sequence[Crop]) -> None:
-        if not crops:
+    def _record(self, families: Sequence[FamilyFindings]) -> None:
+        if not families:
             return
-        from agent_session_context.features.memory.learning.recording import Recorder
-
-        with self._database.writing() as ledger:
-            recorder = Recorder(ledger)
-            for crop in crops:
-                recorder.record(crop)
-        self._facts += ledger.facts_added
+        with self._database.writing() as writer:
+            recorder = Recorder(writer)
+            for family in families:
+                recorder.record(family)
+        self._facts += writer.facts_added
         self._added += recorder.added
         self._withdrawn += recorder.withdrawn
-        for crop in crops:
-            self._read += bool(crop.harvests)
-            self._paths[crop.job.session.uid] = crop.job.session.path
-            self._behind -= not any(harvest.is_cut_short for harvest in crop.harvests)
-            self._damaged += [found.session.uid for found in crop.harvests if found.is_damaged]
-            self._warnings += [line for found in crop.harvests for line in found.warnings]
+        for family in families:
+            self._read += bool(family.members)
+            self._paths[family.job.session.uid] = family.job.session.path
+            self._behind -= not any(found.is_cut_short for found in family.members)
+            self._damaged += [found.session.uid for found in family.members if found.is_damaged]
+            self._warnings += [line for found in family.members for line in found.warnings]
 
     def _withdraw_untyped(self) -> None:
-        from agent_session_context.features.memory.learning.recording import Recorder
-
-        with self._database.writing() as ledger:
-            recorder = Recorder(ledger)
+        with self._database.writing() as writer:
+            recorder = Recorder(writer)
             recorder.withdraw_untyped()
         self._withdrawn += recorder.withdrawn
 
@@ -192,16 +183,17 @@ class Learner:
                 f"damaged records were skipped in {counted(len(self._damaged), 'session')}, "
                 f"such as {self._damaged[0]}"
             )
-        if self._placeless:
+        if self._without_project:
             warnings.append(
-                f"skipped {counted(self._placeless, 'session')} with no recorded project; "
+                f"skipped {counted(self._without_project, 'session')} with no recorded project; "
                 "running this in the project's folder may place them"
             )
         counts = (self._read, self._facts, self._added, self._withdrawn, self._behind)
         return LearnReport(*counts, tuple(warnings), tuple(self._failures))
 
 
-def _reap(job: Job) -> Crop:
-    from agent_session_context.features.memory.learning.harvest import reap
+def _extract(job: LearningJob) -> FamilyFindings:
+    # A hook mostly finds nothing new, and should not wait for the grammar to load.
+    from agent_session_context.features.memory.learning.extraction import extract
 
-    return reap(job)
+    return extract(job)

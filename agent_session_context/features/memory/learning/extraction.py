@@ -1,0 +1,254 @@
+"""Reads a session for facts and timeline rows. It runs in worker processes, and writes nothing."""
+
+import re
+import time
+from collections import deque
+from collections.abc import Iterator
+from typing import Any
+
+from agent_session_context.capture import Capture
+from agent_session_context.extract.copies import stored_identity
+from agent_session_context.extract.steps import Steps
+from agent_session_context.features.memory.learning.findings import (
+    FamilyFindings,
+    LearningJob,
+    SessionFindings,
+    TypedParts,
+    citation_of,
+)
+from agent_session_context.features.memory.learning.from_commands import (
+    ActionLog,
+    ProjectPaths,
+    fixes,
+    working_commands,
+)
+from agent_session_context.features.memory.learning.from_dialogue import (
+    LONGEST_PROMPT,
+    DialogueScanner,
+    own_words,
+)
+from agent_session_context.features.memory.learning.timeline_rows import (
+    mentions,
+    of_action,
+    timeline_row,
+)
+from agent_session_context.features.memory.storage.events import TimelineRow
+from agent_session_context.model.events import Event
+from agent_session_context.model.messages import (
+    Call,
+    Injected,
+    Message,
+    Plan,
+    Reply,
+    Result,
+    Stop,
+    Words,
+)
+from agent_session_context.model.references import part_digest
+from agent_session_context.model.session import Session
+from agent_session_context.model.steps import PairedCall
+from agent_session_context.readers.line_reader import Cursor
+from agent_session_context.readers.registry import reader_for
+from agent_session_context.sessions.changes import WORTH_RESUMING, Bookmark, resumable_cursor
+from agent_session_context.sessions.family import walk
+
+_OUR_PROGRAM = re.compile(r"agent[-_]session[-_]context\b")
+_TOO_LONG = f"a prompt of over {LONGEST_PROMPT:,} characters was read only at its start and end"
+_NO_BRANCH = (None, "", "HEAD")
+_SUMMARY = "compaction_summary"
+
+_OVERLAP_MESSAGES = 300  # read again, so that a fix or a rewind across two reads is seen
+_OVERLAP_BYTES = 2 << 20
+_LEAST_PROGRESS = 256 << 10
+_LEAST_MESSAGES = 5000  # of a store that cannot be resumed
+_QUICK_TO_SCAN = 16 << 20
+
+
+def extract(job: LearningJob) -> FamilyFindings:
+    """Read a session, and its subagents unless there is a deadline."""
+    family = FamilyFindings(job, [], [])
+    for member in walk(job.session, family.failures):
+        with member:
+            if member.undone:
+                member.capture.drain()  # for the subagents that it started in turn
+                family.members.append(SessionFindings(member.session, is_taken_back=True))
+            else:
+                read = _TimedRead(member.session, job.bookmark, job.deadline)
+                member.capture = read.capture
+                family.members.append(_SessionExtractor(member.session, job).extract(read))
+        if job.deadline is not None:
+            break
+    return family
+
+
+class _TimedRead:
+    """The messages from the bookmark until the deadline; with no deadline, the whole session.
+
+    Iterate once. The attributes are complete when the iteration has ended.
+    """
+
+    def __init__(self, session: Session, earlier: Bookmark | None, deadline: float | None) -> None:
+        self._session = session
+        self._deadline = deadline
+        self._cursor = resumable_cursor(session)
+        self._start = earlier if deadline is not None and earlier and self._holds(earlier) else None
+        self._recent: deque[tuple[int, int]] = deque(maxlen=_OVERLAP_MESSAGES)
+        self.is_resumed = self._start is not None
+        self.is_cut_short = False
+        self.capture = Capture(session, self._events())
+
+    def __iter__(self) -> Iterator[Message]:
+        for message in self.capture:
+            if message.offset is not None:
+                self._recent.append((message.index, message.offset))
+            yield message
+        if self.is_resumed and self._session.bytes <= _QUICK_TO_SCAN:
+            # A rewind may reach back before the bookmark, which only the whole session shows.
+            self.capture.undone |= Capture.of_prompts(self._session).drain().undone
+
+    @property
+    def is_usable(self) -> bool:
+        """False if it was cut short in a store that tells of rewinds only at the end."""
+        return self._cursor is not None or not self.is_cut_short
+
+    def bookmark(self) -> Bookmark | None:
+        """Where the next read should start, if not at the beginning."""
+        if self._cursor is None or (reached := self._cursor.lines.offset) < WORTH_RESUMING:
+            return None
+        for index, offset in self._recent:
+            if reached - offset <= _OVERLAP_BYTES or index == self._recent[-1][0]:
+                proven = (self._start or Bookmark()).extended(self._session.path, reached)
+                return proven.moved_to(index, offset)
+        return self._start
+
+    def _events(self) -> Iterator[Event]:
+        if self._cursor is None:
+            return self._whole_in_time()
+        if start := self._start:
+            self._cursor.start_at(start.message, start.offset)
+        if self._deadline is None:
+            return self._cursor.read()
+        return self._lines_in_time(self._cursor)
+
+    def _lines_in_time(self, cursor: Cursor[Any]) -> Iterator[Event]:
+        least = self._start.size + _LEAST_PROGRESS if self._start else WORTH_RESUMING
+        for event in cursor.advance():
+            yield event
+            if least < cursor.lines.offset < self._session.bytes and self._is_late():
+                self.is_cut_short = True
+                break
+        yield from cursor.so_far()
+
+    def _whole_in_time(self) -> Iterator[Event]:
+        for event in reader_for(self._session.agent).read(self._session):
+            if self.capture.message_count > _LEAST_MESSAGES and self._is_late():
+                self.is_cut_short = True
+                return
+            yield event
+
+    def _is_late(self) -> bool:
+        return self._deadline is not None and time.monotonic() > self._deadline
+
+    def _holds(self, mark: Bookmark) -> bool:
+        """Whether the file has only grown."""
+        return self._cursor is not None and mark.holds(self._session.path)
+
+
+class _SessionExtractor:
+    """Passes each part of one session to the dialogue scanner and the action log."""
+
+    def __init__(self, session: Session, job: LearningJob) -> None:
+        self._session = session
+        folder = job.session.project_path or job.project
+        self._paths = ProjectPaths(folder, job.project)
+        self._actions = ActionLog(session.project_path or folder)
+        self._dialogue = DialogueScanner(job.given)
+        self._timeline: list[TimelineRow] = []
+        self._typed: dict[int, TypedParts] = {}
+        began = session.started_at or session.updated_at
+        self._at = began.timestamp() if began else None
+        self._branch: str | None = None
+
+    def extract(self, read: _TimedRead) -> SessionFindings:
+        steps = Steps(read.capture, judged=True)
+        for message in read:
+            self._at = message.at.timestamp() if message.at else self._at
+            self._note_branch(message, read)
+            for step in steps.add(message):
+                if step.call:
+                    self._actions.add(step, step.call, self._at)
+                    if type(step.part) is Result:
+                        self._dialogue.add_shown(step.part.text or "", is_ours=_is_ours(step.call))
+            if not self._session.subagent:  # what it says goes to an agent, not to a person
+                self._add_dialogue(message)
+        if not read.is_usable:
+            return SessionFindings(self._session, is_cut_short=True)
+        if not read.is_cut_short:
+            self._dialogue.end_turn()
+        return self._findings(read)
+
+    def _note_branch(self, message: Message, read: _TimedRead) -> None:
+        branch = read.capture.details.branch
+        if branch == self._branch:
+            return
+        is_news = self._branch is not None or not read.is_resumed
+        if is_news and branch not in _NO_BRANCH:
+            citation = citation_of(message, 1, "", self._at)
+            self._timeline.append(timeline_row(citation, "branch", str(branch), "entered"))
+        self._branch = branch
+
+    def _add_dialogue(self, message: Message) -> None:
+        dialogue = self._dialogue
+        if message.role != "assistant":
+            digests = tuple(part_digest(part) for part in message.parts if type(part) is Words)
+            self._typed[message.index] = TypedParts(stored_identity(message, self._at), digests)
+        for position, part in enumerate(message.parts, 1):
+            if type(part) is Words:
+                citation = citation_of(message, position, part_digest(part), self._at)
+                dialogue.add_prompt(citation, part)
+                self._timeline += mentions(citation, own_words(part))
+            elif type(part) is Reply and message.role == "assistant":
+                citation = citation_of(message, position, part_digest(part), self._at)
+                dialogue.add_reply(citation, part.text)
+                self._timeline += mentions(citation, part.text)
+            elif type(part) is Call or type(part) is Stop:
+                dialogue.continue_turn()
+            elif type(part) is Plan:
+                citation = citation_of(message, position, part_digest(part), self._at)
+                dialogue.add_shown(part.text)
+                self._timeline += mentions(citation, part.text)
+            elif type(part) is Injected:
+                if part.kind == _SUMMARY:  # it may repeat the reply that came before it
+                    dialogue.end_turn()
+                dialogue.add_shown(part.text)
+
+    def _findings(self, read: _TimedRead) -> SessionFindings:
+        undone = read.capture.undone
+        actions = self._actions.actions(undone)
+        timeline = [found for found in self._timeline if found.message not in undone]
+        for action in actions:
+            timeline += of_action(action, self._paths)
+        edited = {found.name for found in timeline if found.kind == "file"}
+        stated = [
+            found._replace(files=self._paths.mentioned(found.text, edited))
+            if found.kind != "rule"  # a rule about a file may well be why it is not there
+            else found
+            for found in self._dialogue.occurrences
+            if found.start.message not in undone
+        ]
+        return SessionFindings(
+            self._session,
+            [*stated, *fixes(actions, self._paths), *working_commands(actions)],
+            timeline,
+            undone,
+            self._dialogue.narration,
+            self._typed,
+            read.bookmark(),
+            read.is_cut_short,
+            is_damaged=read.capture.partial,
+            warnings=(f"{self._session.uid}: {_TOO_LONG}",) if self._dialogue.has_cut else (),
+        )
+
+
+def _is_ours(call: PairedCall) -> bool:
+    return bool(_OUR_PROGRAM.search(call.command or call.mcp_server or ""))

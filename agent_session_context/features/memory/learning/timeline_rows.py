@@ -1,0 +1,82 @@
+"""What a session did to files, commands, packages, branches, errors and ids, for the timeline.
+
+| Kind      | Statuses                                                  |
+|-----------|-----------------------------------------------------------|
+| `file`    | `modified`                                                |
+| `command` | The call's: `ok`, `error`, `rejected` and so on           |
+| `package` | `installed`, `removed`, `failed`                          |
+| `branch`  | `entered`                                                 |
+| `error`   | `seen`, at the place of the command that failed with it   |
+| `issue`   | `mentioned`                                               |
+| `cve`     | `mentioned`                                               |
+"""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from agent_session_context.features.memory.learning.findings import Citation
+from agent_session_context.features.memory.learning.from_commands import (
+    Action,
+    ProjectPaths,
+    package_changes,
+)
+from agent_session_context.features.memory.storage.events import TimelineRow
+from agent_session_context.text.escaping import storable
+from agent_session_context.text.masking import mask
+
+_LONGEST_NAME = 200
+_MOST_MENTIONS = 20
+_ID_CLUE = re.compile(r"[-#/ ]\d")
+_IDS = re.compile(
+    r"(?P<cve>\bCVE-\d{4}-\d{4,}\b)|(?<![\w/.-])(?P<key>[A-Z]{2,10}-\d{1,6})(?![\w-]|\.\d)"
+    r"|(?:(?<![\w&])#(?!\d{6})|/(?:issues|pull)/|\b(?i:issue|PR) )(?P<number>[1-9]\d{0,5})\b"
+)
+_STANDARDS = frozenset(
+    {"UTF", "SHA", "ISO", "AES", "RFC", "GPT", "PEP", "CRC", "GPL", "BSD", "RSA"}
+)
+
+
+def of_action(action: Action, paths: ProjectPaths) -> Iterator[TimelineRow]:
+    """The rows for what one edit or command touched."""
+    for path in action.call.changed:
+        yield timeline_row(action.cited_call, "file", paths.name(path), "modified")
+    if not action.command:
+        return
+    yield timeline_row(action.cited_call, "command", action.command, action.status)
+    if action.call.outcome.signature and action.status == "error":
+        yield timeline_row(action.cited_call, "error", action.call.outcome.signature, "seen")
+    if action.status in ("ok", "error"):
+        for name, change in package_changes(action.command):
+            yield timeline_row(
+                action.cited_call, "package", name, change if action.status == "ok" else "failed"
+            )
+    yield from mentions(action.cited_call, action.command)
+
+
+def mentions(citation: Citation, text: str) -> Iterator[TimelineRow]:
+    """The rows for the issue and CVE ids in a text."""
+    if not (_ID_CLUE.search(text) and _IDS.search(text)):
+        return
+    for found in list(_IDS.finditer(mask(text)))[:_MOST_MENTIONS]:
+        if found["cve"]:
+            yield timeline_row(citation, "cve", found["cve"], "mentioned")
+        elif found["number"] or found["key"].partition("-")[0] not in _STANDARDS:
+            yield timeline_row(
+                citation, "issue", found["key"] or f"#{found['number']}", "mentioned"
+            )
+
+
+def timeline_row(citation: Citation, kind: str, name: str, status: str) -> TimelineRow:
+    """A row, with its name masked and on one line."""
+    name = _entity_name(name)
+    return TimelineRow(
+        citation.message, citation.part, citation.at, kind, name, status, citation.event
+    )
+
+
+@lru_cache(maxsize=2048)
+def _entity_name(text: str) -> str:
+    """Only a command's first line: what follows is often the content of a file."""
+    line, more, _ = storable(mask(text)).partition("\n")
+    return line[:_LONGEST_NAME] + ("…" if more or len(line) > _LONGEST_NAME else "")

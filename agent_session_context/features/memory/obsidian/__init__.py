@@ -1,1 +1,0 @@
-"""Memory as an Obsidian vault: linked notes for facts, entities and sessions."""

@@ -1,1 +1,0 @@
-"""Finding the facts that answer a query, by their words and by their meaning."""

@@ -1,1 +1,0 @@
-"""Checking and correcting facts by hand, and who may do it."""

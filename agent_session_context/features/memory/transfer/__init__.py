@@ -1,1 +1,0 @@
-"""The JSON export, and its import."""
