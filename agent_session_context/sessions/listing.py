@@ -2,16 +2,19 @@
 
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from agent_session_context.capture import Capture
+from agent_session_context.extract.redaction import safe_session
 from agent_session_context.model.errors import ConfigurationError, SessionNotFound, UnreadableStore
 from agent_session_context.model.session import Failure, Session, escape_id
 from agent_session_context.readers.contract import Entry
+from agent_session_context.readers.storage.folders import archive_notes
 from agent_session_context.sessions.catalog import Catalog, is_main
 from agent_session_context.sessions.project import ProjectFinder, name_of_root
 from agent_session_context.sessions.selection import Selection, Since
+from agent_session_context.system.agents import agents_named
 from agent_session_context.system.environment import Environment, EnvLike
 from agent_session_context.text.masking import mask
 
@@ -56,12 +59,8 @@ def list_sessions(
     if limit is not None and limit < 0:
         raise ConfigurationError(f"the limit is {limit}; give a number of sessions, or 0 for all")
     loaded = Environment.load(env)
-    return take_listing(loaded, Selection.of(loaded, agents, project, since), limit)
-
-
-def take_listing(env: Environment, selection: Selection, limit: int | None) -> Listing:
-    """The newest sessions of a selection."""
-    catalog = Catalog(env, selection.agents)
+    selection = Selection.of(loaded, agents, project, since)
+    catalog = Catalog(loaded, selection.agents)
     entries = list(catalog.entries())
 
     def wanted(session: Session) -> bool:
@@ -75,6 +74,27 @@ def take_listing(env: Environment, selection: Selection, limit: int | None) -> L
         tuple(_listed(session, names.of(session)) for session in sessions),
         tuple(dict.fromkeys(catalog.failures)),
     )
+
+
+def masked_listing(listing: Listing) -> Listing:
+    """The listing as it is printed, with secrets masked."""
+    return replace(listing, sessions=tuple(map(safe_session, listing)))
+
+
+def archive_warnings(listing: Listing) -> list[str]:
+    """A warning if some of the sessions are read from a fuller copy in the archive."""
+    return archive_notes({session.uid: session.path for session in listing})
+
+
+def why_none_listed(env: Environment, agents: Iterable[str]) -> str | None:
+    """A known reason why these agents' sessions may not be on disk."""
+    return Catalog(env, agents).why_missing()
+
+
+def agents_without_sessions(env: Environment, agents: Iterable[str] = ()) -> list[str]:
+    """The names of those of these agents, or of all, that have no session."""
+    names = (agent.name for agent in agents_named(agents))
+    return [name for name in names if not any(Catalog(env, [name]).entries())]
 
 
 def project_names(sessions: Collection[Session], env: Environment) -> dict[str, str]:

@@ -90,6 +90,12 @@ class Agent(NamedTuple):
     instruction_files: tuple[str, ...] = ()
     """The files of a project that it loads by itself. It loads the first from `folder` too."""
 
+    hook_can_ask: bool = False
+    """Whether a hook can have the person confirm a call. If not, our `ask` blocks the call."""
+    hook_counts_bytes: bool = False
+    """Whether it measures a hook's output in bytes of UTF-8, and not in UTF-16 units."""
+    defers_compaction_hook: bool = False
+    """Whether its hook hears of a compaction only at the next turn."""
     shell_tools: tuple[str, ...] = ()
     """The tools that run a command, as its hooks name them."""
     edit_tools: tuple[tuple[str, str], ...] = ()
@@ -132,6 +138,7 @@ CLAUDE = Agent(
     hook_file="settings.json",
     project_folder=".claude",
     instruction_files=("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"),
+    hook_can_ask=True,
     shell_tools=("Bash", "Monitor", "PowerShell"),
     edit_tools=(
         ("Edit", "file_path"),
@@ -150,6 +157,9 @@ CODEX = Agent(
     project_folder=".codex",
     shared_folder=".agents",
     instruction_files=("AGENTS.md",),
+    hook_can_ask=False,  # it takes `ask` for a failed hook, and then runs the call
+    hook_counts_bytes=True,
+    defers_compaction_hook=True,
     shell_tools=("Bash",),
 )
 CODEX_PATCH = PatchFormat(

@@ -1,15 +1,18 @@
-from dataclasses import replace
 from typing import Annotated, Literal
 
 import typer
 
 from agent_session_context.cli import options, output
-from agent_session_context.extract.redaction import safe_session
-from agent_session_context.readers.storage.folders import archive_notes
 from agent_session_context.render import json
 from agent_session_context.render.listing import session_table
-from agent_session_context.sessions.catalog import Catalog
-from agent_session_context.sessions.listing import DEFAULT_LIMIT, project_names, take_listing
+from agent_session_context.sessions.listing import (
+    DEFAULT_LIMIT,
+    archive_warnings,
+    list_sessions,
+    masked_listing,
+    project_names,
+    why_none_listed,
+)
 from agent_session_context.sessions.selection import Selection
 
 
@@ -26,8 +29,10 @@ def command(
     Titles and projects are for your own eyes; `activity` is the account to share.
     """
     env, selection = options.environment(ctx), options.selection(ctx, agents, project, since)
-    found = take_listing(env, selection, limit)
-    listing = replace(found, sessions=tuple(map(safe_session, found)))
+    found = list_sessions(
+        agents=agents, project=project, since=selection.since, limit=limit, env=env
+    )
+    listing = masked_listing(found)
     if output_format == "json":
         output.write(json.document(listing))
     elif output_format == "jsonl":
@@ -39,7 +44,6 @@ def command(
     elif selection == Selection():
         output.note("no sessions were found; use --home to look elsewhere, or --demo for a sample")
     else:
-        reason = Catalog(env, selection.agents).why_missing()
+        reason = why_none_listed(env, selection.agents)
         output.note(f"no sessions match; {reason or 'try without --agent, --project or --since'}")
-    notes = archive_notes({session.uid: session.path for session in listing})
-    output.finish_with_failures(listing.failures, notes)
+    output.finish_with_failures(listing.failures, archive_warnings(listing))

@@ -4,8 +4,7 @@ import typer
 
 from agent_session_context.cli import options, output, parsing
 from agent_session_context.features.search import view
-from agent_session_context.features.search.api import DEFAULT_LIMIT, search_sessions
-from agent_session_context.features.search.request import roles_named
+from agent_session_context.features.search.api import DEFAULT_LIMIT, roles_named, search_sessions
 from agent_session_context.features.search.values import InvalidQuery
 
 PARSER = parsing.TakesQuery

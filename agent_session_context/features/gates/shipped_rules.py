@@ -6,10 +6,14 @@ They are not in a rule file, because parsing TOML would add a fifth to the time 
 from functools import partial
 
 from agent_session_context.features.gates.rules import MERGED, THROWAWAY, Match, Rule
+from agent_session_context.system.agents import AGENTS, CODEX
 
 _DRY_RUN = ("-n", "--dry-run")
 _FORCE = ("-f", "--force")
 _WHOLE_TREE = (".", "./", "..", ":/")
+_HOOK_FILES = tuple(
+    f"~/{agent.folder.default}/{agent.hook_file}" for agent in AGENTS if agent.hook_file
+)
 
 _rule = partial(Rule, origin="shipped")
 _git = partial(Match, program=("git",))
@@ -333,14 +337,14 @@ SHIPPED_RULES = (
             "This file registers the hook that runs the gates, so only the user may change it."
         ),
         instead="Show the user the change, or make it in the project's own settings.",
-        matches=(Match(paths=("~/.claude/settings.json", "~/.codex/hooks.json")),),
+        matches=(Match(paths=_HOOK_FILES),),
     ),
     _rule(
         "edit-settings",
         "ask",
         reason="This file can switch the hook or a mode's gates off.",
         instead="Show the user the change.",
-        matches=(Match(paths=("~/.codex/config.toml", "{config}/config.yml")),),
+        matches=(Match(paths=(f"~/{CODEX.folder.default}/config.toml", "{config}/config.yml")),),
     ),
     _rule(
         "delete-sessions",

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 
+from agent_session_context.capture import Capture
 from agent_session_context.extract.plans import task_plan
 from agent_session_context.extract.redaction import redact_plan, safe_name
 from agent_session_context.features.handoff.budget import BriefFitter
@@ -18,7 +19,7 @@ from agent_session_context.features.handoff.values import Brief, BriefCall, Brie
 from agent_session_context.features.handoff.view import BriefFormat, render_brief
 from agent_session_context.features.handoff.work_state import WorkAnalysis
 from agent_session_context.model.errors import AgentContextError, ConfigurationError
-from agent_session_context.model.messages import Words
+from agent_session_context.model.messages import Compaction, Injected, Part, Words
 from agent_session_context.model.session import Session
 from agent_session_context.readers.contract import Resumable
 from agent_session_context.readers.registry import capability
@@ -99,6 +100,26 @@ def recovery_note(session: Session, limit: int = RECOVERY_LIMIT, *, env: EnvLike
         f"The person's words are left out. For them: {Suggestion('prompts', session.uid).line()}"
     )
     return next((text for text in (note(brief), pointer) if utf16_length(text) <= limit), "")
+
+
+def awaits_recovery_note(session: Session) -> bool | None:
+    """Whether no note follows the last compaction. None if the model has spoken since that.
+
+    Raises SessionNotFound or UnreadableStore.
+    """
+    awaits = None
+    for message in Capture(session):
+        if message.role == "assistant":
+            awaits = None
+        elif any(isinstance(part, Compaction) for part in message.parts):
+            awaits = True
+        elif awaits and any(map(_is_our_note, message.parts)):
+            awaits = False
+    return awaits
+
+
+def _is_our_note(part: Part) -> bool:
+    return isinstance(part, Injected) and part.kind == "hook_output" and marker.is_marked(part.text)
 
 
 def _full_brief(session: Session, env: EnvLike) -> Brief:

@@ -25,6 +25,8 @@ from agent_session_context.sessions.selection import Selection, Since
 from agent_session_context.system.environment import Environment, EnvLike
 from agent_session_context.text.masking import mask
 
+__all__ = ["DEFAULT_LIMIT", "build_index", "roles_named", "search_sessions"]
+
 DEFAULT_LIMIT = 10
 _MOST_TERMS = 48
 _SECRET = "the query holds a secret; secrets are masked, so its marker was searched for instead"

@@ -1,13 +1,14 @@
 """Checks a tool call against the gates before it runs."""
 
 from agent_session_context.features.gates.hook_api import GatedCall, enforce
-from agent_session_context.integrations.hooks.protocol import HookAnswer, HookEvent, blocks
+from agent_session_context.integrations.hooks.protocol import HookAnswer, HookEvent
 from agent_session_context.system.agents import agent_named
 
 
 def handle(event: HookEvent, room: int) -> HookAnswer | None:
     """The strongest rule's answer, with any faults in the rule files."""
-    variable = agent_named(event.agent).project_variable
+    agent = agent_named(event.agent)
+    variable = agent.project_variable
     call = GatedCall(
         event.call.name,
         event.call.command,
@@ -16,7 +17,7 @@ def handle(event: HookEvent, room: int) -> HookAnswer | None:
         started_in=event.variables.get(variable, "") if variable else "",
         session_uid=event.session_uid,
         call_id=event.text("tool_use_id"),
-        can_ask=not blocks(event, "ask"),
+        can_ask=agent.hook_can_ask,
     )
     answer = enforce(call, event.variables, event.environment)
     return HookAnswer(*answer) if answer else None

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
-from agent_session_context.system.agents import AGENTS, CODEX_PATCH
+from agent_session_context.system.agents import AGENTS, CODEX_PATCH, agent_named
 
 if TYPE_CHECKING:
     from agent_session_context.model.session import Session
@@ -22,8 +22,6 @@ AGENT_NAMES = {
 }
 BLOCK = 2
 SEPARATOR = "\n\n"
-# Codex takes `ask` for a failed hook, and then runs the call.
-_CAN_ASK = ("claude",)
 _BEFORE_TOOL = "PreToolUse"
 _TAKE_PLAIN_TEXT = ("SessionStart", "UserPromptSubmit")
 _TAKE_CONTEXT = (*_TAKE_PLAIN_TEXT, _BEFORE_TOOL, "PostToolUse")
@@ -86,7 +84,8 @@ class HookEvent:
         """A text's length as the agent counts it: Codex in bytes, Claude Code in UTF-16 units."""
         from agent_session_context.text.lengths import utf8_length, utf16_length
 
-        return utf8_length(text) if self.agent == "codex" else utf16_length(text)
+        in_bytes = agent_named(self.agent).hook_counts_bytes
+        return utf8_length(text) if in_bytes else utf16_length(text)
 
     def environment(self) -> Environment:
         """The environment, in the folder that the agent works in. This costs many imports."""
@@ -120,7 +119,7 @@ class HookAnswer:
 
 def blocks(event: HookEvent, action: str) -> bool:
     """Whether an answer with this action stops the tool call."""
-    stopping = ("deny",) if event.agent in _CAN_ASK else ("deny", "ask")
+    stopping = ("deny",) if agent_named(event.agent).hook_can_ask else ("deny", "ask")
     return event.name == _BEFORE_TOOL and action in stopping
 
 

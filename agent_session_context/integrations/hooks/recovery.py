@@ -4,11 +4,8 @@ It calls `recovery_note` and not `handoff`, whose brief is written for another a
 less of its budget on the person's words.
 """
 
-from agent_session_context.capture import Capture
 from agent_session_context.integrations.hooks.protocol import HookAnswer, HookEvent
-from agent_session_context.model.messages import Compaction, Injected, Part
-from agent_session_context.model.session import Session
-from agent_session_context.text import marker
+from agent_session_context.system.agents import agent_named
 
 
 def handle(event: HookEvent, room: int) -> HookAnswer | None:
@@ -31,24 +28,9 @@ def is_due(event: HookEvent) -> bool:
     resume; if it was resumed just before, both.
     """
     compacted = event.text("source") == "compact"
-    if event.agent != "codex":
+    if not agent_named(event.agent).defers_compaction_hook:
         return compacted
-    parts = _since_fresh_compaction(event.session())
-    return compacted if parts is None else not any(map(_is_our_note, parts))
+    from agent_session_context.features.handoff.api import awaits_recovery_note
 
-
-def _since_fresh_compaction(session: Session) -> list[Part] | None:
-    """What follows the last compaction, or None if the model has spoken since."""
-    parts: list[Part] | None = None
-    for message in Capture(session):
-        if message.role == "assistant":
-            parts = None
-        elif any(isinstance(part, Compaction) for part in message.parts):
-            parts = []
-        elif parts is not None:
-            parts += message.parts
-    return parts
-
-
-def _is_our_note(part: Part) -> bool:
-    return isinstance(part, Injected) and part.kind == "hook_output" and marker.is_marked(part.text)
+    awaits = awaits_recovery_note(event.session())
+    return compacted if awaits is None else awaits

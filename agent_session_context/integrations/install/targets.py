@@ -63,7 +63,7 @@ def _claude(home: Home, switches: Switches) -> list[SettingsEntry]:
     settings = _hook_file(home, CLAUDE)
     state = (home.moved(CLAUDE.folder.variable) or home.path) / ".claude.json"
     return [
-        Hooks(settings, "claude", switches),
+        Hooks(settings, CLAUDE.name, switches),
         JsonServer(state, {"type": "stdio", **_server()}),
         Skill(settings.parent / _SKILL),
     ]
@@ -79,7 +79,7 @@ def _has_claude_plugin(home: Home) -> bool:
 
 
 def _codex(home: Home, switches: Switches) -> list[SettingsEntry]:
-    hooks = Hooks(_hook_file(home, CODEX), "codex", switches)
+    hooks = Hooks(_hook_file(home, CODEX), CODEX.name, switches)
     folder = hooks.path.parent
     trusted: list[str] = []
     with suppress(ValueError, RecursionError):  # reported when that file's own turn comes

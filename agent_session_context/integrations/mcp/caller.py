@@ -11,7 +11,7 @@ from mcp.server.mcpserver import Context
 from agent_session_context.integrations.mcp.server import Server
 from agent_session_context.model.errors import AgentContextError, CurrentSessionUnavailable
 from agent_session_context.sessions.resolve import LATEST, Resolved, resolve_session
-from agent_session_context.system.agents import CLAUDE
+from agent_session_context.system.agents import CLAUDE, CODEX
 from agent_session_context.system.calling_agent import named_by_variables
 from agent_session_context.system.environment import Environment, Home
 
@@ -33,7 +33,7 @@ def calling_uid(ctx: Context) -> str | None:
     """The uid of the session that made this call, if its agent lets us know."""
     thread = (ctx.request_context.meta or {}).get("threadId")
     if isinstance(thread, str) and thread:
-        return f"codex:{thread}"
+        return f"{CODEX.name}:{thread}"
     env = environment(ctx)
     with suppress(AgentContextError):
         if named := named_by_variables(env):

@@ -25,6 +25,7 @@ from agent_session_context.features.coord.values import (
 )
 from agent_session_context.integrations.mcp import caller, replies
 from agent_session_context.model.errors import CurrentSessionUnavailable
+from agent_session_context.system.agents import CODEX
 
 Names = Annotated[
     list[str], Field(description="Any names, or paths or globs from the project's root.")
@@ -118,7 +119,7 @@ def _caller(ctx: Context, session: str | None) -> Caller | None:
         return named_caller(env, session)
     meta = ctx.request_context.meta or {}
     root = meta.get("sessionId") if meta.get("threadId") else None
-    uid = f"codex:{root}" if root else caller.calling_uid(ctx)
+    uid = f"{CODEX.name}:{root}" if root else caller.calling_uid(ctx)
     return own_caller(env, uid) if uid else None
 
 

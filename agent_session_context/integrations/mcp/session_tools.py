@@ -30,10 +30,8 @@ from agent_session_context.model.errors import AgentContextError
 from agent_session_context.model.references import parse_place
 from agent_session_context.model.session import Session
 from agent_session_context.model.snapshot import InjectedContext, Item, Prompt
-from agent_session_context.sessions.catalog import Catalog
-from agent_session_context.sessions.listing import list_sessions
+from agent_session_context.sessions.listing import agents_without_sessions, list_sessions
 from agent_session_context.sessions.resolve import LATEST
-from agent_session_context.system.agents import agents_named
 from agent_session_context.system.environment import Environment
 from agent_session_context.text import marker
 from agent_session_context.text.excerpts import shorten
@@ -277,8 +275,7 @@ def session_snapshot(
 
 
 def _missing_stores(env: Environment, agent: str | None) -> Iterator[str]:
-    names = [known.name for known in agents_named([agent] if agent else ())]
-    if missing := [name for name in names if not any(Catalog(env, [name]).entries())]:
+    if missing := agents_without_sessions(env, [agent] if agent else ()):
         yield f"no sessions were found for {', '.join(missing)}"
 
 
