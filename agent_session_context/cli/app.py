@@ -97,10 +97,9 @@ def _explaining(ctx: typer.Context) -> Iterator[None]:
         if ctx.invoked_subcommand in _VIEWS_OF_STORED_DATA and not isinstance(
             error, AgentContextError
         ):
-            from agent_session_context.features.doctor.installation import DATABASES
+            from agent_session_context.features.doctor.api import verify_databases
 
-            for name, verify in DATABASES.items():
-                verify(ctx.obj().data_dir / name)
+            verify_databases(ctx.obj())
         raise
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 from typing import Self
 
@@ -51,6 +51,25 @@ def parse_since(text: str, now: datetime) -> datetime | None:
     except ValueError:
         pass
     raise ConfigurationError(f'"{text}" is not an age or a date; use {SINCE_FORMS}')
+
+
+def parse_as_of(as_of: str | date | None, now: datetime) -> datetime | None:
+    """The moment meant: a date means the end of that day in UTC. Raises ConfigurationError."""
+    if isinstance(as_of, datetime):
+        return as_of if as_of.tzinfo else as_of.replace(tzinfo=UTC)
+    if as_of is None:
+        return None
+    text = str(as_of).strip()
+    try:
+        moment = parse_since(text, now)
+    except ConfigurationError:
+        moment = None
+    if moment is None:
+        raise ConfigurationError(
+            f'"{text}" is not a date; use one such as 2026-12-01 or 2026-12-01T09:30, '
+            "or an age such as 14d"
+        )
+    return datetime.combine(moment, time.max, UTC) if _DATE.fullmatch(text) else moment
 
 
 @dataclass(frozen=True, slots=True)

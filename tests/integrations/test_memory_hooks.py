@@ -102,7 +102,9 @@ def test_what_was_injected_is_not_learned_back(hook, claude_session, codex_sessi
 
 
 def test_a_backlog_is_left_for_later_and_the_newest_comes_first(hook, home, monkeypatch):
-    monkeypatch.setattr("agent_session_context.integrations.hooks.injecting._START_SECONDS", 1e-9)
+    monkeypatch.setattr(
+        "agent_session_context.features.memory.injection.hook_api._START_SECONDS", 1e-9
+    )
     for number in range(3):
         session = ClaudeSession(home, f"c1a0de00-0000-4000-8000-00000000000{number}")
         session.wait(number * 60)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from agent_session_context.cli import options, output
-from agent_session_context.features.export import labels
+from agent_session_context.features.export import view
 from agent_session_context.features.export.values import (
     DocumentFormat,
     SessionExport,
@@ -13,7 +13,6 @@ from agent_session_context.features.export.values import (
     TablesExport,
 )
 from agent_session_context.system.errors import DataUnwritable
-from agent_session_context.text import wording
 
 Format = Literal["html", "markdown", "atif", "jsonl", "parquet"]
 
@@ -151,12 +150,9 @@ def _document_format(given: Format | None) -> DocumentFormat | None:
 
 
 def _report_document(document: SessionExport) -> None:
-    if document.path:
-        size = wording.size(len(document.text.encode(errors="replace")))
-        output.note(f"wrote {document.path} ({size})")
-    else:
+    if not document.path:
         _print(document.text)
-    for note in (labels.masking(document.masked_secrets), *document.notes):
+    for note in view.document_notes(document):
         output.note(note)
     output.finish(document.warnings, partial=document.partial)
 
@@ -175,9 +171,6 @@ def _print(text: str) -> None:
 
 
 def _report_tables(tables: TablesExport) -> None:
-    for table, path in tables.paths.items():
-        output.note(f"wrote {wording.counted(tables.rows[table], 'row')} to {path}")
-    has_text = tables.masked_secrets is not None
-    no_text = "the tables hold no text or paths; --include-text adds them"
-    output.note(labels.masking(tables.masked_secrets) if has_text else no_text)
+    for note in view.table_notes(tables):
+        output.note(note)
     output.finish_with_failures(tables.failures, tables.warnings)

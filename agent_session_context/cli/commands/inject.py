@@ -4,9 +4,9 @@ from typing import Annotated
 import typer
 
 from agent_session_context.cli import options, output
+from agent_session_context.features.memory.api import actor_in_shell
 from agent_session_context.features.memory.injection.values import DEFAULT_BUDGET
 from agent_session_context.features.memory.injection.view import render_injection
-from agent_session_context.features.memory.verdicts import actor_in_shell
 from agent_session_context.integrations.peer_news import inject_with_news
 from agent_session_context.text.wording import counted
 

@@ -9,7 +9,15 @@ import typer
 from agent_session_context.cli import options, output, parsing
 from agent_session_context.cli.fact_review import InteractiveReview
 from agent_session_context.features.memory import view
-from agent_session_context.features.memory.api import DEFAULT_HITS, Memory, open_memory
+from agent_session_context.features.memory.api import (
+    DEFAULT_HITS,
+    Memory,
+    actor_in_shell,
+    export_facts,
+    import_facts,
+    learn_from_summary,
+    open_memory,
+)
 from agent_session_context.features.memory.values import (
     CURRENT,
     EVERY_STATE,
@@ -19,7 +27,6 @@ from agent_session_context.features.memory.values import (
     Kind,
     ScoredFact,
 )
-from agent_session_context.features.memory.verdicts import actor_in_shell
 from agent_session_context.render import json
 from agent_session_context.system.errors import DataUnwritable
 from agent_session_context.system.files import replace_file
@@ -87,9 +94,7 @@ def learn(
         raise typer.BadParameter("give either a session or --from-summary, not both")
     with _opened(ctx) as memory:
         if from_summary:
-            from agent_session_context.features.memory.learning.from_summary import learn_summary
-
-            report = learn_summary(memory, from_summary)
+            report = learn_from_summary(memory, from_summary)
         elif session or current:
             only_agent = agent[0] if agent and len(agent) == 1 else None
             report = memory.learn(
@@ -358,11 +363,10 @@ def health(
     Reports size, dead paths and links, duplicates, secrets, clashes with remembered facts, and
     rules that you keep repeating. No file is changed.
     """
-    from agent_session_context.features.memory.health import memory_health
-    from agent_session_context.features.memory.view import health_lines
+    from agent_session_context import memory_health
 
     found = memory_health(project, env=options.environment(ctx))
-    output.show(found, health_lines(found, output.page()), output_format)
+    output.show(found, view.health_lines(found, output.page()), output_format)
     output.warn(found.warnings)
 
 
@@ -392,12 +396,11 @@ def export(
         return
     if output_format == "text":
         raise typer.BadParameter("only --obsidian has a text form", param_hint="--format")
-    from agent_session_context.features.memory.import_export import export_memory
     from agent_session_context.sessions.output_guard import OutputGuard
 
     file = file and OutputGuard(options.environment(ctx)).checked(file)
     with _opened(ctx, project) as memory:
-        exported = export_memory(memory, all_projects=all_projects)
+        exported = export_facts(memory, all_projects=all_projects)
     if file is None:
         output.write(json.document(exported))
         return
@@ -408,7 +411,7 @@ def export(
 
 
 @command.command("import")
-def import_facts(
+def import_file(
     ctx: typer.Context,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A file from `memory export`.")],
     project: Annotated[
@@ -418,10 +421,8 @@ def import_facts(
     output_format: options.DataFormat = "text",
 ) -> None:
     """Merge an export into memory: all of it, or none."""
-    from agent_session_context.features.memory.import_export import import_memory
-
     with _opened(ctx, project) as memory:
-        done = import_memory(memory, file, memory.project if project else None)
+        done = import_facts(memory, file, into_this_project=project is not None)
     line = f"Imported {counted(done.facts_added, 'new fact')}; {done.facts_known:,} already known"
     left_out = f", {done.facts_forgotten:,} left out as forgotten" if done.facts_forgotten else ""
     output.show(done, [f"{line}{left_out}."], output_format)
@@ -461,7 +462,7 @@ def _show(memory: Memory, done: str, facts: Sequence[Fact], output_format: str) 
 def _export_vault(
     ctx: typer.Context, folder: Path, project: Path | None, all_projects: bool, output_format: str
 ) -> None:
-    from agent_session_context.features.memory.obsidian import export_obsidian
+    from agent_session_context import export_obsidian
 
     env = options.environment(ctx)
     done = export_obsidian(folder, project=project, all_projects=all_projects, env=env)

@@ -3,10 +3,12 @@ from typing import Annotated
 
 import typer
 
+from agent_session_context import timeline
 from agent_session_context.cli import options, output, parsing
-from agent_session_context.features.memory.timeline import DEFAULT_LIMIT, end_of, timeline
+from agent_session_context.features.memory.values import DEFAULT_TIMELINE_LIMIT
 from agent_session_context.features.memory.view import timeline_lines
 from agent_session_context.model.errors import ConfigurationError
+from agent_session_context.sessions.selection import parse_as_of
 
 PARSER = parsing.TakesQuery
 
@@ -23,7 +25,7 @@ def command(
         str | None,
         typer.Option(metavar="DATE", help="Show what held at the end of this day (UTC)."),
     ] = None,
-    limit: options.Limit = DEFAULT_LIMIT,
+    limit: options.Limit = DEFAULT_TIMELINE_LIMIT,
     agent: options.Agents = None,
     project: Annotated[
         Path | None,
@@ -43,7 +45,7 @@ def command(
     """
     env, selection = options.environment(ctx), options.selection(ctx, agent, None, since)
     try:
-        until = end_of(as_of, env.now())
+        until = parse_as_of(as_of, env.now())
     except ConfigurationError as error:
         raise typer.BadParameter(str(error), ctx, param_hint="--as-of") from None
     found = timeline(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from agent_session_context.features.doctor.installation import (
+    DATABASES,
     check_installation,
     check_own_files,
     hook_failures,
@@ -47,6 +48,12 @@ def run_checkup(env: Environment, agents: Sequence[str] = (), *, local: bool = F
         own_files=tuple(check_own_files(env, redactor)),
         hook_failures=tuple(hook_failures(env)),
     )
+
+
+def verify_databases(env: Environment) -> None:
+    """Check the memory and coordination databases. Raises DataDamaged."""
+    for name, verify in DATABASES.items():
+        verify(env.data_dir / name)
 
 
 def _current(env: Environment, agent: str | None, redactor: ReportRedactor) -> CurrentCheck:

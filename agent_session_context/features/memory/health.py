@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 from urllib.parse import unquote
 
+from agent_session_context.features.memory.api import open_caught_up
 from agent_session_context.features.memory.instructions import (
     IMPORT,
     LARGEST_FILE,
@@ -20,7 +21,6 @@ from agent_session_context.features.memory.instructions import (
     working_tree,
 )
 from agent_session_context.features.memory.language import conflicts, subject_keys
-from agent_session_context.features.memory.refresh import open_caught_up
 from agent_session_context.features.memory.text_matching import RepeatIndex
 from agent_session_context.features.memory.values import (
     HOLDING,

@@ -17,8 +17,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_session_context.features.memory.api import Memory
-from agent_session_context.features.memory.refresh import open_caught_up
+from agent_session_context.features.memory.api import Memory, open_caught_up
 from agent_session_context.features.memory.storage.events import (
     EventReader,
     event_ref,

@@ -7,11 +7,11 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime, time
+from datetime import date
 from pathlib import Path
 
+from agent_session_context.features.memory.api import open_caught_up
 from agent_session_context.features.memory.instructions import working_tree
-from agent_session_context.features.memory.refresh import open_caught_up
 from agent_session_context.features.memory.storage.events import (
     EventReader,
     event_ref,
@@ -22,6 +22,7 @@ from agent_session_context.features.memory.storage.schema import moment
 from agent_session_context.features.memory.storage.session_log import SessionLog
 from agent_session_context.features.memory.text_matching import is_named, short_name
 from agent_session_context.features.memory.values import (
+    DEFAULT_TIMELINE_LIMIT,
     HOLDING,
     FactNotFound,
     Relation,
@@ -33,17 +34,15 @@ from agent_session_context.features.memory.values import (
 from agent_session_context.model.errors import ConfigurationError
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Failure
-from agent_session_context.sessions.selection import Selection, Since, parse_since
+from agent_session_context.sessions.selection import Selection, Since, parse_as_of
 from agent_session_context.system.configuration import user_settings
 from agent_session_context.system.environment import Environment, EnvLike
 from agent_session_context.text.escaping import storable
 from agent_session_context.text.masking import mask
 from agent_session_context.text.wording import short_path
 
-DEFAULT_LIMIT = 50
 _LONGEST_NAME = 300
 
-_DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _FREE_TEXT_KINDS = ("command", "error")
 
 _KINDS_BY_PRIORITY = ("file", "package", "error", "branch", "cve", "issue", "command")
@@ -61,7 +60,7 @@ def timeline(
     project: str | Path | None = None,
     all_projects: bool = False,
     since: Since = None,
-    limit: int = DEFAULT_LIMIT,
+    limit: int = DEFAULT_TIMELINE_LIMIT,
     env: EnvLike = None,
 ) -> Timeline:
     """The latest `limit` events and facts about an entity; 0 means all. It learns first.
@@ -75,7 +74,7 @@ def timeline(
             "characters"
         )
     env = Environment.load(env)
-    chosen, until = Selection.of(env, agents, None, since), end_of(as_of, env.now())
+    chosen, until = Selection.of(env, agents, None, since), parse_as_of(as_of, env.now())
     warnings: list[str] = []
     failures: list[Failure] = []
     opened = open_caught_up(
@@ -97,25 +96,6 @@ def timeline(
         relations = _relations_of(reader, stored, scope, events, facts)
     lacking = (len(latest) - len(kept), tuple(warnings), bool(failures))
     return Timeline(mask(entity), only, until, events, facts, relations, *lacking)
-
-
-def end_of(as_of: str | date | None, now: datetime) -> datetime | None:
-    """The moment meant: a date means the end of that day in UTC. Raises ConfigurationError."""
-    if isinstance(as_of, datetime):
-        return as_of if as_of.tzinfo else as_of.replace(tzinfo=UTC)
-    if as_of is None:
-        return None
-    text = str(as_of).strip()
-    try:
-        moment = parse_since(text, now)
-    except ConfigurationError:
-        moment = None
-    if moment is None:
-        raise ConfigurationError(
-            f'"{text}" is not a date; use one such as 2026-12-01 or 2026-12-01T09:30, '
-            "or an age such as 14d"
-        )
-    return datetime.combine(moment, time.max, UTC) if _DAY.fullmatch(text) else moment
 
 
 @dataclass(frozen=True, slots=True)

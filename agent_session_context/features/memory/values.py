@@ -207,6 +207,9 @@ class Imported:
     """Left out, because they were forgotten here."""
 
 
+DEFAULT_TIMELINE_LIMIT = 50
+
+
 @dataclass(frozen=True, slots=True)
 class TimelineEvent:
     """One thing that a session did. `kind` and `name` are those of the entity that it touched."""
@@ -306,3 +309,4 @@ def in_order(entries: Iterable[TimelineEvent | TimelineFact]) -> list[TimelineEv
 
 
 PERSON = Actor()
+UNKNOWN_AGENT = Actor("agent")

@@ -14,6 +14,7 @@ from agent_session_context.features.memory.storage.fact_writer import (
 from agent_session_context.features.memory.storage.schema import GLOBAL, key_of
 from agent_session_context.features.memory.values import (
     PERSON,
+    UNKNOWN_AGENT,
     Actor,
     InvalidFact,
     Kind,
@@ -29,7 +30,6 @@ from agent_session_context.text import marker
 from agent_session_context.text.escaping import storable
 from agent_session_context.text.masking import find_secrets, mask
 
-UNKNOWN_AGENT = Actor("agent")
 _LONGEST_TEXT = 1000
 _ADDED_EVENT = "event"
 _DEFERRAL = 7 * 86_400

@@ -41,17 +41,17 @@ class Handler:
 # `install` registers these events. Earlier handlers get the output budget first.
 HANDLERS = [
     Handler("PreToolUse", ".gates", flag="gates"),
-    Handler("SessionStart", ".injecting"),
+    Handler("SessionStart", ".inject"),
     Handler("SessionStart", ".recovery", source="compact"),
     Handler("SessionStart", ".recovery", source="resume"),
     Handler("PreToolUse", ".coord", edits_only=True),
     Handler("SessionStart", ".coord"),
     Handler("UserPromptSubmit", ".coord"),
-    Handler("UserPromptSubmit", ".injecting"),
+    Handler("UserPromptSubmit", ".inject"),
     Handler("SessionEnd", ".coord"),
     Handler("SessionEnd", ".archive", flag="archive"),
-    Handler("SessionEnd", ".learning"),
-    Handler("Stop", ".learning"),
+    Handler("SessionEnd", ".learn"),
+    Handler("Stop", ".learn"),
 ]
 
 

@@ -7,14 +7,18 @@ from mcp.server.mcpserver import Context
 from mcp.types import CallToolResult
 from pydantic import Field
 
-from agent_session_context.features.memory.api import Memory, open_memory, take_statistics
-from agent_session_context.features.memory.injection.live_context import LiveContext
-from agent_session_context.features.memory.injection.values import DEFAULT_BUDGET, InjectionRequest
+from agent_session_context import timeline
+from agent_session_context.features.memory.api import (
+    BRIEFLY,
+    Memory,
+    open_caught_up,
+    open_memory,
+    take_statistics,
+)
+from agent_session_context.features.memory.injection.api import matching_skills
+from agent_session_context.features.memory.injection.values import DEFAULT_BUDGET
 from agent_session_context.features.memory.injection.view import render_injection
-from agent_session_context.features.memory.refresh import BRIEFLY, open_caught_up
-from agent_session_context.features.memory.timeline import timeline
-from agent_session_context.features.memory.values import Actor, Fact, Kind
-from agent_session_context.features.memory.verdicts import UNKNOWN_AGENT
+from agent_session_context.features.memory.values import UNKNOWN_AGENT, Actor, Fact, Kind
 from agent_session_context.integrations.mcp import caller, replies
 from agent_session_context.integrations.mcp.arguments import (
     Count,
@@ -107,9 +111,8 @@ def find_skills(
 ) -> CallToolResult:
     """Find the SKILL.md files, of any agent, that suit a task. Read one's path to use it."""
     notes: list[str] = []
-    with open_memory(project, env=caller.environment(ctx)) as memory:
-        request = InjectionRequest(task=task.strip(), mode=mode, warn=notes.append)
-        matches = LiveContext(memory, request).skill_matches()
+    env = caller.environment(ctx)
+    matches = matching_skills(task, project=project, mode=mode, warn=notes.append, env=env)
     skills = replies.take_fitting(
         {"name": s.name, "path": s.path, "description": s.description, "reason": reason}
         for s, reason in ((match.skill, match.reason) for match in matches)

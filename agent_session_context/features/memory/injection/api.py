@@ -6,13 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
-from agent_session_context.features.memory.api import Memory
+from agent_session_context.features.memory.api import BRIEFLY, Memory, open_caught_up, open_memory
 from agent_session_context.features.memory.injection.fact_selection import FactSelection
 from agent_session_context.features.memory.injection.live_context import (
     GIVEN_SKILLS,
     DiskCache,
     LiveContext,
 )
+from agent_session_context.features.memory.injection.skills import SkillMatch
 from agent_session_context.features.memory.injection.values import (
     DEFAULT_BUDGET,
     Injection,
@@ -24,7 +25,6 @@ from agent_session_context.features.memory.injection.values import (
 )
 from agent_session_context.features.memory.injection.view import render_injection
 from agent_session_context.features.memory.instructions import loaded_sentences
-from agent_session_context.features.memory.refresh import BRIEFLY, open_caught_up
 from agent_session_context.model.errors import ConfigurationError
 from agent_session_context.system.environment import EnvLike
 from agent_session_context.system.errors import DataBusy, DataUnwritable
@@ -76,6 +76,20 @@ def inject(
             f"the budget is too small for any JSON; give at least {-(-size // BYTES_PER_TOKEN)}"
         )
     return injection
+
+
+def matching_skills(
+    task: str,
+    *,
+    project: str | Path | None,
+    mode: str | None,
+    warn: Callable[[str], None],
+    env: EnvLike,
+) -> list[SkillMatch]:
+    """The mode's skills, and those that suit a task. Raises ConfigurationError."""
+    with open_memory(project, env=env) as memory:
+        request = InjectionRequest(task=task.strip(), mode=mode, warn=warn)
+        return LiveContext(memory, request).skill_matches()
 
 
 def compose(memory: Memory, request: InjectionRequest) -> Injection:

@@ -1,29 +1,30 @@
-"""Learns from a session when a turn ends, and gives what time is left to the backlog."""
+"""What the hook calls to learn, within the time that an agent will wait."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
-from agent_session_context.features.memory.api import Memory, open_memory
-from agent_session_context.features.memory.refresh import SHORT_WAIT
-from agent_session_context.integrations.hooks.protocol import HookEvent
+from agent_session_context.features.memory.api import SHORT_WAIT, Memory, open_memory
 from agent_session_context.model.errors import AgentContextError, SessionNotFound
+from agent_session_context.model.session import Session
+from agent_session_context.system.environment import Environment
 
 # Claude Code ends a SessionEnd hook after a second and a half.
 _OWN_SECONDS = 0.4
 _BACKLOG_SECONDS = 0.25
 
 
-def handle(event: HookEvent, room: int) -> None:
-    """It never answers, since output here could make the agent carry on."""
-    with open_memory(wait=SHORT_WAIT, env=event.environment()) as memory:
+def learn_after_turn(session: Callable[[], Session], env: Environment, *, backlog: bool) -> None:
+    """Learn from a session, if it has a record yet; with `backlog`, briefly from others too."""
+    with open_memory(wait=SHORT_WAIT, env=env) as memory:
         with suppress(SessionNotFound):
-            memory.learn(event.session(), seconds=_OWN_SECONDS)
-        if event.name == "Stop":
+            memory.learn(session(), seconds=_OWN_SECONDS)
+        if backlog:
             memory.learn(seconds=_BACKLOG_SECONDS)
 
 
 def catch_up(memory: Memory, seconds: float, *, everywhere: bool) -> None:
-    """The project's newest sessions of any agent; then others, which may hold a global rule.
+    """Learn from the project's newest sessions; then from others, which may hold a global rule.
 
     What is already known is still worth giving, so nothing that goes wrong here is raised.
     """
