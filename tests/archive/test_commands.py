@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from agent_session_context.features.archive import placing
+from agent_session_context.features.archive import restore
 from tests.support.cli import ROOT, spawn
 from tests.support.recordings import RECORDINGS, fingerprint
 
@@ -94,13 +94,13 @@ def test_a_restore_never_overwrites(content, session, cli):
 def test_a_file_that_appears_during_a_restore_stays(session, cli, wipe, monkeypatch):
     cli("archive")
     wipe()
-    unpack = placing._unpack
+    unpack = restore._unpack
 
     def race(*arguments):
         unpack(*arguments)
         session.path.write_text("the agent's")
 
-    monkeypatch.setattr(placing, "_unpack", race)
+    monkeypatch.setattr(restore, "_unpack", race)
     assert "appeared" in cli("archive", "restore", session.uid, code=1).err
     assert [path.read_text() for path in session.path.parent.iterdir()] == ["the agent's"]
 

@@ -9,7 +9,7 @@ from agent_session_context.features.archive import view
 from agent_session_context.features.archive.api import archive_sessions
 from agent_session_context.features.archive.expiry import DEFAULT_WINDOW, expiring_sessions
 from agent_session_context.features.archive.inventory import (
-    find_held,
+    find_item,
     list_archive,
     remove_from_archive,
 )
@@ -138,7 +138,7 @@ def remove(
     """Delete a session's copies, and its subagents'."""
     env = options.environment(ctx)
     if not yes and sys.stdin.isatty():
-        session = find_held(env, session).uid
+        session = find_item(env, session).uid
         if not typer.confirm(f"Delete every archived copy of {one_line(session)}?", err=True):
             raise typer.Exit(output.FAILED)
     done = remove_from_archive(session, env=env)

@@ -5,7 +5,7 @@ import typer
 from agent_session_context.cli import options, output
 from agent_session_context.features.coord.api import Coordinator, identify, required, take_status
 from agent_session_context.features.coord.values import Claims, Findings, Severity, Tasks
-from agent_session_context.features.coord.view import View
+from agent_session_context.features.coord.view import CoordView
 from agent_session_context.model.errors import AgentContextError
 from agent_session_context.render import json
 
@@ -57,7 +57,7 @@ def status(
         uids = [live.uid for live in found.sessions]
         uids += [finding.author for finding in found.findings]
         uids += [task.author for task in found.tasks]
-        output.write(View(output.page(), env.now(), uids).status(found))
+        output.write(CoordView(output.page(), env.now(), uids).status(found))
     output.finish(found.warnings, partial=found.partial)
 
 
@@ -276,7 +276,7 @@ def _print_claims(
     if output_format == "json":
         output.write(json.document(result))
     else:
-        view = View(output.page(), options.environment(ctx).now())
+        view = CoordView(output.page(), options.environment(ctx).now())
         output.write(view.claims(result.claims, released=released))
     output.warn(result.warnings)
 
@@ -286,7 +286,7 @@ def _print_findings(ctx: typer.Context, result: Findings, output_format: str) ->
         output.write(json.document(result))
     elif result.findings:
         uids = (uid for finding in result.findings for uid in (finding.author, finding.reviewer))
-        view = View(output.page(), options.environment(ctx).now(), uids)
+        view = CoordView(output.page(), options.environment(ctx).now(), uids)
         output.write(view.findings(result.findings))
     else:
         output.note("there are no findings to show in this project")
@@ -298,7 +298,9 @@ def _print_tasks(ctx: typer.Context, result: Tasks, output_format: str) -> None:
         output.write(json.document(result))
     elif result.tasks:
         uids = (uid for task in result.tasks for uid in (task.author, task.holder))
-        output.write(View(output.page(), options.environment(ctx).now(), uids).tasks(result.tasks))
+        output.write(
+            CoordView(output.page(), options.environment(ctx).now(), uids).tasks(result.tasks)
+        )
     else:
         output.note("there are no tasks to show in this project")
     output.warn(result.warnings)

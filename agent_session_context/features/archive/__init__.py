@@ -1,1 +1,1 @@
-"""Keeps exact copies of sessions, and puts them back. `readers.archived` reads them in place."""
+"""Stores exact copies of sessions, and restores them. `readers.archived` reads them in place."""

@@ -1,19 +1,23 @@
-"""One run of `archive`: which sessions, and each of them kept."""
+"""`archive_sessions`: selects the sessions, finds which have changed, and copies those."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from agent_session_context.features.archive.folder import checked_archive, start_archive
-from agent_session_context.features.archive.keeping import (
-    Job,
-    Outcome,
-    keep,
-    pending,
+from agent_session_context.features.archive.folder import checked_archive, create_archive
+from agent_session_context.features.archive.sources import (
+    Original,
+    changed_files,
+    original_of,
+    sources_of,
 )
-from agent_session_context.features.archive.sources import Original, original_of, sources_of
 from agent_session_context.features.archive.values import ArchiveReport, CopiedSession, failure_of
+from agent_session_context.features.archive.writer import (
+    ArchiveJob,
+    JobResult,
+    write_session,
+)
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.progress import Progress, no_progress
 from agent_session_context.model.session import Failure, Session, main_id
@@ -45,7 +49,7 @@ def archive_sessions(
     The copies are exact, so they hold any secret that a transcript holds. Raises DataUnwritable,
     UnreadableStore for an archive of a later format, or as `resolve` does.
     """
-    run = _Run(Environment.load(env))
+    run = _ArchiveRun(Environment.load(env))
     if session is None:
         run.select(Selection.of(run.env, agents, project, since))
     else:
@@ -53,7 +57,7 @@ def archive_sessions(
     return run.finish(dry_run, progress or no_progress)
 
 
-class _Run:
+class _ArchiveRun:
     def __init__(self, env: Environment) -> None:
         self.env = env
         self._archive = checked_archive(env)
@@ -75,7 +79,7 @@ class _Run:
         self._parents = {session.parent_uid for session in sessions if session.parent_uid}
 
     def select_family(self, session: Session) -> None:
-        """A subagent that has no id of its own is kept as a part of its parent."""
+        """A subagent that has no id of its own is archived as a part of its parent."""
         is_dependent = session.parent_uid and session.uid.startswith(f"{session.parent_uid}:")
         root_id = main_id(session.id) if is_dependent else session.id
         self._chosen = self._copies(session.agent, root_id)
@@ -91,17 +95,17 @@ class _Run:
             )
 
     def finish(self, dry_run: bool, progress: Progress) -> ArchiveReport:
-        """Do the work, or only foresee it."""
-        due = list(self._due())
+        """Copy what has changed or, in a dry run, only report it."""
+        due = list(self._jobs())
         if due and not dry_run:
-            start_archive(self.env)
+            create_archive(self.env)
         scan = Scan(self.env, Selection(), progress, 0 if dry_run else MOST_WORKERS)
         copied = []
-        for outcome in scan.map(_foreseen if dry_run else keep, due, _changed_size):
-            self._warnings += outcome.warnings
-            if outcome.copied:
-                copied.append(outcome.copied)
-            elif not outcome.failures:
+        for result in scan.map(_dry_run if dry_run else write_session, due, _changed_size):
+            self._warnings += result.warnings
+            if result.copied:
+                copied.append(result.copied)
+            elif not result.failures:
                 self._unchanged += 1
         self._failures += scan.failures
         notes = tuple(self._warnings), tuple(dict.fromkeys(self._failures))
@@ -130,7 +134,7 @@ class _Run:
                 self._parents.add(member.session.uid)
                 yield from (child_id for child_id in ids if child_id != root.id)
 
-    def _due(self) -> Iterator[Job]:
+    def _jobs(self) -> Iterator[ArchiveJob]:
         """A job for each session that has changed."""
         paths = defaultdict(set)
         for home, entry, _ in self._chosen:
@@ -140,7 +144,7 @@ class _Run:
             folder = Path(AgentArchive.of(self._archive, home, entry.agent).folder(entry.id))
             try:
                 sources = sources_of(original)
-                changed = pending(sources, folder)
+                changed = changed_files(sources, folder)
             except (SessionNotFound, UnreadableStore) as error:
                 self._failures.append(failure_of(session, error))
                 continue
@@ -148,23 +152,25 @@ class _Run:
                 self._unchanged += 1
                 continue
             self._warnings += (f"{path} is behind a link: not archived" for path in sources.links)
-            twins = frozenset(paths[home.path, entry.uid] - {entry.path})
+            namesakes = frozenset(paths[home.path, entry.uid] - {entry.path})
             is_parent = entry.uid in self._parents
-            yield Job(sources, changed, self._archive, folder, self.env.now(), twins, is_parent)
+            yield ArchiveJob(
+                sources, changed, self._archive, folder, self.env.now(), namesakes, is_parent
+            )
 
 
 def _was_emptied(entry: Entry) -> bool:
-    """Whether the archive stands in for a file that is still there, with nothing in it."""
+    """Whether the archived copy is read because the original file is now empty."""
     place = archived_place(entry.path)
     status = stat_file(place.original) if place else None
     return status is not None and not status.st_size
 
 
-def _foreseen(job: Job) -> Outcome:
+def _dry_run(job: ArchiveJob) -> JobResult:
     if not job.changed:
-        return Outcome()
-    return Outcome(CopiedSession(job.session.uid, len(job.changed), _changed_size(job), None))
+        return JobResult()
+    return JobResult(CopiedSession(job.session.uid, len(job.changed), _changed_size(job), None))
 
 
-def _changed_size(job: Job) -> int:
+def _changed_size(job: ArchiveJob) -> int:
     return sum(source.stamp[1] for source in job.changed)

@@ -7,8 +7,12 @@ from pathlib import Path
 
 from agent_session_context.extract.redaction import safe_path
 from agent_session_context.features.archive.folder import checked_archive
-from agent_session_context.features.archive.keeping import pending
-from agent_session_context.features.archive.sources import Original, original_of, sources_of
+from agent_session_context.features.archive.sources import (
+    Original,
+    changed_files,
+    original_of,
+    sources_of,
+)
 from agent_session_context.features.archive.values import Expiring, ExpiringSession
 from agent_session_context.model.errors import ConfigurationError, SessionNotFound, UnreadableStore
 from agent_session_context.model.session import Failure
@@ -43,11 +47,11 @@ def expiring_sessions(
     for home in loaded.homes:
         for agent in agents_named(selection.agents):
             catalog = Catalog(replace(loaded, homes=(home,)), [agent.name], failures)
-            for original, moment in _due(catalog, home, agent.name, until):
+            for original, moment in _expiring(catalog, home, agent.name, until):
                 session = original.session
                 if is_main(session) and selection.admits(session):
                     names = session.uid, session.title, safe_path(session.project_path)
-                    found.append(ExpiringSession(*names, moment, _is_kept(original, archive)))
+                    found.append(ExpiringSession(*names, moment, _is_archived(original, archive)))
     found.sort(key=lambda session: (session.expires_at, session.uid))
     return Expiring(until, tuple(found), tuple(failures))
 
@@ -62,7 +66,7 @@ def _end_of(within: str | timedelta, now: datetime) -> datetime:
     raise ConfigurationError(f'"{within}" is not a length of time; use 90m, 36h, 7d or 2w')
 
 
-def _due(
+def _expiring(
     catalog: Catalog, home: Home, agent: str, until: datetime
 ) -> Iterator[tuple[Original, datetime]]:
     try:
@@ -85,9 +89,9 @@ def _last_change(catalog: Catalog, home: Home, entry: Entry) -> float:
     return entry.modified
 
 
-def _is_kept(original: Original, archive: Path) -> bool:
+def _is_archived(original: Original, archive: Path) -> bool:
     folder = AgentArchive.of(archive, original.home, original.entry.agent).folder(original.entry.id)
     try:
-        return not pending(sources_of(original), Path(folder))
+        return not changed_files(sources_of(original), Path(folder))
     except (SessionNotFound, UnreadableStore):
         return False

@@ -1,4 +1,4 @@
-"""The archive's own folder: its format, its locks, and sweeping up in it."""
+"""The archive's own folder: its format version, its locks, and cleanup."""
 
 import json
 import os
@@ -31,20 +31,20 @@ def checked_archive(env: Environment) -> Path:
     return env.archive_dir
 
 
-def start_archive(env: Environment) -> None:
-    """Make the archive, unless it is there. Raises DataUnwritable."""
+def create_archive(env: Environment) -> None:
+    """Create the archive, unless it exists. Raises DataUnwritable."""
     check_data_path(archive := env.archive_dir, env)
     if not os.path.isfile(archive / FORMAT_FILE):
         replace_file(archive / FORMAT_FILE, json.dumps({"version": VERSION}).encode() + b"\n")
 
 
 def session_lock(archive: Path, folder: Path) -> AbstractContextManager[None]:
-    """The lock for changing one session's folder, so that a long run holds up no hook."""
+    """The lock for changing one session's folder, so that a long run blocks no hook."""
     number = zlib.crc32(os.fsencode(folder.name)) % _LOCKS
     return locked(archive / "locks" / str(number), _LOCK_WAIT)
 
 
-def strays(folder: Path) -> list[Path]:
+def unlisted_files(folder: Path) -> list[Path]:
     """The files that the manifest does not name. Raises OSError or UnreadableStore."""
     manifest = load_manifest(folder)
     copies = manifest.copies if manifest else ()
@@ -52,16 +52,16 @@ def strays(folder: Path) -> list[Path]:
     return [folder / name for name in sorted(set(os.listdir(folder)) - named)]
 
 
-def sweep(folder: Path) -> None:
-    """Delete the strays: replaced files, and what a killed run left."""
+def clean_up(folder: Path) -> None:
+    """Delete the files that the manifest does not name: replaced ones, and a killed run's."""
     with suppress(OSError, UnreadableStore):
-        for path in strays(folder):
+        for path in unlisted_files(folder):
             os.unlink(path)
         os.rmdir(folder)  # if it is empty
 
 
 def sync_folder(folder: Path) -> None:
-    """Make the folder's renames last through a power cut, where the system can."""
+    """Make the folder's renames durable, where the system allows it."""
     with suppress(OSError):
         handle = os.open(folder, os.O_RDONLY)
         try:

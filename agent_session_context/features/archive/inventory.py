@@ -10,8 +10,8 @@ from typing import NamedTuple
 from agent_session_context.features.archive.folder import (
     SET_ASIDE,
     checked_archive,
+    clean_up,
     session_lock,
-    sweep,
 )
 from agent_session_context.features.archive.values import (
     ArchivedCopy,
@@ -36,15 +36,15 @@ from agent_session_context.system.errors import unwritable
 _MOST_NAMED = 5
 
 
-class Held(NamedTuple):
+class ArchiveItem(NamedTuple):
     """An archived session, and the home that it came from."""
 
     home: Home
-    kept: Archived
+    archived: Archived
 
     @property
     def uid(self) -> str:
-        return self.kept.entry().uid
+        return self.archived.entry().uid
 
 
 def list_archive(
@@ -59,11 +59,11 @@ def list_archive(
     selection = Selection.of(loaded, agents, project, since)
     failures: list[Failure] = []
     chosen = [
-        held
-        for held in _holdings(loaded, selection.agents, failures)
-        if selection.admits(held.kept.session())
+        item
+        for item in _items(loaded, selection.agents, failures)
+        if selection.admits(item.archived.session())
     ]
-    chosen.sort(key=lambda held: (last_activity(held.kept.session()), held.uid), reverse=True)
+    chosen.sort(key=lambda item: (last_activity(item.archived.session()), item.uid), reverse=True)
     present = {
         (home.path, entry.uid)
         for home in loaded.homes
@@ -71,7 +71,9 @@ def list_archive(
         if not is_archived(entry)
     }
     failures += _without_manifest(loaded, selection.agents, present)
-    sessions = (_listed(held.kept, (held.home.path, held.uid) not in present) for held in chosen)
+    sessions = (
+        _listed(item.archived, (item.home.path, item.uid) not in present) for item in chosen
+    )
     return ArchiveListing(loaded.archive_dir, tuple(sessions), tuple(failures))
 
 
@@ -81,9 +83,9 @@ def remove_from_archive(session: Session | str, *, env: EnvLike = None) -> Remov
     Raises SessionNotFound, AmbiguousSession, UnreadableStore or DataUnwritable.
     """
     loaded = Environment.load(env)
-    family = family_of(find_held(loaded, session))
-    for held in reversed(family):
-        folder = Path(held.kept.folder)
+    family = family_of(find_item(loaded, session))
+    for item in reversed(family):
+        folder = Path(item.archived.folder)
         with session_lock(loaded.archive_dir, folder):
             try:
                 for other in folder.parent.iterdir():
@@ -92,23 +94,23 @@ def remove_from_archive(session: Session | str, *, env: EnvLike = None) -> Remov
                 (folder / MANIFEST).unlink(missing_ok=True)
             except OSError as error:
                 raise unwritable(str(folder), error) from error
-            sweep(folder)
-    return Removed(tuple(held.uid for held in family))
+            clean_up(folder)
+    return Removed(tuple(item.uid for item in family))
 
 
-def find_held(env: Environment, session: Session | str) -> Held:
+def find_item(env: Environment, session: Session | str) -> ArchiveItem:
     """The archived session with this name. Raises as `resolve_session` does."""
     name = session.uid if isinstance(session, Session) else session
     agents, session_id = _agents_and_id(env, name.strip())
     failures: list[Failure] = []
     prefixes = dict.fromkeys([session_id, unescape_id(session_id)])
-    found = [held for prefix in prefixes for held in _holdings(env, agents, failures, prefix)]
-    exact = [held for held in found if held.kept.manifest.id in prefixes]
+    found = [item for prefix in prefixes for item in _items(env, agents, failures, prefix)]
+    exact = [item for item in found if item.archived.manifest.id in prefixes]
     matches = exact or (found if len(session_id) >= SHORTEST_PREFIX else [])
     if len(matches) == 1:
         return matches[0]
     if matches:
-        named = "".join(f"\n  {held.uid} in {held.home.path}" for held in matches[:_MOST_NAMED])
+        named = "".join(f"\n  {item.uid} in {item.home.path}" for item in matches[:_MOST_NAMED])
         raise AmbiguousSession(
             f'"{name}" matches {len(matches)} archived sessions; add the agent or more of the '
             f"id, or name one home:{named}"
@@ -121,15 +123,15 @@ def find_held(env: Environment, session: Session | str) -> Held:
     )
 
 
-def family_of(held: Held) -> list[Held]:
+def family_of(item: ArchiveItem) -> list[ArchiveItem]:
     """The session, then its subagents that are archived apart, at any depth."""
-    copies = AgentArchive(Path(held.kept.folder).parent)
-    family, seen = [held], {held.kept.manifest.id}
+    copies = AgentArchive(Path(item.archived.folder).parent)
+    family, seen = [item], {item.archived.manifest.id}
     for member in family:
-        for child_id in member.kept.fullest.subagents:
+        for child_id in member.archived.fullest.subagents:
             if child_id not in seen and (child := copies.get(child_id)):
                 seen.add(child_id)
-                family.append(Held(held.home, child))
+                family.append(ArchiveItem(item.home, child))
     return family
 
 
@@ -142,9 +144,9 @@ def _agents_and_id(env: Environment, name: str) -> tuple[list[str], str]:
     return agents, session_id
 
 
-def _holdings(
+def _items(
     env: Environment, agents: Iterable[str], failures: list[Failure], prefix: str = ""
-) -> Iterator[Held]:
+) -> Iterator[ArchiveItem]:
     archive = checked_archive(env)
     for agent in agents_named(agents):
         for home in env.homes:
@@ -152,13 +154,13 @@ def _holdings(
                 if isinstance(found, Failure):
                     failures.append(found)
                 else:
-                    yield Held(home, found)
+                    yield ArchiveItem(home, found)
 
 
 def _without_manifest(
     env: Environment, agents: Iterable[str], present: set[tuple[Path, str]]
 ) -> Iterator[Failure]:
-    """The folders that hold all that is left of a session, and that no command can read."""
+    """The folders that have lost their manifest, and hold a session's only remaining files."""
     live = {(home, folder_name(split_uid(uid)[1])) for home, uid in present}
     for agent in agents_named(agents):
         for home in env.homes:
@@ -173,8 +175,8 @@ def _without_manifest(
                     )
 
 
-def _listed(kept: Archived, is_gone: bool) -> ArchivedSession:
-    session, copies = kept.session(), kept.manifest.copies
+def _listed(archived: Archived, is_gone: bool) -> ArchivedSession:
+    session, copies = archived.session(), archived.manifest.copies
     blobs = {member.blob: member.packed_size for copy in copies for member in copy.files}
     return ArchivedSession(
         uid=session.uid,
@@ -188,7 +190,7 @@ def _listed(kept: Archived, is_gone: bool) -> ArchivedSession:
             ArchivedCopy(
                 copy.number,
                 copy.archived_at,
-                kept.session(copy).path,
+                archived.session(copy).path,
                 sum(member.size for member in copy.files),
             )
             for copy in copies

@@ -1,13 +1,17 @@
 """Puts a session's files back where its agent looks for them. It only ever adds files."""
 
+import errno
+import hashlib
 import os
+import shutil
+import tempfile
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
-from agent_session_context.features.archive.inventory import Held, family_of, find_held
-from agent_session_context.features.archive.placing import place_file
+from agent_session_context.features.archive.inventory import ArchiveItem, family_of, find_item
 from agent_session_context.features.archive.values import CannotRestore, Restored
+from agent_session_context.features.archive.writer import chunks_of
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.session import Session
 from agent_session_context.readers.archived.layout import AgentArchive, Archived
@@ -15,11 +19,16 @@ from agent_session_context.readers.archived.manifest import Copy, Member
 from agent_session_context.readers.archived.virtual_paths import mounted
 from agent_session_context.readers.contract import Archivable, Entry, Reader, Resumable
 from agent_session_context.readers.registry import capability, reader_for
+from agent_session_context.readers.storage.compression import open_blob
 from agent_session_context.system.agents import agent_named
 from agent_session_context.system.environment import Environment, EnvLike
+from agent_session_context.system.errors import DataUnwritable
+from agent_session_context.system.files import make_folder
+
+_NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.EINVAL, errno.ENOSYS)
 
 
-class _Move(NamedTuple):
+class _FileToRestore(NamedTuple):
     """An archived file, and where it goes."""
 
     folder: str
@@ -35,101 +44,103 @@ def restore_session(
     Their times are new, so the agent does not delete them again at once. Raises CannotRestore,
     SessionNotFound, AmbiguousSession or UnreadableStore.
     """
-    held = find_held(Environment.load(env), session)
-    chosen, reader = _numbered(held, copy), reader_for(held.kept.manifest.agent)
-    if held.kept.session(chosen).in_database:
+    item = find_item(Environment.load(env), session)
+    chosen, reader = _numbered(item, copy), reader_for(item.archived.manifest.agent)
+    if item.archived.session(chosen).in_database:
         raise CannotRestore(
-            f"{held.uid} was in {agent_named(reader.agent).title}'s database, which is never "
-            f"written to; `agent-session-context handoff {held.uid}` briefs a new session on it"
+            f"{item.uid} was in {agent_named(reader.agent).title}'s database, which is never "
+            f"written to; `agent-session-context handoff {item.uid}` briefs a new session on it"
         )
-    moves = [
-        move
-        for child in family_of(held)[1:]
-        if not child.kept.session().in_database
-        for move in _missing(reader, child, child.kept.fullest)
+    files = [
+        file
+        for child in family_of(item)[1:]
+        if not child.archived.session().in_database
+        for file in _missing(reader, child, child.archived.fullest)
     ]
-    moves += _missing(reader, held, chosen)
-    if not moves:
+    files += _missing(reader, item, chosen)
+    if not files:
         raise CannotRestore(
-            f"{held.uid} is still in its store, at {_original(reader, held)}, and a restore never "
+            f"{item.uid} is still in its store, at {_original(reader, item)}, and a restore never "
             "overwrites; if that file is damaged, move it away first"
         )
-    written = [move.target for move in moves if place_file(*move)]
-    main = _target(reader, held, chosen, chosen.path)
-    if moves[-1].target == main and main not in written:
+    written = [file.target for file in files if _restore_file(*file)]
+    main = _target(reader, item, chosen, chosen.path)
+    if files[-1].target == main and main not in written:
         raise CannotRestore(f"{main} appeared during the restore, and was left as it is")
-    command = capability(reader.agent, Resumable).resume_command(held.kept.session(chosen))
+    command = capability(reader.agent, Resumable).resume_command(item.archived.session(chosen))
     project = chosen.session.project_path
-    return Restored(held.uid, tuple(written), project, tuple(command) if command else None)
+    return Restored(item.uid, tuple(written), project, tuple(command) if command else None)
 
 
-def _numbered(held: Held, number: int | None) -> Copy:
-    copies = held.kept.manifest.copies
+def _numbered(item: ArchiveItem, number: int | None) -> Copy:
+    copies = item.archived.manifest.copies
     for copy in copies:
         if number in (None, copy.number):
             return copy
     known = ", ".join(str(copy.number) for copy in copies)
-    raise SessionNotFound(f"{held.uid} has no copy {number}; it has: {known}")
+    raise SessionNotFound(f"{item.uid} has no copy {number}; it has: {known}")
 
 
-def _original(reader: Reader, held: Held) -> Path | None:
+def _original(reader: Reader, item: ArchiveItem) -> Path | None:
     """The session's main file in the store, wherever the agent may have moved it."""
-    session_id = held.kept.manifest.id
-    for entry in reader.discover(held.home, session_id):
-        if isinstance(entry, Entry) and entry.id == session_id and _is_whole(reader, held, entry):
+    session_id = item.archived.manifest.id
+    for entry in reader.discover(item.home, session_id):
+        if isinstance(entry, Entry) and entry.id == session_id and _is_whole(reader, item, entry):
             return entry.path
     return None
 
 
-def _is_whole(reader: Reader, held: Held, entry: Entry) -> bool:
+def _is_whole(reader: Reader, item: ArchiveItem, entry: Entry) -> bool:
     """Whether it is the session's main file, and not a remnant or one of its earlier files."""
-    copy = held.kept.fullest
+    copy = item.archived.fullest
     if entry.path.name == PurePosixPath(copy.path).name:
         return True
     names = {PurePosixPath(member.path).name for member in copy.files}
     return not (capability(reader.agent, Archivable).is_remnant(entry) or entry.path.name in names)
 
 
-def _missing(reader: Reader, held: Held, copy: Copy) -> list[_Move]:
+def _missing(reader: Reader, item: ArchiveItem, copy: Copy) -> list[_FileToRestore]:
     """The files to write, with the main one last, so that the agent never sees half a session.
 
     The reader must know each as a piece of the session, so no manifest can plant a settings file.
     """
-    targets = {member.path: _target(reader, held, copy, member.path) for member in copy.files}
-    session = held.kept.session(copy)
+    targets = {member.path: _target(reader, item, copy, member.path) for member in copy.files}
+    session = item.archived.session(copy)
     pieces = set(reader.files(session))
     found = reader.entry_at(session.path)
     if not (found and found.id == session.id):
-        raise CannotRestore(f"the archive's copy of {held.uid} is not a session with that id")
-    is_there = _original(reader, held) is not None
+        raise CannotRestore(f"the archive's copy of {item.uid} is not a session with that id")
+    is_there = _original(reader, item) is not None
     if is_there and session.format != "jsonl":  # its missing files may be turns taken back
         return []
-    moves = []
+    files = []
     for member in sorted(copy.files, key=lambda member: member.path == copy.path):
-        path = mounted(held.kept.folder, copy.number, member.path)
+        path = mounted(item.archived.folder, copy.number, member.path)
         is_wanted = path in pieces and not member.rows and not (is_there and path == session.path)
         if is_wanted and not os.path.lexists(targets[member.path]):
-            moves.append(_Move(*_longest(reader, held.kept, member, path), targets[member.path]))
+            files.append(
+                _FileToRestore(*_longest(reader, item.archived, member, path), targets[member.path])
+            )
     if not is_there and os.path.lexists(targets[copy.path]):
         raise CannotRestore(f"{targets[copy.path]} is in the way; move it, and restore again")
-    return moves
+    return files
 
 
-def _longest(reader: Reader, kept: Archived, member: Member, path: Path) -> tuple[str, Member]:
+def _longest(reader: Reader, archived: Archived, member: Member, path: Path) -> tuple[str, Member]:
     """A fork's base may have grown since the fork was copied, and must not come back cut short."""
     with suppress(SessionNotFound, UnreadableStore):
         owner = reader.entry_at(path)
-        if owner and owner.id != kept.manifest.id:
-            base = AgentArchive(Path(kept.folder).parent).get(owner.id)
+        if owner and owner.id != archived.manifest.id:
+            base = AgentArchive(Path(archived.folder).parent).get(owner.id)
             for other in base.fullest.files if base else ():
                 if base and other.path == member.path and other.size > member.size:
                     return base.folder, other
-    return kept.folder, member
+    return archived.folder, member
 
 
-def _target(reader: Reader, held: Held, copy: Copy, name: str) -> Path:
+def _target(reader: Reader, item: ArchiveItem, copy: Copy, name: str) -> Path:
     """Where a file belongs today, which is inside one of the agent's stores."""
-    stores, parts = reader.locations(held.home), PurePosixPath(name).parts
+    stores, parts = reader.locations(item.home), PurePosixPath(name).parts
     original = Path(copy.root, name)
     places = [(store, original) for store in stores if original.is_relative_to(store)]
     places += [
@@ -143,5 +154,45 @@ def _target(reader: Reader, held: Held, copy: Copy, name: str) -> Path:
             return target
     raise CannotRestore(
         f"{original} does not lie in a store of {agent_named(reader.agent).title} under "
-        f"{held.home.path}, or a link leads out of it; nothing was written"
+        f"{item.home.path}, or a link leads out of it; nothing was written"
     )
+
+
+def _restore_file(folder: str, member: Member, target: Path) -> bool:
+    """Write the file atomically, unless one exists. Raises CannotRestore or UnreadableStore."""
+    try:
+        make_folder(target.parent)
+        with tempfile.NamedTemporaryFile(dir=target.parent, prefix=".", suffix=".tmp") as draft:
+            _unpack(Path(folder, member.blob), member, draft.file)
+            _publish(draft.name, draft.file, target)
+    except FileExistsError:
+        return False
+    except (OSError, DataUnwritable) as error:
+        cause = error.__cause__ if isinstance(error, DataUnwritable) else error
+        reason = getattr(cause, "strerror", None) or cause
+        raise CannotRestore(f"cannot restore {target}: {reason}") from error
+    return True
+
+
+def _unpack(blob: Path, member: Member, draft: IO[bytes]) -> None:
+    digest = hashlib.sha256()
+    with open_blob(blob, member.size) as content:
+        for chunk in chunks_of(content, blob):
+            digest.update(chunk)
+            draft.write(chunk)
+    if digest.hexdigest() != member.sha256:
+        raise CannotRestore(f"{blob} is damaged: it does not hold what was archived")
+    draft.flush()
+    os.fsync(draft.fileno())
+
+
+def _publish(name: str, draft: IO[bytes], target: Path) -> None:
+    """Unlike a rename, a link fails if another process has made the file in the meantime."""
+    try:
+        os.link(name, target)
+    except OSError as error:
+        if error.errno not in _NO_HARD_LINKS:
+            raise
+        draft.seek(0)
+        with open(target, "xb") as file:
+            shutil.copyfileobj(draft, file)

@@ -1,4 +1,7 @@
-"""Which files make up a session's copy, and which of them have changed since the last one."""
+"""Which files make up a session's copy, and which of them have changed since the last one.
+
+The manifest has a time and size for each file, so that only the changed ones are read again.
+"""
 
 import os
 from pathlib import Path
@@ -8,7 +11,13 @@ import msgspec
 
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.session import Failure, Session
-from agent_session_context.readers.archived.manifest import Copy, Description, Member
+from agent_session_context.readers.archived.manifest import (
+    Copy,
+    DamagedManifest,
+    Description,
+    Member,
+    load_manifest,
+)
 from agent_session_context.readers.archived.overlay import describe_as_stored
 from agent_session_context.readers.contract import Archivable, Entry
 from agent_session_context.readers.registry import capability, reader_for
@@ -28,8 +37,8 @@ class Original(NamedTuple):
     session: Session
 
 
-class Source(NamedTuple):
-    """A file to keep. It is read at `path`, and `name` is its path within the copy."""
+class SourceFile(NamedTuple):
+    """A file to archive. It is read at `path`, and `name` is its path within the copy."""
 
     path: Path
     name: str
@@ -38,13 +47,13 @@ class Source(NamedTuple):
     """Whether it is a database, of which only the session's rows are taken."""
 
 
-class Sources(NamedTuple):
+class SessionFiles(NamedTuple):
     """All that goes into one copy. `main` is the name of the session's main file."""
 
     original: Original
     root: Path
     main: str
-    files: tuple[Source, ...]
+    files: tuple[SourceFile, ...]
     links: tuple[Path, ...]
     """The files that are left out because a link leads to them."""
 
@@ -64,7 +73,7 @@ def original_of(home: Home, entry: Entry, failures: list[Failure]) -> Original |
     return None
 
 
-def sources_of(original: Original) -> Sources:
+def sources_of(original: Original) -> SessionFiles:
     """The session's files as they are now. Raises SessionNotFound or UnreadableStore."""
     home, entry, session = original
     reader = reader_for(session.agent)
@@ -84,21 +93,34 @@ def sources_of(original: Original) -> Sources:
     for stored, path in paths.items():
         name = stored.relative_to(root).as_posix()
         if stored == entry.path and session.in_database:
-            files.append(Source(path, name, (entry.modified, entry.size), rows=True))
+            files.append(SourceFile(path, name, (entry.modified, entry.size), rows=True))
         elif stamp := database_stamp(path) if stored in databases else file_stamp(path):
-            files.append(Source(path, name, stamp, rows=stored in databases))
+            files.append(SourceFile(path, name, stamp, rows=stored in databases))
         elif stored == entry.path:
             raise SessionNotFound(f"{stored} is no longer there")
-    return Sources(original, root, files[0].name, tuple(files), tuple(links))
+    return SessionFiles(original, root, files[0].name, tuple(files), tuple(links))
 
 
-def latest_copy(sources: Sources, copies: tuple[Copy, ...]) -> Copy | None:
+def changed_files(sources: SessionFiles, folder: Path) -> list[SourceFile] | None:
+    """The files that must be read again. None if even the manifest is up to date."""
+    try:
+        manifest = load_manifest(folder)
+    except DamagedManifest:
+        manifest = None
+    last = latest_copy(sources, manifest.copies if manifest else ())
+    unchanged = unchanged_members(sources, last, str(folder))
+    changed = [source for source in sources.files if source.name not in unchanged]
+    is_described = last and (last.stamp, last.session) == (sources.stamp, sources.description)
+    return None if is_described and not changed else changed
+
+
+def latest_copy(sources: SessionFiles, copies: tuple[Copy, ...]) -> Copy | None:
     """The copy that was last made of this very file."""
     own = (copy for copy in copies if (copy.root, copy.path) == (str(sources.root), sources.main))
     return max(own, key=lambda copy: copy.number, default=None)
 
 
-def unchanged_members(sources: Sources, copy: Copy | None, folder: str) -> dict[str, Member]:
+def unchanged_members(sources: SessionFiles, copy: Copy | None, folder: str) -> dict[str, Member]:
     """By name, the files that have not changed since `copy`, and are still whole in `folder`."""
     known = {member.path: member for member in copy.files} if copy else {}
     return {
@@ -111,13 +133,13 @@ def unchanged_members(sources: Sources, copy: Copy | None, folder: str) -> dict[
 
 
 def _in_store(path: Path) -> Path:
-    """A session that has lost files is read through the archive, which thus carries them on."""
+    """A file's path in the store. One that is lost is read from the archive, and stays in it."""
     place = archived_place(path)
     return place.original if place else path
 
 
 def _is_linked(path: Path, main: Path, stores: list[Path]) -> bool:
-    """A store or a project's folder may be a link. One further in could lead to any file."""
+    """A store or a project's folder may be a link. A link below those could lead to any file."""
     trusted = {*main.parents, *stores}
     for step in (path, *path.parents):
         if step in trusted:

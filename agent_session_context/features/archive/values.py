@@ -106,5 +106,5 @@ class Removed:
 
 
 def failure_of(session: Session, error: Exception) -> Failure:
-    """The failure that stands for an error about one session."""
+    """The failure to report when a session could not be archived."""
     return Failure(session.agent, f"{session.uid} was not archived: {error}")

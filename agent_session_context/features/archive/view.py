@@ -60,7 +60,7 @@ def listing(found: ArchiveListing, page: Page) -> Iterator[str]:
 
 
 def expiring(found: Expiring, now: datetime, page: Page) -> Iterator[str]:
-    """The sessions that will go, and whether they are safe."""
+    """The sessions that will be deleted, and whether they are archived."""
     if not found.sessions:
         doubt = "is known to expire" if found.failures else "expires"
         yield f"No session {doubt} before {timestamp(found.until)}."
@@ -79,7 +79,7 @@ def expiring(found: Expiring, now: datetime, page: Page) -> Iterator[str]:
 
 
 def restored(done: Restored, page: Page) -> Iterator[str]:
-    """What came back, and how to take it up."""
+    """The restored files, and how to resume the session."""
     yield page.title(f"Restored {done.uid}")
     for path in done.files[-_MOST_NAMED:]:
         yield f"  {one_line(str(path))}"

@@ -6,14 +6,19 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 
 from agent_session_context.features.coord import claims, findings, news, presence, tasks
-from agent_session_context.features.coord.board import HOOK_WAIT, Board, connected, database_path
+from agent_session_context.features.coord.board import (
+    HOOK_WAIT,
+    Board,
+    WorkLocation,
+    connected,
+    database_path,
+)
 from agent_session_context.features.coord.identity import (
     identify,
     named_caller,
     own_caller,
     required,
 )
-from agent_session_context.features.coord.location import WorkLocation
 from agent_session_context.features.coord.peer_text import CAUTION
 from agent_session_context.features.coord.presence import Caller
 from agent_session_context.features.coord.roster import live_sessions
@@ -73,12 +78,12 @@ class Coordinator:
             return claims.claim(board, names, note, takeover=takeover)
 
     def release(self, names: Iterable[str] = ()) -> Claims:
-        """Give up the named claims, or all of the caller's."""
+        """Release the named claims, or all of the caller's."""
         with self._writing() as board:
             return claims.release(board, names)
 
     def list_findings(self, *, judged: bool) -> Findings:
-        """The open findings, gravest first; with `judged`, the others too."""
+        """The open findings, most severe first; with `judged`, the others too."""
         with reading(self._env, self._caller) as board:
             return findings.list_findings(board, judged=judged)
 
@@ -123,12 +128,12 @@ class Coordinator:
             return tasks.finish_task(board, task_id, note)
 
     def release_task(self, task_id: int) -> Tasks:
-        """Put a task back for another session."""
+        """Reopen a task for another session."""
         with self._writing() as board:
             return tasks.release_task(board, task_id)
 
     def pass_claims(self) -> Tasks:
-        """Turn the caller's claims into tasks, and put back the tasks that it holds."""
+        """Turn the caller's claims into tasks, and release the tasks that it holds."""
         with self._writing() as board:
             return tasks.pass_on(board)
 
@@ -147,7 +152,7 @@ def writing(
     with _suggesting_tool(tool), connected(env.variables, wait) as db:
         board = _board(db, env, caller)
         if caller:
-            with transaction(db):  # by itself, so that it stands though the request is refused
+            with transaction(db):  # separate, so that it is kept even if the request fails
                 presence.heartbeat(board, caller)
                 presence.prune(board)
         with transaction(db):
@@ -173,7 +178,7 @@ def reading(env: Environment, caller: Caller | None) -> Iterator[Board]:
 
 
 def take_status(env: Environment, caller: Caller | None) -> Status:
-    """The current project's status. Without its database, it still shows who is at work."""
+    """The current project's status. Without its database, it still shows the live sessions."""
     try:
         with reading(env, caller) as board:
             return _status(board, env)
@@ -183,9 +188,9 @@ def take_status(env: Environment, caller: Caller | None) -> Status:
 
 
 def pass_claims(env: Environment, uid: str) -> list[Task]:
-    """Open a task for each of the session's claims, in every project, and put back its tasks.
+    """Open a task for each of the session's claims, in every project, and release its tasks.
 
-    It is no heartbeat: whoever asks for a handoff is seldom the session itself.
+    It records no heartbeat: whoever asks for a handoff is seldom the session itself.
     Raises what `writing` raises.
     """
     passed: list[Task] = []
@@ -199,14 +204,14 @@ def pass_claims(env: Environment, uid: str) -> list[Task]:
 def unreported_news(env: Environment, uid: str | None) -> list[str]:
     """The session's news of claims, findings and tasks. Raises what `reading` raises."""
     with reading(env, _caller_named(uid)) as board:
-        return news.untold_lines(board, arrivals=False)
+        return news.unreported_lines(board, arrivals=False)
 
 
 def mark_reported(env: Environment, uid: str | None, lines: Collection[str]) -> None:
     """Record that the session was given these lines of news, if the board can be written now."""
     if lines and (caller := _caller_named(uid)):
         with suppress(DataUnwritable, DataBusy), writing(env, caller, wait=HOOK_WAIT) as board:
-            news.mark_told(board, lines)
+            news.mark_reported(board, lines)
 
 
 def _caller_named(uid: str | None) -> Caller | None:
@@ -237,10 +242,10 @@ def _board(db: sqlite3.Connection, env: Environment, caller: Caller | None) -> B
     return Board(db, WorkLocation(env.cwd, env.user_home), uid, env.now().timestamp())
 
 
-def _status(board: Board, env: Environment, *faults: str) -> Status:
+def _status(board: Board, env: Environment, *errors: str) -> Status:
     catalog = Catalog(env)
     sessions = live_sessions(board, catalog)
-    failures = dict.fromkeys([*faults, *(failure.message for failure in catalog.failures)])
+    failures = dict.fromkeys([*errors, *(failure.message for failure in catalog.failures)])
     return Status(
         project=mask(board.location.project),
         session_uid=board.uid or None,

@@ -1,4 +1,4 @@
-"""One project's rows in `coord.db`, as one session sees them at one moment."""
+"""The board: one project's rows in `coord.db`, as one session sees them at one moment."""
 
 import os
 import sqlite3
@@ -6,26 +6,49 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 
 from agent_session_context.features.coord import processes
-from agent_session_context.features.coord.location import WorkLocation, as_text, on_disk, storable
 from agent_session_context.features.coord.schema import FILE_NAME, STEPS, verify_database
 from agent_session_context.readers.folder_guard import check_data_path
 from agent_session_context.system.database import LOCK_WAIT, explained, open_database
 from agent_session_context.system.folders import data_folder
+from agent_session_context.system.git import checkout_of, is_within, repository_of
 
 HOOK_WAIT = 0.25
 """Seconds for which a hook waits for another writer, before it lets the agent carry on."""
 QUIET_LIMIT = 30 * 60
 """Seconds without activity after which a session counts as dead."""
 IDLE_LIMIT = 4 * 3600
-"""The same while its process runs, which may outlast the session."""
+"""The same limit while its process is running, since a process may outlast its session."""
 _WRITES_AFTER_END = 60  # seconds for which an agent may go on writing to a session that has ended
 _HAS_WORK = """SELECT 1 FROM findings WHERE project = :project
     UNION SELECT 1 FROM tasks WHERE project = :project
     UNION SELECT 1 FROM claims WHERE project = :project"""
 
 
+_UUID_RUN = 12
+
+
+class WorkLocation:
+    """The project and the worktree of an absolute `folder`. Outside git, both are that folder."""
+
+    __slots__ = ("folder", "in_git", "project", "worktree")
+
+    def __init__(self, folder: str | os.PathLike[str], home: str | os.PathLike[str]) -> None:
+        self.folder = os.path.realpath(folder)
+        self.project = repository_of(self.folder, home)
+        checkout = checkout_of(self.folder)
+        self.in_git = checkout not in (None, os.path.realpath(home))
+        self.worktree = checkout if checkout and self.in_git else self.folder
+
+    def relative(self, path: str) -> str | None:
+        """A path relative to the worktree, or None if it is outside."""
+        real = os.path.realpath(os.path.join(self.folder, path))
+        if not is_within(real, self.worktree):
+            return None
+        return storable(os.path.relpath(real, self.worktree).replace(os.sep, "/"))
+
+
 class Board:
-    """`uid` is the session that is looking, or "" if the caller is not a session."""
+    """`uid` is the calling session, or "" if the caller is not a session."""
 
     def __init__(
         self, db: sqlite3.Connection, location: WorkLocation, uid: str, now: float
@@ -38,7 +61,7 @@ class Board:
         self.worktree = storable(location.worktree)
         self._project = storable(location.project)
         # Work that an earlier release stored under a name with a secret in it stays there.
-        if self._project != (name := as_text(location.project)) and self.run(
+        if self._project != (name := _as_text(location.project)) and self.run(
             _HAS_WORK, project=name
         ):
             self._project = name
@@ -50,7 +73,7 @@ class Board:
         return self.db.execute(statement, known | values).fetchall()
 
     def is_live(self, uid: str) -> bool:
-        """Whether a session is taken to be at work, or waiting for its person."""
+        """Whether a session counts as running, be it at work or waiting for a prompt."""
         if uid == self.uid:
             return True
         rows = self.run("SELECT * FROM sessions WHERE uid = :uid", uid=uid)
@@ -65,13 +88,30 @@ class Board:
         return [row for row in rows if row["holder"] in live]
 
     def notify(self, uid: str, text: str) -> None:
-        """Leave a line for another session's next prompt."""
+        """Queue a line for another session's next prompt."""
         self.run(
             "INSERT INTO notices (project, uid, text) SELECT :project, uid, :text "
             "FROM sessions WHERE uid = :uid AND uid != :me",
             uid=uid,
             text=text,
         )
+
+
+def database_path(variables: Mapping[str, str]) -> str:
+    """Where `coord.db` is kept."""
+    return os.path.join(data_folder(variables), FILE_NAME)
+
+
+@contextmanager
+def connected(
+    variables: Mapping[str, str], wait: float = LOCK_WAIT
+) -> Iterator[sqlite3.Connection]:
+    """The database, open for writing. Raises what `open_database` raises, from the block too."""
+    path = database_path(variables)
+    check_data_path(path, variables)
+    with explained(path, verify_database), closing(open_database(path, STEPS, wait=wait)) as db:
+        db.execute("PRAGMA synchronous = NORMAL")  # a heartbeat is not worth a wait for the disk
+        yield db
 
 
 def last_active(session: sqlite3.Row) -> float:
@@ -90,18 +130,31 @@ def is_live(session: sqlite3.Row, active_at: float, now: float) -> bool:
     return running is not False and now - active_at < (IDLE_LIMIT if running else QUIET_LIMIT)
 
 
-def database_path(variables: Mapping[str, str]) -> str:
-    """Where `coord.db` is kept."""
-    return os.path.join(data_folder(variables), FILE_NAME)
+def storable(path: str) -> str:
+    """A path with its secrets masked, in a form that SQLite accepts."""
+    if _has_only_plain_words(path):  # loading the masker would slow the hook before every edit
+        return _as_text(path)
+    from agent_session_context.text.masking import mask_path
+
+    return _as_text(mask_path(path))
 
 
-@contextmanager
-def connected(
-    variables: Mapping[str, str], wait: float = LOCK_WAIT
-) -> Iterator[sqlite3.Connection]:
-    """The database, open for writing. Raises what `open_database` raises, from the block too."""
-    path = database_path(variables)
-    check_data_path(path, variables)
-    with explained(path, verify_database), closing(open_database(path, STEPS, wait=wait)) as db:
-        db.execute("PRAGMA synchronous = NORMAL")  # a heartbeat is not worth a wait for the disk
-        yield db
+def on_disk(stored: str) -> str:
+    """The path that `storable` was given, if it is still there."""
+    if "[" not in stored:
+        return stored
+    from agent_session_context.text.masking import unmask_path
+
+    return unmask_path(stored)
+
+
+def _as_text(path: str) -> str:
+    """A path that SQLite accepts, though its name on disk may not be UTF-8."""
+    return path.encode(errors="backslashreplace").decode()
+
+
+def _has_only_plain_words(path: str) -> bool:
+    """Whether it has only words, and runs of digits and letters no longer than a UUID's."""
+    runs = "".join(c if c.isalnum() else " " for c in path).split()
+    is_plain = (len(run) <= _UUID_RUN or (run.isalpha() and run[1:].islower()) for run in runs)
+    return "=" not in path and all(is_plain)

@@ -1,18 +1,25 @@
-"""Claims on a name, path or glob. The board's transaction is what lets only one session win."""
+"""Claims on a name, path or glob. The board's transaction ensures that only one session wins."""
 
 import os
+import posixpath
 from collections.abc import Iterable, Iterator
 from sqlite3 import Row
 
-from agent_session_context.features.coord.board import Board
-from agent_session_context.features.coord.peer_text import quoted, span
-from agent_session_context.features.coord.validation import checked_note, claim_name
+from agent_session_context.features.coord.board import Board, WorkLocation
+from agent_session_context.features.coord.peer_text import (
+    LONGEST_NAME,
+    checked_note,
+    checked_text,
+    peer_text,
+    quoted,
+    short_duration,
+)
 from agent_session_context.features.coord.values import (
     AlreadyHeld,
     Claim,
     Claims,
     CoordinationError,
-    moment,
+    stored_time,
 )
 from agent_session_context.text.globs import overlap
 
@@ -31,8 +38,8 @@ def claim(
     wanted, note = _normalized(board, names), checked_note(note)
     if not wanted:
         raise CoordinationError("nothing to claim; give a name, a path or a glob")
-    standing = {held.name: held for held in active_claims(board)}
-    peers = [held for held in standing.values() if held.holder != board.uid]
+    active = {held.name: held for held in active_claims(board)}
+    peers = [held for held in active.values() if held.holder != board.uid]
     contested = [held for held in peers if held.name in wanted]
     if contested and not takeover:
         holders = "; ".join(_described(board, held) for held in contested)
@@ -46,12 +53,12 @@ def claim(
         board.notify(held.holder, f"{board.uid} took over your claim on {held.name}{reason}")
         warnings.append(f"{held.name} was taken over from {held.holder}, who will be told")
     warnings += _overlaps(board, wanted, [held for held in peers if held not in contested])
-    made = tuple(_store(board, name, note, standing.get(name)) for name in wanted)
+    made = tuple(_store(board, name, note, active.get(name)) for name in wanted)
     return Claims(made, tuple(warnings))
 
 
 def release(board: Board, names: Iterable[str] = ()) -> Claims:
-    """Give up the named claims, or all of the session's. Raises AlreadyHeld for a peer's."""
+    """Release the named claims, or all of the session's. Raises AlreadyHeld for a peer's."""
     wanted = _normalized(board, names)
     for held in active_claims(board):
         if held.name in wanted and held.holder != board.uid:
@@ -65,7 +72,7 @@ def release(board: Board, names: Iterable[str] = ()) -> Claims:
 
 
 def _normalized(board: Board, names: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(claim_name(name, board.location) for name in names))
+    return list(dict.fromkeys(_claim_name(name, board.location) for name in names))
 
 
 def _store(board: Board, name: str, note: str | None, before: Claim | None) -> Claim:
@@ -81,21 +88,38 @@ def _store(board: Board, name: str, note: str | None, before: Claim | None) -> C
 
 
 def _overlaps(board: Board, names: list[str], peers: list[Claim]) -> Iterator[str]:
-    def reach(name: str) -> str:
+    def as_glob(name: str) -> str:
         return f"{name}/**" if os.path.isdir(os.path.join(board.location.worktree, name)) else name
 
     for name in names:
         for held in peers:
-            if overlap(reach(name), reach(held.name)):
+            if overlap(as_glob(name), as_glob(held.name)):
                 yield f"{name} overlaps {held.name}, which is claimed by {held.holder}"
 
 
 def _described(board: Board, held: Claim) -> str:
-    left = span(held.expires_at.timestamp() - board.now)
+    left = short_duration(held.expires_at.timestamp() - board.now)
     note = f", {quoted(held.note)}" if held.note else ""
     return f"{held.name} is claimed by {held.holder} ({left} left{note})"
 
 
 def _as_claim(row: Row) -> Claim:
-    times = moment(row["claimed_at"]), moment(row["expires_at"])
+    times = stored_time(row["claimed_at"]), stored_time(row["expires_at"])
     return Claim(row["name"], row["holder"], row["note"], *times)
+
+
+def _claim_name(given: str, location: WorkLocation) -> str:
+    """The normal form of a name, path or glob.
+
+    A path starts at the project's root, unless it is absolute or begins with `./`, `../` or `~/`.
+    """
+    name = given.strip().replace(os.sep, "/")
+    if os.path.isabs(name) or name.partition("/")[0] in (".", "..", "~"):
+        name = location.relative(os.path.expanduser(name)) or ".."
+    name = checked_text(name and posixpath.normpath(name), "a claim's name", LONGEST_NAME)
+    if name.partition("/")[0] == "..":
+        raise CoordinationError(
+            f"{peer_text(given)} is outside the project {location.worktree}; "
+            "claim it from its own project"
+        )
+    return "**" if name == "." else name

@@ -7,9 +7,12 @@ from sqlite3 import Row
 from typing import get_args
 
 from agent_session_context.features.coord.board import Board
-from agent_session_context.features.coord.identity import agent_of
-from agent_session_context.features.coord.peer_text import quoted
-from agent_session_context.features.coord.validation import LONGEST_NAME, checked_note, checked_text
+from agent_session_context.features.coord.peer_text import (
+    LONGEST_NAME,
+    checked_note,
+    checked_text,
+    quoted,
+)
 from agent_session_context.features.coord.values import (
     AlreadyHeld,
     CoordinationError,
@@ -17,7 +20,7 @@ from agent_session_context.features.coord.values import (
     Findings,
     FindingState,
     Severity,
-    moment,
+    stored_time,
 )
 from agent_session_context.model.references import SourceRef
 from agent_session_context.system.environment import Environment
@@ -53,7 +56,7 @@ def add_finding(
 
 
 def review_finding(board: Board, finding_id: int) -> Findings:
-    """Say that the session is checking a finding. Raises AlreadyHeld or CoordinationError."""
+    """Mark a finding as in this session's review. Raises AlreadyHeld or CoordinationError."""
     finding = _to_judge(board, finding_id)
     if finding.reviewer not in (None, board.uid):
         raise AlreadyHeld(f"finding {finding_id} is being reviewed by {finding.reviewer}")
@@ -81,7 +84,9 @@ def confirm_finding(
 
 
 def _remember(finding: Finding, project: str, env: Environment) -> str:
-    """A fact of agent origin, which cites those references that point into a session."""
+    """Store the finding as an agent's fact, citing those references that point into a session."""
+    # The hook loads this module at every prompt, and needs none of these.
+    from agent_session_context.features.coord.identity import agent_of
     from agent_session_context.features.memory.api import open_memory
     from agent_session_context.features.memory.values import Actor
 
@@ -131,16 +136,16 @@ def _store(board: Board, finding: Finding) -> Finding:
 
 
 def _as_finding(board: Board, row: Row) -> Finding:
-    returned = row["state"] == "reviewing" and not board.is_live(row["reviewer"])
+    is_abandoned = row["state"] == "reviewing" and not board.is_live(row["reviewer"])
     return Finding(
         id=row["id"],
         text=row["text"],
         severity=row["severity"],
         references=tuple(json.loads(row["refs"])),
-        state="open" if returned else row["state"],
+        state="open" if is_abandoned else row["state"],
         author=row["author"],
-        reviewer=None if returned else row["reviewer"],
+        reviewer=None if is_abandoned else row["reviewer"],
         note=row["note"],
         fact_id=row["fact_id"],
-        created_at=moment(row["created_at"]),
+        created_at=stored_time(row["created_at"]),
     )

@@ -10,8 +10,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
 from agent_session_context.features.coord import presence, processes
-from agent_session_context.features.coord.board import HOOK_WAIT, Board, connected, database_path
-from agent_session_context.features.coord.location import WorkLocation
+from agent_session_context.features.coord.board import (
+    HOOK_WAIT,
+    Board,
+    WorkLocation,
+    connected,
+    database_path,
+)
 from agent_session_context.features.coord.peer_text import observations, peer_text
 from agent_session_context.system.database import database_exists, transaction
 from agent_session_context.system.folders import user_home

@@ -1,4 +1,4 @@
-"""Which session is calling. It is never taken to be the newest, which may be a peer."""
+"""Identifies the calling session. It is never assumed to be the newest, which may be a peer."""
 
 from agent_session_context.features.coord import processes
 from agent_session_context.features.coord.peer_text import peer_text
@@ -28,14 +28,14 @@ def identify(env: Environment, given: str | None) -> Caller | None:
 
 
 def required(caller: Caller | None) -> Caller:
-    """The caller, for a command that cannot do without one. Raises CurrentSessionUnavailable."""
+    """The caller, for a command that needs one. Raises CurrentSessionUnavailable."""
     if caller is None:
         raise CurrentSessionUnavailable(f"no variable says which session this is; {_ADVICE}")
     return caller
 
 
 def own_caller(env: Environment, uid: str) -> Caller:
-    """The session whose agent started us, which lets its process be found."""
+    """The session whose agent started this process, with that agent's process if it is found."""
     agent = agent_of(_checked(uid)) or ""
     variable = agent_named(agent).process_variable if is_agent(agent) else None
     pid = env.variable(variable) if variable else None

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from sqlite3 import Row
 
 from agent_session_context.features.coord import processes
-from agent_session_context.features.coord.board import Board
-from agent_session_context.features.coord.location import storable
-from agent_session_context.features.coord.peer_text import LONGEST_LINE, ago, quoted, span
+from agent_session_context.features.coord.board import Board, storable
+from agent_session_context.features.coord.peer_text import LONGEST_LINE, ago, quoted, short_duration
 from agent_session_context.text.globs import covers
 from agent_session_context.text.lengths import bounded
 
@@ -30,7 +29,7 @@ class Caller:
 
 
 def is_uid(text: str) -> bool:
-    """Whether text can name a session. Other sessions are shown it as it is."""
+    """Whether text is a valid uid. It is shown to other sessions unescaped."""
     is_plain = all(character.isalnum() or character in _UID_MARKS for character in text)
     return is_plain and 0 < len(text) <= _LONGEST_UID and not text.endswith(":")
 
@@ -53,7 +52,7 @@ def heartbeat(board: Board, caller: Caller) -> None:
 
 
 def note_prompt(board: Board, prompt: str) -> None:
-    """Keep what the session was last asked, which must already be masked."""
+    """Store the session's last prompt, which must already be masked."""
     board.run("UPDATE sessions SET prompt = :prompt WHERE uid = :me", prompt=prompt)
 
 
@@ -63,7 +62,7 @@ def end(board: Board) -> None:
 
 
 def prune(board: Board) -> None:
-    """Drop sessions that have not been heard from for a week, and the rows that refer to them."""
+    """Delete sessions with no heartbeat for a week, and the rows that refer to them."""
     board.run("DELETE FROM sessions WHERE seen_at < :now - :kept", kept=_KEPT_FOR)
     board.run("DELETE FROM edits WHERE edited_at < :now - :kept", kept=_KEPT_FOR)
 
@@ -105,7 +104,7 @@ def _peer_claims(board: Board) -> list[Row]:
 def _claimed(board: Board, path: str, claim: Row) -> str:
     under = "" if claim["name"] == path else f" as {claim['name']}"
     note = f": {quoted(claim['note'])}" if claim["note"] else ""
-    left = span(claim["expires_at"] - board.now)
+    left = short_duration(claim["expires_at"] - board.now)
     return (
         f"{bounded(path, LONGEST_LINE)} is claimed by {claim['holder']}{under} ({left} left){note}"
     )

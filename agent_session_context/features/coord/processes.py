@@ -1,7 +1,7 @@
-"""An agent's process, known by its id and start time. It needs Linux's `/proc`.
+"""Tells whether an agent's process is still running. It needs Linux's `/proc`.
 
-A process id means something only within one boot and one PID namespace, so both are part of the
-stamp. From anywhere else, such as a sandbox, the process is not dead but unknown.
+A process is identified by a stamp: its id and start time, with the boot and PID namespace in which
+those have meaning. From any other namespace, such as a sandbox's, it is unknown and not dead.
 """
 
 import os
@@ -13,7 +13,7 @@ _STATE, _PARENT, _STARTED = 0, 1, 19
 
 
 def stamp(pid: int) -> str | None:
-    """What tells this process from every other, or None if it cannot be seen."""
+    """A text that identifies this process uniquely, or None if it cannot be seen."""
     try:
         return f"{_scope()} {pid} {_status(pid)[1][_STARTED]}"
     except OSError:

@@ -1,4 +1,4 @@
-"""Who is live in a project: those that have called us, and those whose transcripts are growing."""
+"""A project's live sessions: those with a heartbeat, and those whose transcripts are growing."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -6,15 +6,26 @@ from sqlite3 import Row
 
 from agent_session_context.capture import Capture
 from agent_session_context.extract.steps import Steps
-from agent_session_context.features.coord.board import QUIET_LIMIT, Board, is_live, last_active
+from agent_session_context.features.coord.board import (
+    QUIET_LIMIT,
+    Board,
+    WorkLocation,
+    is_live,
+    last_active,
+    on_disk,
+)
 from agent_session_context.features.coord.identity import agent_of, entries_of
-from agent_session_context.features.coord.location import WorkLocation, on_disk
 from agent_session_context.features.coord.peer_text import peer_text
 from agent_session_context.features.coord.presence import RECENT
-from agent_session_context.features.coord.values import LiveSession, moment
-from agent_session_context.model.errors import SessionNotFound, UnreadableStore
-from agent_session_context.model.session import Failure, Session
-from agent_session_context.sessions.catalog import Catalog, by_uid, is_main, last_activity
+from agent_session_context.features.coord.values import LiveSession, stored_time
+from agent_session_context.model.session import Session
+from agent_session_context.sessions.catalog import (
+    Catalog,
+    by_uid,
+    is_main,
+    last_activity,
+    noting_failure,
+)
 from agent_session_context.sessions.project import ran_in
 from agent_session_context.system.git import branch_of
 from agent_session_context.text import marker
@@ -37,7 +48,7 @@ class _Peer:
 def live_sessions(board: Board, catalog: Catalog) -> tuple[LiveSession, ...]:
     """The live sessions, most recently active first. Failures gather in the catalog."""
     growing = {session.uid: session for session in _growing(board, catalog)}
-    peers = {peer.uid: peer for peer in _announced(board, catalog)}
+    peers = {peer.uid: peer for peer in _with_heartbeat(board, catalog)}
     for uid, session in growing.items():
         active_at = last_activity(session).timestamp()
         known = board.run("SELECT * FROM sessions WHERE uid = :uid", uid=uid)
@@ -47,12 +58,13 @@ def live_sessions(board: Board, catalog: Catalog) -> tuple[LiveSession, ...]:
     for peer in peers.values():
         # Only the hook stores a prompt, so without one there is no record of edits either.
         if peer.prompt is None and (found := growing.get(peer.uid) or _recorded(peer, catalog)):
-            _read_transcript(peer, found, board.now, catalog)
+            with noting_failure(found.agent, catalog.failures):
+                _read_transcript(peer, found, board.now)
     ordered = sorted(peers.values(), key=lambda peer: (-peer.active_at, peer.uid))
     return tuple(map(_as_live_session, ordered))
 
 
-def _announced(board: Board, catalog: Catalog) -> Iterator[_Peer]:
+def _with_heartbeat(board: Board, catalog: Catalog) -> Iterator[_Peer]:
     query = (
         "SELECT sessions.*, worktree FROM visits JOIN sessions USING (uid) WHERE project = :project"
     )
@@ -82,7 +94,7 @@ def _growing(board: Board, catalog: Catalog) -> list[Session]:
             return ran_in(session, {here.project, here.worktree, here.folder})
         return WorkLocation(session.project_path, catalog.env.user_home).project == here.project
 
-    since = moment(board.now - QUIET_LIMIT)
+    since = stored_time(board.now - QUIET_LIMIT)
     return catalog.newest(None, lambda session: is_main(session) and ran_here(session), since=since)
 
 
@@ -91,16 +103,10 @@ def _recorded(peer: _Peer, catalog: Catalog) -> Session | None:
     return found[0].open(catalog.failures) if found else None
 
 
-def _read_transcript(peer: _Peer, session: Session, now: float, catalog: Catalog) -> None:
-    try:
-        steps = Steps(Capture(session)).drain()
-    except SessionNotFound:
-        return
-    except UnreadableStore as error:
-        catalog.failures.append(Failure(session.agent, str(error)))
-        return
-    said = [prompt.text for prompt in steps.prompts() if not prompt.undone]
-    peer.prompt = (peer_text(marker.strip(said[-1])) or None) if said else None
+def _read_transcript(peer: _Peer, session: Session, now: float) -> None:
+    steps = Steps(Capture(session)).drain()
+    prompts = [prompt.text for prompt in steps.prompts() if not prompt.undone]
+    peer.prompt = (peer_text(marker.strip(prompts[-1])) or None) if prompts else None
     peer.recorded_branch = steps.branch
     for call in steps.calls:
         at = call.started_at.timestamp() if call.started_at else 0.0
@@ -115,7 +121,7 @@ def _as_live_session(peer: _Peer) -> LiveSession:
         uid=peer.uid,
         agent=agent_of(peer.uid),
         branch=peer_text(branch) if branch else None,
-        active_at=moment(peer.active_at),
+        active_at=stored_time(peer.active_at),
         last_prompt=peer.prompt,
         files=tuple(map(peer_text, files[:MOST_FILES])),
     )

@@ -1,6 +1,6 @@
 """The tables of `coord.db`. Times are epoch seconds, and all text is stored already masked.
 
-Nothing is deleted when a session dies: whether a claim or a task still stands is worked out from
+Nothing is deleted when a session dies: whether a claim or a task is still held is worked out from
 its holder's row, so a reader that cannot write sees the same as one that can.
 """
 

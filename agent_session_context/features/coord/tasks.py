@@ -5,14 +5,18 @@ from sqlite3 import Row
 
 from agent_session_context.features.coord import claims
 from agent_session_context.features.coord.board import Board
-from agent_session_context.features.coord.peer_text import quoted
-from agent_session_context.features.coord.validation import LONGEST_TEXT, checked_note, checked_text
+from agent_session_context.features.coord.peer_text import (
+    LONGEST_TEXT,
+    checked_note,
+    checked_text,
+    quoted,
+)
 from agent_session_context.features.coord.values import (
     AlreadyHeld,
     CoordinationError,
     Task,
     Tasks,
-    moment,
+    stored_time,
 )
 from agent_session_context.text.lengths import bounded
 
@@ -56,14 +60,14 @@ def finish_task(board: Board, task_id: int, note: str | None = None) -> Tasks:
 
 
 def release_task(board: Board, task_id: int) -> Tasks:
-    """Put a task back for another session. Raises AlreadyHeld or CoordinationError."""
+    """Reopen a task for another session. Raises AlreadyHeld or CoordinationError."""
     task = _available(board, task_id)
     _drop_claim(board, task)
     return _store(board, replace(task, state="open", holder=None))
 
 
 def pass_on(board: Board) -> Tasks:
-    """Turn the session's claims into open tasks, and put back those that it has taken.
+    """Turn the session's claims into open tasks, and release those that it has taken.
 
     Expired claims count too: a handoff mostly comes after its session has stopped.
     """
@@ -129,14 +133,14 @@ def _store(board: Board, task: Task) -> Tasks:
 
 
 def _as_task(board: Board, row: Row) -> Task:
-    returned = row["state"] == "taken" and not board.is_live(row["holder"])
+    is_abandoned = row["state"] == "taken" and not board.is_live(row["holder"])
     return Task(
         id=row["id"],
         text=row["text"],
-        state="open" if returned else row["state"],
+        state="open" if is_abandoned else row["state"],
         author=row["author"],
-        holder=None if returned else row["holder"],
+        holder=None if is_abandoned else row["holder"],
         claim=row["claim"],
         note=row["note"],
-        created_at=moment(row["created_at"]),
+        created_at=stored_time(row["created_at"]),
     )

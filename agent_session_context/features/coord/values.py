@@ -118,6 +118,6 @@ class Tasks:
     warnings: tuple[str, ...] = ()
 
 
-def moment(seconds: float) -> datetime:
+def stored_time(seconds: float) -> datetime:
     """A stored time, to the second."""
     return datetime.fromtimestamp(int(seconds), UTC)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
-from agent_session_context.features.coord.peer_text import CAUTION, ago, span
+from agent_session_context.features.coord.peer_text import CAUTION, ago, short_duration
 from agent_session_context.features.coord.values import Claim, Finding, LiveSession, Status, Task
 from agent_session_context.render.page import Page, Style, clip
 from agent_session_context.text.escaping import one_line
@@ -18,8 +18,8 @@ _LONGEST_PLAIN_ID = 20
 _SEVERITY_STYLES: dict[str, Style] = {"critical": "red", "high": "red", "medium": "yellow"}
 
 
-class View:
-    """Lays out one command's result. A long uid is cut where no `known` one begins the same."""
+class CoordView:
+    """Lays out one command's result. A long uid is shortened as far as the `known` ones allow."""
 
     def __init__(self, page: Page, now: datetime, known: Iterable[str | None] = ()) -> None:
         self._page = page
@@ -64,9 +64,9 @@ class View:
             yield self._head(finding.id, f"{severity}  {state}", finding.author)
             yield from self._body(finding.text, whole)
             if whole:
-                yield from self._aside("see", ", ".join(finding.references))
-                yield from self._aside("note:", finding.note)
-                yield from self._aside("remembered as fact", finding.fact_id)
+                yield from self._detail("see", ", ".join(finding.references))
+                yield from self._detail("note:", finding.note)
+                yield from self._detail("remembered as fact", finding.fact_id)
 
     def tasks(self, tasks: Sequence[Task], *, whole: bool = True) -> Iterator[str]:
         """Each task with its state. Unless `whole`, its text is one line."""
@@ -74,8 +74,8 @@ class View:
             yield self._head(task.id, self._state(task.state, task.holder), task.author)
             yield from self._body(task.text, whole)
             if whole:
-                yield from self._aside("comes with a claim on", task.claim)
-                yield from self._aside("note:", task.note)
+                yield from self._detail("comes with a claim on", task.claim)
+                yield from self._detail("note:", task.note)
 
     def _session(self, session: LiveSession, status: Status) -> Iterator[str]:
         page, room = self._page, self._page.width - _LABEL_INDENT
@@ -99,7 +99,7 @@ class View:
         )
 
     def _left(self, claim: Claim) -> str:
-        return span((claim.expires_at - self._now).total_seconds())
+        return short_duration((claim.expires_at - self._now).total_seconds())
 
     def _state(self, state: str, holder: str | None) -> str:
         return one_line(f"{state} by {self._name(holder)}" if holder else state)
@@ -111,7 +111,7 @@ class View:
     def _body(self, text: str, whole: bool) -> list[str]:
         return self._page.wrap(text if whole else clip(text, self._page.width - _INDENT), _INDENT)
 
-    def _aside(self, label: str, text: str | None) -> list[str]:
+    def _detail(self, label: str, text: str | None) -> list[str]:
         return self._page.wrap(f"{label} {text}", _INDENT, "dim") if text else []
 
     def _name(self, uid: str) -> str:
