@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from agent_session_context import open_memory
+from agent_session_context.features.memory.learning import learner
 from tests.memory.remembering import learned, session, store_file
 from tests.support.sessions import PROJECT
 
@@ -66,3 +67,26 @@ def test_a_prompt_that_is_typed_like_a_plan_keeps_its_rule(home):
     learned()
     typed.path.unlink()
     assert PLANNED in learned()
+
+
+def test_such_a_rule_outlives_a_later_version_of_the_learning_rules(home, monkeypatch):
+    typed = session(home, 1)
+    typed.prompt(f"Implement the following plan:\n\n{PLANNED}")
+    with monkeypatch.context() as earlier:
+        earlier.setattr(learner, "STAMP_PREFIX", "2:")
+        learned()
+    typed.path.unlink()
+    assert PLANNED in learned()
+
+
+@pytest.mark.parametrize("bookmark", ["[1, 2]", "[900, 1, 2, 3]", '{"message": 1}', "nonsense"])
+@pytest.mark.parametrize("seconds", [None, 600])
+def test_an_unknown_stamp_or_bookmark_reads_as_changed(claude_session, bookmark, seconds):
+    claude_session.prompt(TYPED[0])
+    with open_memory(PROJECT) as memory:
+        memory.learn()
+        with memory.database.writer() as connection:
+            statement = "UPDATE sessions SET stamp = stamp || '?', bookmark = ?"
+            connection.execute(statement, (bookmark,))
+        report = memory.learn(seconds=seconds)
+    assert (report.sessions, report.evidence_added, report.failures) == (1, 0, ())

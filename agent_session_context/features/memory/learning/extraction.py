@@ -19,6 +19,7 @@ from agent_session_context.features.memory.learning.findings import (
 from agent_session_context.features.memory.learning.from_commands import (
     ActionLog,
     ProjectPaths,
+    event_keys,
     fixes,
     working_commands,
 )
@@ -243,6 +244,7 @@ class _SessionExtractor:
             undone,
             self._dialogue.narration,
             self._typed,
+            set() if read.is_resumed or read.is_cut_short else event_keys(actions),
             read.bookmark(),
             read.is_cut_short,
             is_damaged=read.capture.partial,

@@ -89,6 +89,8 @@ class SessionFindings:
     """The replies that a call followed in the same turn."""
     typed: dict[int, TypedParts] = field(default_factory=dict)
     """By index, what the person typed in each message that is not the model's."""
+    judged: set[str] = field(default_factory=set)
+    """The event keys of the commands and their results. Empty unless all the session was read."""
     bookmark: Bookmark | None = None
     is_cut_short: bool = False
     is_taken_back: bool = False

@@ -157,6 +157,12 @@ def fixes(actions: Sequence[Action], paths: ProjectPaths) -> Iterator[Occurrence
                 yield from _fix(actions[start], actions[start + 1 : place], action, paths)
 
 
+def event_keys(actions: Sequence[Action]) -> set[str]:
+    """The event keys of the commands' calls and results, which is all that a fix can start at."""
+    cited = (c for a in actions if a.command for c in (a.cited_call, a.cited_result) if c)
+    return {citation.event for citation in cited}
+
+
 def package_changes(command: str) -> Iterator[tuple[str, str]]:
     """Each package that a command names, with `installed` or `removed`."""
     if not _PACKAGE_VERBS.search(command):

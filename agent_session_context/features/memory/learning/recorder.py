@@ -49,7 +49,7 @@ class Recorder:
             progress = (stamp, job.deadline is None, found.bookmark)
             row = SessionRow(session.uid, root, session.agent, project, *progress)
             self._withdraw_refuted(found)
-            self.cite(session, root, project, found.occurrences)
+            self.cite(session, root, project, self._reconcile_observed(found, project))
             self._update_timeline(self._sessions.save(row), project, found)
 
     def cite(
@@ -105,8 +105,32 @@ class Recorder:
         still_found = {occurrence.start.event for occurrence in found.occurrences}
         for fact, event in refuted:
             if event not in still_found:
-                self._writer.withdraw(fact, event, uid)
-                self.withdrawn += 1
+                self._withdraw(fact, event, uid)
+
+    def _reconcile_observed(self, found: SessionFindings, project: str) -> list[Occurrence]:
+        """Withdraw the fixes and commands that the session no longer shows, and return what is new.
+
+        They are compared by the calls that they cite and not by their wording, which changes
+        between releases, so a fact that is still true keeps its id and its verdicts.
+        """
+        uid = found.session.uid
+        shown = set(map(_cited_calls, found.occurrences))
+        rows = self._writer.evidence_from(uid)
+        last_rows = {
+            (row["fact"], row["event"]): row for row in rows if row["origin"] == "observed"
+        }
+        stored = set()
+        for (fact, event), row in last_rows.items():
+            calls = (row["kind"], event, row["digest"])
+            if event in found.judged and calls not in shown:
+                self._withdraw(fact, event, uid)
+            elif row["project"] in (project, GLOBAL):
+                stored.add(calls)
+        return [new for new in found.occurrences if _cited_calls(new) not in stored]
+
+    def _withdraw(self, fact: int, event: str, session_uid: str) -> None:
+        self._writer.withdraw(fact, event, session_uid)
+        self.withdrawn += 1
 
     def _update_timeline(self, session: int, project: str, found: SessionFindings) -> None:
         if found.is_taken_back:
@@ -124,6 +148,11 @@ class Recorder:
 def root_of(session: Session) -> str:
     """The uid of the session, or for a subagent, of its parent."""
     return (session.subagent and session.parent_uid) or session.uid
+
+
+def _cited_calls(found: Occurrence) -> tuple[str, str, str]:
+    """Its kind, and the first and last parts that it cites: for a fix, the failure and the pass."""
+    return found.kind, found.start.event, found.quotes[-1].citation.digest
 
 
 def _is_before(at: float | None, cutoff: float | None) -> bool:

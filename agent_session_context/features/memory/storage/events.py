@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from agent_session_context.features.memory.storage.fact_writer import FactWriter
@@ -34,8 +34,9 @@ class EventWriter:
         self._execute = writer.connection.execute
         self._entities: dict[tuple[str, str, str], int | None] = {}
 
-    def add(self, session: int, project: str, rows: Iterable[TimelineRow]) -> None:
+    def add(self, session: int, project: str, rows: Sequence[TimelineRow]) -> None:
         """Add or update events, except those that were forgotten or whose entity was."""
+        self._remove_outdated_errors(session, rows)
         values = [
             (session, row.message, row.part, entity, row.at, row.status, row.event)
             for row in rows
@@ -49,6 +50,18 @@ class EventWriter:
         statement = """DELETE FROM events WHERE session = ?
             AND (? OR message IN (SELECT value FROM json_each(?)))"""
         self._execute(statement, (session, messages is None, json.dumps(list(messages or ()))))
+
+    def _remove_outdated_errors(self, session: int, rows: Iterable[TimelineRow]) -> None:
+        """A call's stored error goes if the call now has another, or turns out not to fail."""
+        calls = {
+            row.event
+            for row in rows
+            if row.kind == "error" or (row.kind == "command" and row.status != "error")
+        }
+        statement = """DELETE FROM events WHERE session = ?
+            AND event IN (SELECT value FROM json_each(?))
+            AND (SELECT kind FROM entities WHERE number = entity) = 'error'"""
+        self._execute(statement, (session, json.dumps(list(calls))))
 
     def _entity(self, name: tuple[str, str, str]) -> int | None:
         if name not in self._entities:

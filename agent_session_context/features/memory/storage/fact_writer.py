@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, get_args
 from agent_session_context.features.memory.storage.schema import (
     GLOBAL,
     HIDDEN,
-    STAMP_PREFIX,
     key_of,
 )
 from agent_session_context.features.memory.values import Kind, Origin, Verb
@@ -165,11 +164,14 @@ class FactWriter:
         self.touched.add(fact)
 
     def withdraw_by_first_prompt(self, opening: str) -> int:
-        """Delete what the first release stored from first prompts that start so, and count it."""
+        """Delete and count the evidence from first prompts that start with `opening`.
+
+        It concerns only sessions last read by the first release, whose stamps have no prefix.
+        """
         statement = """DELETE FROM evidence WHERE origin = 'user' AND instr(context, ?) = 1
-            AND session NOT IN (SELECT uid FROM sessions WHERE stamp IS NULL OR instr(stamp, ?) = 1)
+            AND session NOT IN (SELECT uid FROM sessions WHERE stamp IS NULL OR stamp GLOB '?:*')
             RETURNING fact"""
-        facts = [row[0] for row in self._execute(statement, (f"\n{opening}", STAMP_PREFIX))]
+        facts = [row[0] for row in self._execute(statement, (f"\n{opening}",))]
         self.touched.update(facts)
         return len(facts)
 

@@ -11,7 +11,7 @@ GLOBAL = ""
 """In place of a project, for a fact that holds in all of them."""
 HIDDEN = "hidden"
 """The stored state of a fact that lacks evidence, such as a command seen in one session."""
-STAMP_PREFIX = "2:"
+STAMP_PREFIX = "3:"
 """The version of the learning rules. Raise it after a bug fix, to have every session read again."""
 
 _VERSION_1 = (

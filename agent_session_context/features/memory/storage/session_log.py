@@ -4,6 +4,7 @@ import json
 import sqlite3
 from typing import NamedTuple
 
+from agent_session_context.features.memory.storage.schema import STAMP_PREFIX
 from agent_session_context.sessions.changes import Bookmark
 
 
@@ -26,11 +27,13 @@ class SessionLog:
         self._execute = connection.execute
 
     def get(self, uid: str) -> SessionRow | None:
-        """The row of a session that has been learned from."""
+        """The row of a known session, less any bookmark that older learning rules left."""
         query = f"SELECT {', '.join(SessionRow._fields)} FROM sessions WHERE uid = ?"
         if (row := self._execute(query, (uid,)).fetchone()) is None:
             return None
-        return SessionRow._make(row)._replace(bookmark=Bookmark.loads(row["bookmark"]))
+        is_current = row["stamp"] is None or row["stamp"].startswith(STAMP_PREFIX)
+        bookmark = Bookmark.loads(row["bookmark"]) if is_current else None
+        return SessionRow._make(row)._replace(bookmark=bookmark)
 
     def save(self, row: SessionRow) -> int:
         """Add or update a session's row, and return its number."""
