@@ -1,4 +1,4 @@
-"""The sentence model of the `semantic` extra. Its packages are imported only when it is loaded."""
+"""The embedding model of the `semantic` extra. Its packages are imported only when it is loaded."""
 
 import os
 from collections.abc import Sequence
@@ -39,7 +39,7 @@ class ModelUnavailable(AgentContextError):
 
 
 class Embedder:
-    """Turns texts into unit vectors, whose dot product says how close their meanings are."""
+    """Turns texts into unit vectors, whose dot product is their cosine similarity."""
 
     def __init__(self, folder: Path, name: str) -> None:
         self.name = name
@@ -60,7 +60,7 @@ class Embedder:
             raise _unusable(folder, f"it is not {_REPOSITORY}")
 
     def embed(self, text: str) -> "NDArray[float32]":
-        """One row for each chunk of the text's start. A text is as close as its closest chunk."""
+        """One row for each chunk of the text's start. A text scores as its most similar chunk."""
         import numpy
 
         storable = text[:_LONGEST_TEXT].encode(errors="replace").decode()

@@ -1,4 +1,4 @@
-"""Joins keyword scores and cosines into one ranking."""
+"""Combines keyword scores and cosine similarities into one ranking."""
 
 from collections.abc import Mapping
 from typing import TypeVar
@@ -7,7 +7,7 @@ K = TypeVar("K")
 
 _KEYWORD_SHARE = 0.6
 LEAST_COSINE = 0.3
-"""What shares no word with the query must be this close to it. Unrelated texts score less."""
+"""The least similarity for a text that shares no word with the query."""
 
 
 def fuse(keyword: Mapping[K, float], cosines: Mapping[K, float]) -> dict[K, float]:

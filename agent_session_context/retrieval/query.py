@@ -1,4 +1,4 @@
-"""Turns any text into FTS5 terms. Nothing that a person types is ever taken as syntax."""
+"""Turns any text into FTS5 terms. Nothing that a person types is ever treated as query syntax."""
 
 import re
 import string
@@ -21,7 +21,7 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 class Term(NamedTuple):
-    """A word, or words that must stand together, such as `a/b.py` or a quoted phrase."""
+    """A word, or words that must be adjacent, such as `a/b.py` or a quoted phrase."""
 
     text: str
     stems: tuple[str, ...]

@@ -63,7 +63,7 @@ def stems(text: str) -> tuple[str, ...]:
 
 
 def lowered(text: str) -> str:
-    """Lower case in which each character keeps its place, whatever stands around it."""
+    """Lower case that keeps every character's offset, and does not depend on its neighbours."""
     return text.replace("İ", "ı").lower().replace("ς", "σ")
 
 

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import agent_session_context as asc
-from agent_session_context.features.activity import resume
+from agent_session_context.features.activity import tracker
 from agent_session_context.readers.agents.claude.parser import ClaudeParser
 from tests.support.recordings import RECORDINGS
 from tests.support.sessions import ClaudeSession
@@ -112,9 +112,9 @@ def test_only_new_lines_are_parsed_again(claude_session, monkeypatch):
 
 
 def test_the_state_is_bounded_but_keeps_the_file_just_read(home, monkeypatch):
-    monkeypatch.setattr(resume, "MOST_FILES", 2)
-    monkeypatch.setattr(resume, "MOST_SOURCE_BYTES", 5000)
-    places = resume.Places()
+    monkeypatch.setattr(tracker, "_MOST_FILES", 2)
+    monkeypatch.setattr(tracker, "_MOST_SOURCE_BYTES", 5000)
+    cache = tracker._ParseCache()
     for name, text, kept in (
         ("a", "", "a"),
         ("b", "", "ab"),
@@ -123,8 +123,8 @@ def test_the_state_is_bounded_but_keeps_the_file_just_read(home, monkeypatch):
     ):
         session = ClaudeSession(home, name)
         session.prompt(f"Hello {text}")
-        places.capture(asc.resolve(session.uid))
-        assert list(places._places) == [f"claude:{each}" for each in kept]
+        cache.capture(asc.resolve(session.uid))
+        assert list(cache._files) == [f"claude:{each}" for each in kept]
 
 
 def test_a_subagent_comes_and_goes(claude_session):

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 import typer
 
 from agent_session_context.cli import options, output
-from agent_session_context.features.activity import call_lines, documents
-from agent_session_context.features.activity.api import DEFAULT_SINCE, Survey
+from agent_session_context.features.activity import view
+from agent_session_context.features.activity.api import DEFAULT_SINCE, ActivityScan
 from agent_session_context.model.activity import Extras
 from agent_session_context.model.progress import no_progress
 from agent_session_context.model.session import Failure
@@ -43,7 +43,7 @@ def command(
     env, selection = options.environment(ctx), options.selection(ctx, agents, project, since)
     extras = Extras(detail, include_local)
     if not follow:
-        _print_survey(env, selection, extras, output_format)
+        _print_activity(env, selection, extras, output_format)
     elif output_format == "json":
         raise typer.BadParameter("--follow never ends a JSON document; use --format jsonl")
     else:
@@ -51,30 +51,30 @@ def command(
             _follow(env, selection, extras, output_format)
 
 
-def _print_survey(
+def _print_activity(
     env: Environment, selection: Selection, extras: Extras, output_format: str
 ) -> None:
-    survey, page = Survey(env, selection, extras), output.page()
+    activity, page = ActivityScan(env, selection, extras), output.page()
     streams = extras.detail or output_format != "text"
     # A bar would be torn apart by lines that are printed to the same terminal.
     has_bar = not (streams and sys.stdout.isatty())
     with output.progress("Reading") if has_bar else nullcontext(no_progress) as progress:
         if output_format == "json":
-            lines = documents.as_json(survey, selection.since, progress)
+            lines = view.as_json(activity, selection.since, progress)
         elif output_format == "jsonl":
-            lines = documents.as_json_lines(survey, progress)
+            lines = view.as_json_lines(activity, progress)
         elif extras.detail:
-            lines = documents.as_call_lines(survey, page, progress)
+            lines = view.as_call_lines(activity, page, progress)
         else:
-            lines = documents.only_count(survey, progress)
+            lines = view.only_count(activity, progress)
         for line in lines:  # each holds a whole session, so they are not gathered into batches
             output.write([line])
-    warnings = survey.warnings
+    warnings = activity.warnings
     if output_format == "text":
-        output.write(documents.as_report(survey, selection.since, page))
+        output.write(view.as_report(activity, selection.since, page))
     if output_format != "text" or not sys.stdout.isatty():
-        warnings = [*warnings, *(failure.message for failure in survey.failures)]
-    output.finish(warnings, partial=bool(survey.failures))
+        warnings = [*warnings, *(failure.message for failure in activity.failures)]
+    output.finish(warnings, partial=bool(activity.failures))
 
 
 def _follow(env: Environment, selection: Selection, extras: Extras, output_format: str) -> None:
@@ -89,4 +89,4 @@ def _follow(env: Environment, selection: Selection, extras: Extras, output_forma
             elif output_format == "jsonl":
                 output.write(json.lines([item]))
             else:
-                output.write([call_lines.update_line(item, page)])
+                output.write([view.update_line(item, page)])

@@ -1,1 +1,1 @@
-"""The shareable account of many sessions: whole (`survey`), or as they change (`collector`)."""
+"""A shareable account of many sessions: all at once (`api`), or live (`collector`, `follow`)."""

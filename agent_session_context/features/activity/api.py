@@ -1,4 +1,4 @@
-"""One streaming pass over the selected sessions, on several cores when the store is large."""
+"""`read_activity`: one streaming pass over the selected sessions, in parallel for a large store."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -7,9 +7,13 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from agent_session_context.capture import Capture
-from agent_session_context.features.activity.failures import selection_failures
-from agent_session_context.features.activity.family import Job, jobs_for, read_family
-from agent_session_context.features.activity.totals import Ledger, Tally
+from agent_session_context.features.activity.accounts import (
+    FamilyJob,
+    jobs_for,
+    read_family,
+    selection_failures,
+)
+from agent_session_context.features.activity.totals import FamilyCounts, TotalsBuilder
 from agent_session_context.model.activity import Activity, Extras, SessionActivity
 from agent_session_context.model.progress import Progress, no_progress
 from agent_session_context.model.session import Failure
@@ -39,19 +43,19 @@ def read_activity(
     """
     loaded = Environment.load(env)
     selection = Selection.of(loaded, agents, project, since)
-    survey = Survey(loaded, selection, Extras(detail, include_local))
-    sessions = tuple(survey.accounts(_unchanged))
-    totals = survey.ledger.totals()
+    activity = ActivityScan(loaded, selection, Extras(detail, include_local))
+    sessions = tuple(activity.accounts(_unchanged))
+    totals = activity.totals.build()
     return Activity(
-        selection.since, sessions, totals, tuple(survey.warnings), tuple(survey.failures)
+        selection.since, sessions, totals, tuple(activity.warnings), tuple(activity.failures)
     )
 
 
-class Survey:
+class ActivityScan:
     """Iterate `accounts` once. The attributes are complete when that has ended."""
 
     def __init__(self, env: Environment, selection: Selection, extras: Extras) -> None:
-        self.ledger = Ledger()
+        self.totals = TotalsBuilder()
         self.warnings: list[str] = []
         self.failures: list[Failure] = []
         self._env, self._selection, self._extras = env, selection, extras
@@ -63,29 +67,31 @@ class Survey:
     ) -> Iterator[R]:
         """`render` of each account, newest first, with `PARENT:CHILD` subagents after their parent.
 
-        It runs in the workers, so that an account need never be sent back: it must be picklable.
+        `render` runs in the workers, so that no account need be sent back. It must be picklable.
         """
         scan = Scan(self._env, self._selection, progress)
         work = partial(_work, self._extras, render)
         for result in scan.run(work, partial(jobs_for, env=self._env)):
-            self.ledger.merge(result.tally)
+            self.totals.merge(result.counts)
             yield from result.rendered
         self.warnings += scan.selected.warnings
         self.failures += (*selection_failures(scan.selected, self._extras), *scan.job_failures)
 
 
 @dataclass(frozen=True, slots=True)
-class _Rendered(Generic[R]):
+class _FamilyResult(Generic[R]):
     rendered: list[R]
-    tally: Tally
+    counts: FamilyCounts
     failures: list[Failure]
 
 
-def _work(extras: Extras, render: Callable[[SessionActivity], R], job: Job) -> _Rendered[R]:
-    family, tally = read_family(job, extras, Capture), Tally()
+def _work(
+    extras: Extras, render: Callable[[SessionActivity], R], job: FamilyJob
+) -> _FamilyResult[R]:
+    family, counts = read_family(job, extras, Capture), FamilyCounts()
     for account in family.accounts:
-        tally.add(account, family.responses[account.uid], family.identities[account.uid])
-    return _Rendered([render(account) for account in family.accounts], tally, family.failures)
+        counts.add(account, family.responses[account.uid], family.identities[account.uid])
+    return _FamilyResult([render(account) for account in family.accounts], counts, family.failures)
 
 
 def _unchanged(account: SessionActivity) -> SessionActivity:

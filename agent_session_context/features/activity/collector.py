@@ -67,27 +67,27 @@ class Collector:
         stored = Path(_DATABASE_SIDE_FILE.sub("", str(path)))
         inside = [entry for entry in entries if entry.path == stored]
         uids = {uid for uid, last in self._tracker.reported.items() if stored in last.paths}
-        if len(inside) > 1:  # a database, of which few sessions will have moved
-            moved = {entry.uid for entry in by_uid(inside) if self._has_moved(entry)}
-            moved |= {entry.uid for entry in _recent(inside)}  # a row may change under old times
-            return moved | (uids - {entry.uid for entry in inside})
+        if len(inside) > 1:  # a database, of which few sessions will have changed
+            changed = {entry.uid for entry in by_uid(inside) if self._has_changed(entry)}
+            changed |= {entry.uid for entry in _recent(inside)}  # a row may change under old times
+            return changed | (uids - {entry.uid for entry in inside})
         uids |= {entry.uid for entry in inside}
         return uids or _named_by(reader, path, entries) or self._guess(path, entries)
 
-    def _has_moved(self, entry: CatalogEntry) -> bool:
+    def _has_changed(self, entry: CatalogEntry) -> bool:
         last = self._fingerprints.get(entry.uid)
         self._fingerprints[entry.uid] = now = fingerprint(entry)
         return last != now
 
     def _guess(self, path: Path, entries: list[Entry]) -> set[str]:
-        """For a log or side file that names no session: the recent sessions that it may serve."""
+        """For a log or side file that names no session: the recent sessions that may own it."""
         return {
             entry.uid
             for entry in _recent(entries)
-            if entry.uid in self._tracker.reported or self._is_served(entry, path)
+            if entry.uid in self._tracker.reported or self._owns(entry, path)
         }
 
-    def _is_served(self, entry: Entry, path: Path) -> bool:
+    def _owns(self, entry: Entry, path: Path) -> bool:
         logs, session = capability(entry.agent, McpLogs), Catalog(self._env).describe(entry)
         if session is None:
             return False

@@ -19,21 +19,21 @@ _BYTES_READ_AT_START = 32 << 20
 
 
 class Follower:
-    """Each `poll` gives what has happened since the last, or since the follower was made."""
+    """Each `poll` returns what has happened since the last, or since the follower was created."""
 
     def __init__(self, env: Environment, selection: Selection, extras: Extras) -> None:
         self._env, self._agents, self._began = env, selection.agents, env.now()
         # A session that changes is active, whatever time its records bear.
         self._tracker = Tracker(replace(selection, since=None), extras)
         self._calls: dict[str, dict[str, int]] = {}
-        """By uid and span, a digest of each call as it last stood."""
-        self._told: set[Failure] = set()
+        """By uid and span, a digest of each call's last state."""
+        self._seen_failures: set[Failure] = set()
         self._fingerprints: dict[str, str] = {}
         catalog = Catalog(env, self._agents)
         entries = catalog.listed()
         self._changed(entries)
         self._unread = {entry.uid for entry in entries}
-        """Sessions with a past that we have not seen."""
+        """The sessions that existed at the start and have not been read yet."""
         self._waiting = self._read(catalog, entries, _likely_live(entries))
 
     def run(self) -> Iterator[list[CallUpdate | Failure]]:
@@ -46,7 +46,7 @@ class Follower:
             time.sleep(min(max(pause, _SHORTEST_PAUSE), _LONGEST_PAUSE))
 
     def poll(self) -> list[CallUpdate | Failure]:
-        """The new and changed calls, and each failure the first time that it is met."""
+        """The new and changed calls, and each failure the first time that it occurs."""
         catalog = Catalog(self._env, self._agents)
         entries = catalog.listed()
         waiting, self._waiting = self._waiting, []
@@ -66,9 +66,9 @@ class Follower:
         self._unread -= first_read
         has_past = {member for uid in first_read for member in reported[uid].digests}
         news: list[CallUpdate | Failure] = [
-            failure for failure in collected.failures if failure not in self._told
+            failure for failure in collected.failures if failure not in self._seen_failures
         ]
-        self._told.update(collected.failures)
+        self._seen_failures.update(collected.failures)
         for account in reversed(collected.sessions):
             news += self._updates(account, account.uid in has_past)
         return news

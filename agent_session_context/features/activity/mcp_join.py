@@ -1,4 +1,4 @@
-"""Joins an MCP log to the accounts of a session and its subagents, where that is certain."""
+"""Joins an MCP log to the accounts of a session and its subagents, where the match is certain."""
 
 import re
 from collections import Counter, defaultdict
@@ -22,7 +22,7 @@ def join_log(
 
     Subagents are logged under the main session's id, so their calls count on the transcript's side.
     """
-    join = _Join(log.state)
+    join = _LogJoin(log.state)
     if log.state == "applied" and log.calls is not None:
         join.match(family, log.calls)
     joined = [join.applied_to(account) for account in family]
@@ -34,7 +34,7 @@ def join_log(
     return joined
 
 
-class _Join:
+class _LogJoin:
     """Logs carry no call id, so calls are matched by their order for each server and tool."""
 
     def __init__(self, state: McpLogState) -> None:

@@ -1,4 +1,4 @@
-"""Adds accounts up. A worker tallies each family, and the caller merges the small tallies."""
+"""Sums accounts. A worker counts each family, and the caller merges those small results."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -32,8 +32,8 @@ Counts = defaultdict[str, Counter[str]]
 _UNSETTLED = ("pending", "unknown")
 
 
-class _Call(NamedTuple):
-    """All that the totals take from a call, but its duration. Many calls share one."""
+class _CallKind(NamedTuple):
+    """All that the totals need of a call, except its duration. Many calls share one."""
 
     agent: str
     label: str
@@ -45,15 +45,15 @@ class _Call(NamedTuple):
     server: str | None
 
 
-class Tally:
-    """The counts of some accounts. What a fork may have copied is listed, with its identity."""
+class FamilyCounts:
+    """The counts of one family. What a fork may have copied is listed with its identity."""
 
     def __init__(self) -> None:
         self.counts: Counts = defaultdict(Counter)
         self.times: list[datetime] = []
         self.identities: list[tuple[str, str, list[int]]] = []
         """For each session and measure: the measure, the agent, and an identity for each thing."""
-        self.calls: defaultdict[_Call, list[tuple[int, int | None]]] = defaultdict(list)
+        self.calls: defaultdict[_CallKind, list[tuple[int, int | None]]] = defaultdict(list)
         """The identity and duration of each."""
         self.responses: list[list[tuple[int, str | None, Tokens | None, bool]]] = []
         """By session, each response's identity, model, tokens, and whether those are partial."""
@@ -77,38 +77,38 @@ class Tally:
         self.times += filter(None, (account.started_at, account.updated_at))
         self.identities += ((m, agent, identities[m]) for m in ("prompts", "turns", "compactions"))
         for call, key in zip(account.calls, identities["calls"], strict=True):
-            self.calls[_counted(agent, call)].append((key, call.duration_ms))
+            self.calls[_kind_of(agent, call)].append((key, call.duration_ms))
         self.responses.append([_row(response, account) for response in responses])
 
 
-class Ledger:
-    """The merged tallies, in which each thing counts once however many sessions hold it."""
+class TotalsBuilder:
+    """Merges the families' counts. Each thing counts once, however many sessions hold a copy."""
 
     def __init__(self) -> None:
         self._counts: Counts = defaultdict(Counter)
         self._times: list[datetime] = []
         self._seen: set[int] = set()
-        self._kinds: dict[_Call, _Call] = {}
-        self._calls: dict[int, tuple[_Call, int | None]] = {}
-        self._rows: dict[tuple[_Call, int | None], tuple[_Call, int | None]] = {}
+        self._kinds: dict[_CallKind, _CallKind] = {}
+        self._calls: dict[int, tuple[_CallKind, int | None]] = {}
+        self._rows: dict[tuple[_CallKind, int | None], tuple[_CallKind, int | None]] = {}
         """Each distinct row once, since there is an entry in `_calls` for every call."""
         self._copied_calls = 0
         self._responses: Counter[str | None] = Counter()
         self._partial: Counter[str | None] = Counter()
         self._usage: dict[str | None, Usage | None] = {}
 
-    def merge(self, tally: Tally) -> None:
-        """Take a tally in."""
-        for measure, counts in tally.counts.items():
+    def merge(self, family: FamilyCounts) -> None:
+        """Add one family's counts."""
+        for measure, counts in family.counts.items():
             self._counts[measure].update(counts)
-        self._times += tally.times
-        for measure, agent, identities in tally.identities:
+        self._times += family.times
+        for measure, agent, identities in family.identities:
             known = len(self._seen)
             self._seen.update(identities)
             self._counts[measure][agent] += len(self._seen) - known
-        for kind, calls in tally.calls.items():
+        for kind, calls in family.calls.items():
             self._merge_calls(self._kinds.setdefault(kind, kind), calls)
-        for rows in tally.responses:
+        for rows in family.responses:
             by_model: defaultdict[str | None, list[Tokens | None]] = defaultdict(list)
             for key, model, tokens, partial in rows:
                 if key not in self._seen:
@@ -120,7 +120,7 @@ class Ledger:
                 added = sum_tokens(list(filter(None, unseen)))
                 self._usage[model] = total_usage([self._usage.get(model), added])
 
-    def _merge_calls(self, kind: _Call, calls: list[tuple[int, int | None]]) -> None:
+    def _merge_calls(self, kind: _CallKind, calls: list[tuple[int, int | None]]) -> None:
         """Of a call's copies, the fullest counts: a fork may lack its result or its true times."""
         for key, duration in calls:
             row = (kind, duration)
@@ -129,7 +129,7 @@ class Ledger:
                 row = max(known, row, key=lambda r: (r[0].status not in _UNSETTLED, r[1] or 0))
             self._calls[key] = self._rows.setdefault(row, row)
 
-    def totals(self) -> ActivityTotals:
+    def build(self) -> ActivityTotals:
         """The totals so far."""
         counts: Counts = defaultdict(Counter, {m: c.copy() for m, c in self._counts.items()})
         _add_calls(counts, self._calls.values())
@@ -163,8 +163,8 @@ class Ledger:
         )
 
 
-def _counted(agent: str, call: ActivityCall) -> _Call:
-    return _Call(
+def _kind_of(agent: str, call: ActivityCall) -> _CallKind:
+    return _CallKind(
         agent,
         call.label,
         call.status,
@@ -176,8 +176,8 @@ def _counted(agent: str, call: ActivityCall) -> _Call:
     )
 
 
-def _add_calls(counts: Counts, calls: Iterable[tuple[_Call, int | None]]) -> None:
-    kinds: Counter[_Call] = Counter()
+def _add_calls(counts: Counts, calls: Iterable[tuple[_CallKind, int | None]]) -> None:
+    kinds: Counter[_CallKind] = Counter()
     for kind, duration in calls:
         kinds[kind] += 1
         if duration is not None:

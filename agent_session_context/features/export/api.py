@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import get_args
 
-from agent_session_context.features.activity.family import Job, jobs_for
+from agent_session_context.features.activity.accounts import FamilyJob, jobs_for
 from agent_session_context.features.export.markdown import GITHUB_LIMIT
 from agent_session_context.features.export.table_rows import digest, rows_of
 from agent_session_context.features.export.table_schema import TABLES
@@ -194,7 +194,7 @@ def _machine_name(name: str | None, env: Environment) -> str:
     return name
 
 
-def _oldest_first(job: Job) -> tuple[object, ...]:
+def _oldest_first(job: FamilyJob) -> tuple[object, ...]:
     """Oldest first, so that a response stays with the session from which a fork copied it."""
     session = job.session
     return session.started_at or last_activity(session), last_activity(session), session.uid

@@ -9,7 +9,7 @@ from hashlib import sha256
 from agent_session_context.capture import Capture
 from agent_session_context.extract.copies import SHORTEST_RANDOM_ID
 from agent_session_context.extract.redaction import safe_name
-from agent_session_context.features.activity.family import Job, read_family
+from agent_session_context.features.activity.accounts import FamilyJob, read_family
 from agent_session_context.features.activity.totals import response_identity
 from agent_session_context.features.export.masker import CountingMasker
 from agent_session_context.features.export.table_schema import (
@@ -51,7 +51,7 @@ class FamilyRows:
     failures: list[Failure] = field(default_factory=list)
 
 
-def rows_of(machine: str, include_text: bool, job: Job) -> FamilyRows:
+def rows_of(machine: str, include_text: bool, job: FamilyJob) -> FamilyRows:
     """The rows of one family of sessions."""
     texts = _TextColumns() if include_text else None
     family = read_family(job, Extras(local=True), Capture, texts.add if texts else None)
@@ -101,7 +101,7 @@ class _TextColumns:
             self.outputs[span] = self.outputs.get(span) or _cut(self.masker.output(part.text))
 
 
-def _project(path: str | None, job: Job) -> str | None:
+def _project(path: str | None, job: FamilyJob) -> str | None:
     """Only the folder's own name counts, so that each person's clone is the same project.
 
     Exports of every release are read together, so a worktree that has gone keeps its own name.

@@ -1,14 +1,38 @@
-"""The text view of the totals: a report to paste to a colleague."""
+"""Activity as JSON, as a line for each call, or as a report of the totals.
+
+Each is a stream of lines, so that only a few accounts are in memory at once.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
+from functools import partial
+
+import msgspec
 
 from agent_session_context.extract.activity import tokens_of
-from agent_session_context.model.activity import ActivityTotals, ServerTotal
+from agent_session_context.features.activity.api import ActivityScan
+from agent_session_context.model.activity import (
+    ActivityCall,
+    ActivityTotals,
+    CallUpdate,
+    ServerTotal,
+    SessionActivity,
+)
 from agent_session_context.model.events import Usage
-from agent_session_context.model.session import Failure
-from agent_session_context.render.page import STATUS_STYLES, Page, clip
-from agent_session_context.text.wording import counted, duration, partial_counts
+from agent_session_context.model.mcp import McpConnection
+from agent_session_context.model.progress import Progress
+from agent_session_context.model.session import Failure, split_uid
+from agent_session_context.render import json
+from agent_session_context.render.page import STATUS_STYLES, Page, clip, pad
+from agent_session_context.text.escaping import one_line
+from agent_session_context.text.wording import (
+    counted,
+    duration,
+    outcome,
+    partial_counts,
+    size,
+    timestamp,
+)
 
 _MOST_TOOLS = 12
 _MOST_SERVERS = 8
@@ -22,7 +46,65 @@ _MAGNITUDES = (("B", 10**9), ("M", 10**6), ("k", 10**3))
 _REFUSERS = {"person": "a person", "rule": "a rule", "auto_mode": "auto mode"}
 
 
-def view(
+_STATUS_WIDTH = len("interrupted")
+_NUMBER_WIDTH = 7
+_ID_WIDTH = 13  # enough of a UUIDv7 to reach the millisecond at which its session began
+
+
+def as_json(activity: ActivityScan, since: datetime | None, progress: Progress) -> Iterator[str]:
+    """The JSON form of `Activity`."""
+    return json.document(
+        {
+            "since": since,
+            "sessions": map(msgspec.Raw, activity.accounts(json.encode, progress)),
+            "totals": activity.totals.build,
+            "warnings": lambda: activity.warnings,
+            "failures": lambda: activity.failures,
+        }
+    )
+
+
+def as_json_lines(activity: ActivityScan, progress: Progress) -> Iterator[str]:
+    """One `SessionActivity` a line."""
+    return activity.accounts(_versioned_line, progress)
+
+
+def as_call_lines(activity: ActivityScan, page: Page, progress: Progress) -> Iterator[str]:
+    """Each session with its calls."""
+    return map("\n".join, activity.accounts(partial(_session_lines, page), progress))
+
+
+def only_count(activity: ActivityScan, progress: Progress) -> Iterator[str]:
+    """No lines: the sessions are read for their totals alone."""
+    return filter(None, activity.accounts(_nothing, progress))
+
+
+def as_report(activity: ActivityScan, since: datetime | None, page: Page) -> Iterator[str]:
+    """The totals of a finished scan, as a report to paste to a colleague."""
+    return _report(activity.totals.build(), since, activity.failures, page)
+
+
+def update_line(update: CallUpdate, page: Page) -> str:
+    """For `--follow`: when a call began, in which session, and its status."""
+    agent, whole_id = split_uid(update.uid)
+    session_id, *child = whole_id.split(":")
+    name = f"{agent}:{session_id[:_ID_WIDTH]}"
+    clock = f"{update.started_at:%H:%M:%S}" if update.started_at else "--:--:--"
+    mark = page.paint(f"  subagent {one_line(child[-1][:_ID_WIDTH])}", "dim") if child else ""
+    return (
+        f"{page.paint(clock, 'dim')}  {page.title(name, 'cyan')}  {_call_line(update, page)}{mark}"
+    )
+
+
+def _versioned_line(account: SessionActivity) -> str:
+    return json.encode(json.versioned(account))
+
+
+def _nothing(account: SessionActivity) -> None:
+    return None
+
+
+def _report(
     totals: ActivityTotals, since: datetime | None, failures: Sequence[Failure], page: Page
 ) -> Iterator[str]:
     """The whole report."""
@@ -196,3 +278,51 @@ def _listed(counts: Mapping[str, int]) -> str:
 
 def _minute(moment: datetime) -> str:
     return moment.replace(tzinfo=None).isoformat(" ", "minutes")
+
+
+def _session_lines(page: Page, account: SessionActivity) -> list[str]:
+    """A header, then the calls."""
+    role = page.paint("  subagent", "dim") if account.subagent else ""
+    lines = [page.title(account.uid) + role]
+    for fact in _facts(account):
+        lines += page.wrap(fact, 2, "dim")
+    lines += (f"  {_call_line(call, page)}" for call in account.calls)
+    return [*lines, ""]
+
+
+def _facts(account: SessionActivity) -> Iterator[str]:
+    counts = f"{counted(account.turn_count, 'turn')}, {counted(len(account.calls), 'call')}"
+    yield ", ".join(filter(None, (timestamp(account.updated_at), account.model, counts)))
+    if account.project_path:
+        yield account.project_path + (f" on {account.branch}" if account.branch else "")
+    yield from map(_connection, account.mcp_connections)
+    yield from account.warnings
+
+
+def _connection(connection: McpConnection) -> str:
+    state = "connected" if connection.connected else "not known to have connected"
+    if connection.failure:
+        state = f"failed ({connection.failure})"
+    facts = filter(None, (state, connection.transport, connection.endpoint))
+    return f"MCP {connection.server}: {', '.join(facts)}"
+
+
+def _call_line(call: ActivityCall, page: Page) -> str:
+    result = "-" if call.result_bytes is None else size(call.result_bytes)
+    took = "-" if call.duration_ms is None else duration(call.duration_ms / 1000)
+    marks = {
+        f"exit {call.exit_code}": call.exit_code,
+        f"by {call.refused_by}": call.refused_by,
+        "truncated": call.truncated,
+        "nested": call.nested,
+        "undone": call.undone,
+    }
+    status = outcome(call.status, call.cancelled)
+    cells = (
+        pad(page.paint(status, STATUS_STYLES[status]), _STATUS_WIDTH),
+        result.rjust(_NUMBER_WIDTH),
+        took.rjust(_NUMBER_WIDTH),
+        one_line(call.label),
+        page.paint(", ".join(mark for mark, applies in marks.items() if applies), "dim"),
+    )
+    return "  ".join(cells).rstrip()
