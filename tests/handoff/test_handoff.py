@@ -256,3 +256,10 @@ def test_a_tiny_limit_gives_a_pointer_or_nothing(session, limit, said):
 @pytest.mark.parametrize("output_format", FORMATS)
 def test_views(cli, recording, snapshot, output_format):
     assert cli("handoff", recording("claude-v2-0"), "--format", output_format).out == snapshot
+
+
+def test_an_abbreviation_does_not_end_a_rule(claude_session):
+    rule, filler = "Never edit generated files, e.g. schema.py or lock files.", "It is late. " * 400
+    for text in ("Round the totals", f"{filler}{rule} {filler}", "Go on"):
+        claude_session.prompt(text)
+    assert rule in asc.render_brief(asc.handoff(claude_session.uid, 900))

@@ -26,6 +26,7 @@ from agent_session_context.readers.storage.documents import read_spilled
 from agent_session_context.sessions.changes import WORTH_RESUMING, Bookmark, resumable_cursor
 from agent_session_context.sessions.family import Member
 from agent_session_context.shell.splitter import split
+from agent_session_context.text.marker import PROGRAM_PATTERN
 from agent_session_context.text.masking import mask, mask_data
 from agent_session_context.text.masking.heuristics import LONGEST_NAME, classify
 
@@ -37,9 +38,7 @@ _ROLES: dict[type, SearchRole] = {
     Result: "tool_result",
 }
 _SEARCH_TOOL = "search_sessions_history"
-_SEARCH_COMMAND = re.compile(
-    r"agent[-_]session[-_]context\S*(?:\s+--(?:demo|home[=\s]\S+))*\s+search\s"
-)
+_SEARCH_COMMAND = re.compile(rf"{PROGRAM_PATTERN}\S*(?:\s+--(?:demo|home[=\s]\S+))*\s+search\s")
 
 
 _UNSETTLED = 16  # the last messages, which a parser may still revise

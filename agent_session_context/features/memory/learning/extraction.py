@@ -52,8 +52,9 @@ from agent_session_context.readers.line_reader import Cursor
 from agent_session_context.readers.registry import reader_for
 from agent_session_context.sessions.changes import WORTH_RESUMING, Bookmark, resumable_cursor
 from agent_session_context.sessions.family import walk
+from agent_session_context.text.marker import PROGRAM_PATTERN
 
-_OUR_PROGRAM = re.compile(r"agent[-_]session[-_]context\b")
+_OUR_PROGRAM = re.compile(rf"{PROGRAM_PATTERN}\b")
 _TOO_LONG = f"a prompt of over {LONGEST_PROMPT:,} characters was read only at its start and end"
 _NO_BRANCH = (None, "", "HEAD")
 _SUMMARY = "compaction_summary"
