@@ -89,10 +89,9 @@ class Catalog:
         self.failures += (
             f for f in access_failures(ARCHIVE, self.env.archive_dir) if f not in self.failures
         )
+        prefixes = dict.fromkeys([prefix, unescape_id(prefix)])
         for agent in agents_named(self.agents):
-            for home, start in product(
-                self.env.homes, dict.fromkeys([prefix, unescape_id(prefix)])
-            ):
+            for home, start in product(self.env.homes, prefixes):
                 for found in discover(agent.name, home, start, self.env.archive_dir):
                     if isinstance(found, Failure):
                         self.failures.append(found)

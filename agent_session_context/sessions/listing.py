@@ -118,9 +118,8 @@ class _ShortIds:
     def of(self, session: Session) -> str:
         short = _unique_prefix(session.id, self._ids)
         is_unshared = self._of_all_agents and len(self._agents.get(session.id, ())) <= 1
-        return escape_id(
-            short if is_unshared and _reads_as_id(short) else f"{session.agent}:{short}"
-        )
+        needs_agent = not (is_unshared and _reads_as_id(short))
+        return escape_id(f"{session.agent}:{short}" if needs_agent else short)
 
 
 def _unique_prefix(session_id: str, ordered: Sequence[str]) -> str:
