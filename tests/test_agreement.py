@@ -81,6 +81,15 @@ def test_every_reference_opens_its_own_text(uid):
         assert "CANARY" in opened(uid, hit.source_refs[0]).text.upper()
 
 
+def test_tokens_recorded_after_a_prompt_stay_in_its_turn(cli, recording):
+    """Gemini recorded the cancelled response's tokens and its call under different ids."""
+    uid = recording("gemini-mid")
+    moves = [trip for trip in asc.loop(uid).round_trips if trip.speaker == "model"]
+    exported = [step["metrics"] for step in trajectory_of(cli, uid) if step["source"] == "agent"]
+    assert [trip.usage.output for trip in moves] == [40] * 7
+    assert [metrics["completion_tokens"] for metrics in exported] == [40] * 7
+
+
 def test_two_typed_blocks_are_one_prompt_everywhere(cli, claude_session):
     claude_session.prompt([{"type": "text", "text": text} for text in ("Round it", "and test")])
     uid = claude_session.uid

@@ -29,6 +29,10 @@ class MoveLog:
         self._with_calls: dict[int, int] = {}
         self._last_model: Move | None = None
         self._is_model_speaking = False
+        self._awaits_model = False
+        """Whether the person has spoken since the model did."""
+        self._ahead: list[str] = []
+        """The responses that came in that time, and are for the model's next move."""
 
     def move_of(self, message: Message) -> Move:
         """The move that the next message starts or continues."""
@@ -48,6 +52,10 @@ class MoveLog:
             self._take_early_response(key, move)
         if speaker == "model":
             self._last_model, self.model = move, message.model or self.model
+            while self._ahead:
+                self._move_response(self._ahead.pop(0), move)
+        if speaker in ("person", "model"):
+            self._awaits_model = speaker == "person"
         self._is_model_speaking = False
         return move
 
@@ -76,6 +84,8 @@ class MoveLog:
                 return
             if key:
                 self._charged_to[key] = move
+                if self._awaits_model and move.usages:
+                    self._ahead.append(key)
         if move.responses and key and any(known.id == key for known in move.responses):
             move.responses = tuple(response if r.id == key else r for r in move.responses)
         else:
@@ -90,6 +100,12 @@ class MoveLog:
             move.responses, move.model = (early,), move.model or early.model
         if other := self._charged_to.pop(key, None):
             other.responses = tuple(r for r in other.responses if r.id != key)
+
+    def _move_response(self, key: str, move: Move) -> None:
+        if other := self._charged_to.get(key):
+            other.responses = tuple(r for r in other.responses if r.id != key)
+            move.responses += (self.responses[key],)
+            self._charged_to[key] = move
 
 
 def _speaker(message: Message) -> Speaker:
