@@ -153,6 +153,18 @@ def test_a_session_start_has_the_commands_and_the_latest_other_session(
     assert "- pytest -q [" in out
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_latest_session_does_not_depend_on_the_order_of_learning(home, project, order):
+    tied = [ClaudeSession(home, f"c1a0de00-0000-4000-8000-{n:012}", project) for n in (1, 2)]
+    with asc.open_memory() as memory:
+        for session in tied[::order]:
+            session.prompt("Run the tests")
+            session.shell("pytest -q")
+            memory.learn(session.uid)
+    (pointer,) = (item for item in asc.inject().items if item.section == "handoff")
+    assert pointer.text.endswith(tied[0].uid)
+
+
 def test_peers_claims_are_news(cli):
     cli("coord", "claim", "src/**", "--session", "codex:peer")
     assert "codex:peer has claimed src/**" in cli("inject").out

@@ -70,10 +70,13 @@ class SessionLog:
         return dict(map(tuple, self._execute(query, (project,))))
 
     def latest(self, project: str, other_than: str | None) -> tuple[str, float | None] | None:
-        """The uid of the main session whose last event is the latest, and that event's time."""
+        """The uid of the main session whose last event is the latest, and that event's time.
+
+        The uid breaks ties, as between a session and a fork that has only copied it.
+        """
         query = """SELECT uid,
             (SELECT at FROM events WHERE session = number ORDER BY message DESC LIMIT 1) AS at
             FROM sessions WHERE project = ? AND uid = root AND uid IS NOT ?
-            ORDER BY at DESC LIMIT 1"""
+            ORDER BY at DESC, uid LIMIT 1"""
         row = self._execute(query, (project, other_than)).fetchone()
         return (row["uid"], row["at"]) if row else None
