@@ -176,6 +176,7 @@ def test_a_fix_cites_the_failure_the_change_and_the_pass(codex_session):
         (["pytest a.py", "pytest b.py"], None),
         (["pytest", "pytest --ignore=slow"], None),
         (["ruff check", "mypy check"], None),
+        (["npm test", "cargo test"], None),
     ],
 )
 def test_a_changed_command_is_a_fix_only_if_it_checks_the_same(claude_session, commands, cure):
@@ -211,6 +212,14 @@ def test_a_command_needs_two_sessions_and_goes_stale_when_it_fails(home):
         each.shell("make test", exit_code=exit_code)
         states.append([(fact.text, fact.state) for fact in learned().values()])
     assert states == [[], *([("make test", state)] for state in ("active", "stale", "active"))]
+
+
+def test_a_command_whose_outcome_a_pipe_hides_is_not_known_to_work(home):
+    for number in (1, 2):
+        each = session(home, number, day=number)
+        each.prompt("Start it")
+        each.shell("npm start 2>&1 | head", "Error: Cannot find module 'express'")
+    assert learned() == {}
 
 
 def test_a_fact_whose_file_has_gone_is_stale_until_confirmed(home):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
+from agent_session_context.extract.outcomes import covers
 from agent_session_context.features.memory.language import MAX_SENTENCE_LENGTH
 from agent_session_context.features.memory.learning.findings import (
     Citation,
@@ -16,7 +17,7 @@ from agent_session_context.features.memory.learning.findings import (
 )
 from agent_session_context.model.messages import Call, Status
 from agent_session_context.model.references import part_digest
-from agent_session_context.model.steps import CommandKind, PairedCall, Step
+from agent_session_context.model.steps import PairedCall, Run, Step
 from agent_session_context.shell.purposes import COSMETIC_FLAGS, only_looks
 from agent_session_context.shell.splitter import split
 from agent_session_context.system.git import checkout_of
@@ -83,6 +84,11 @@ class Action:
         """How it really ended."""
         return self.call.outcome.status
 
+    @property
+    def has_passed(self) -> bool:
+        """Whether each command in it is known to have succeeded, unlike in `npm start | head`."""
+        return self.status == "ok" and all(run.status == "ok" for run in self.call.outcome.runs)
+
 
 class ActionLog:
     """Collects the actions from a session's judged steps. `folder` is where its commands start."""
@@ -122,7 +128,7 @@ class ActionLog:
 class _Check(NamedTuple):
     """A command that tests, builds, lints or runs the project, and does nothing else."""
 
-    kind: CommandKind | None
+    last: Run
     words: tuple[str, ...]
     """Without launchers, folders and flags that only change how it reports."""
 
@@ -131,7 +137,7 @@ def working_commands(actions: Sequence[Action]) -> Iterator[Occurrence]:
     """The first success of each check. One becomes a fact when a second session has it too."""
     seen: set[str] = set()
     for action in actions:
-        if action.status == "ok" and action.command not in seen and _check(action):
+        if action.has_passed and action.command not in seen and _check(action):
             seen.add(action.command)
             yield Occurrence(
                 "command",
@@ -149,7 +155,7 @@ def fixes(actions: Sequence[Action], paths: ProjectPaths) -> Iterator[Occurrence
             continue
         if action.status == "error":
             failing[check.words] = place
-        elif action.status == "ok":
+        elif action.has_passed:
             start = failing.pop(check.words, None)
             if start is None and place and _is_corrected(actions[place - 1], check):
                 start = place - 1
@@ -182,7 +188,7 @@ def _check(action: Action) -> _Check | None:
     runs = action.call.outcome.runs
     if not (runs and all(run.kind for run in runs) and _can_be_repeated(action.command)):
         return None
-    return _Check(runs[-1].kind, tuple(word for run in runs for word in run.words))
+    return _Check(runs[-1], tuple(word for run in runs for word in run.words))
 
 
 @lru_cache(maxsize=1024)
@@ -193,12 +199,17 @@ def _can_be_repeated(command: str) -> bool:
 
 
 def _is_corrected(failure: Action, passed: _Check) -> bool:
-    """Whether a pass is the failed check with another program or more flags, and no less work."""
+    """Whether a pass is the failed check with another program or more flags, and no less work.
+
+    `covers` errs toward yes, and a fact must not, so it is necessary here and not sufficient.
+    """
     failed = _check(failure)
-    if failure.status != "error" or failed is None or failed.kind != passed.kind:
+    if failure.status != "error" or failed is None or failed.last.kind != passed.last.kind:
+        return False
+    if passed.last.is_check and not covers(passed.last, failed.last):
         return False
     if len(failed.words) > 1 and failed.words[1:] == passed.words[1:]:
-        return not passed.words[1].startswith("-") and passed.kind in ("test", "build", "run")
+        return not passed.words[1].startswith("-") and passed.last.kind in ("test", "build", "run")
     added = passed.words[len(failed.words) :]
     only_flags = all(word.startswith("-") and not _RUNS_LESS.match(word) for word in added)
     return passed.words[: len(failed.words)] == failed.words and only_flags
