@@ -14,7 +14,7 @@ from agent_session_context.model.messages import Injected
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.model.snapshot import Item, Prompts, Snapshot, action_of
 from agent_session_context.model.steps import PairedCall
-from agent_session_context.sessions.chains import with_sequels
+from agent_session_context.sessions.chains import with_successors
 from agent_session_context.sessions.family import Member, walk
 from agent_session_context.text.wording import counted
 
@@ -61,7 +61,7 @@ def observed(steps: Steps, now: datetime) -> Snapshot:
         captured_at=now,
         message_count=capture.message_count,
         session=session,
-        plans=with_sequels(session, steps.plans()),
+        plans=with_successors(session, steps.plans()),
         files=files,
         documents=tuple(item for item in files if is_document(item.label)),
         tool_activity=_tool_items(steps.calls, capture.undone),

@@ -165,7 +165,7 @@ class Archivable:
         """The ids of the sessions that this one continues, and whose files have gone."""
         return []
 
-    def is_remnant(self, entry: Entry) -> bool:
+    def is_stub(self, entry: Entry) -> bool:
         """Whether this is only a stub, such as an empty file, that can outlast the full session."""
         return not entry.size
 

@@ -107,7 +107,7 @@ def briefs_in(text: str) -> dict[str, str]:
     return {found[1]: block for block in marker.blocks(text) if (found := _BRIEF_OF.search(block))}
 
 
-def with_sequels(session: Session, plans: tuple[SessionPlan, ...]) -> tuple[SessionPlan, ...]:
+def with_successors(session: Session, plans: tuple[SessionPlan, ...]) -> tuple[SessionPlan, ...]:
     """The same plans, with those that another session opens with marked as approved."""
     found = list(plans)
     unsettled = [plan for plan in plans if not (plan.approved or plan.undone)]
@@ -136,7 +136,7 @@ def _recorded_links(session: Session) -> list[Link]:
 
 
 def _links_by_plans(session: Session) -> Iterator[Link]:
-    for plan in with_sequels(session, Steps(Capture(session)).drain().plans()):
+    for plan in with_successors(session, Steps(Capture(session)).drain().plans()):
         if plan.carried_out_in and plan.carried_out_in != session.uid:
             yield Link("plan", session.uid, plan.carried_out_in, plan.source_refs[0], plan.at)
 
@@ -155,11 +155,11 @@ def _links_from_planners(session: Session, env: Environment) -> Iterator[Link]:
 
 
 def _handed_plans(session: Session, since: datetime) -> Iterator[tuple[str, Plan]]:
-    for sequel in successor_candidates(session, since):
+    for candidate in successor_candidates(session, since):
         with suppress(SessionNotFound, UnreadableStore):  # its damage is not this session's
-            plan = _opening_plan(sequel)
+            plan = _opening_plan(candidate)
             if plan and plan.planned_in in (None, session.uid):
-                yield sequel.uid, plan
+                yield candidate.uid, plan
 
 
 def _opening_plan(session: Session) -> Plan | None:

@@ -123,7 +123,7 @@ def test_a_subagent_that_is_swept_first_stays_in_the_growing_copy(session, cli, 
     assert "Nothing here" in cli("inspect", child.uid).out
 
 
-def test_the_archive_outdoes_a_remnant(recording, cli, home):
+def test_the_archive_is_read_in_place_of_a_stub(recording, cli, home):
     uid = recording("grok-basic")
     before = cli.json("loop", uid)["round_trips"]
     cli("archive")

@@ -79,7 +79,7 @@ def test_a_mistyped_key_is_named_until_it_is_mended(cli, config, monkeypatch):
         "config.yml": "~/.config/agent_context/config.yml: memory.exlude is not a known setting"
     }
     printed = cli("doctor", code=3).out
-    assert "Stop learning: ConfigurationError" in printed
+    assert "Stop learn: ConfigurationError" in printed
     assert "2 times" in printed
 
     put(config, "memory:\n  exclude: [~/clients]\n")

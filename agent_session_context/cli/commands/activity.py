@@ -6,7 +6,7 @@ import typer
 
 from agent_session_context.cli import options, output
 from agent_session_context.features.activity import view
-from agent_session_context.features.activity.api import DEFAULT_SINCE, ActivityScan
+from agent_session_context.features.activity.api import DEFAULT_SINCE, ActivityScan, follow_activity
 from agent_session_context.model.activity import Extras
 from agent_session_context.model.progress import no_progress
 from agent_session_context.model.session import Failure
@@ -78,11 +78,9 @@ def _print_activity(
 
 
 def _follow(env: Environment, selection: Selection, extras: Extras, output_format: str) -> None:
-    from agent_session_context.features.activity.follow import Follower
-
-    follower, page = Follower(env, selection, extras), output.page()
+    polls, page = follow_activity(env, selection, extras), output.page()
     output.note("following calls as they happen, with times in UTC; Ctrl-C ends it")
-    for news in follower.run():
+    for news in polls:
         for item in news:
             if isinstance(item, Failure):
                 output.warn([item.message])

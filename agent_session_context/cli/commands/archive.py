@@ -6,14 +6,15 @@ import typer.core
 
 from agent_session_context.cli import options, output
 from agent_session_context.features.archive import view
-from agent_session_context.features.archive.api import archive_sessions
-from agent_session_context.features.archive.expiry import DEFAULT_WINDOW, expiring_sessions
-from agent_session_context.features.archive.inventory import (
+from agent_session_context.features.archive.api import (
+    DEFAULT_WINDOW,
+    archive_sessions,
+    expiring_sessions,
     find_item,
     list_archive,
     remove_from_archive,
+    restore_session,
 )
-from agent_session_context.features.archive.restore import restore_session
 from agent_session_context.model.errors import ConfigurationError
 from agent_session_context.text.escaping import one_line
 

@@ -14,7 +14,7 @@ from agent_session_context.features.activity.accounts import (
     selection_failures,
 )
 from agent_session_context.features.activity.totals import FamilyCounts, TotalsBuilder
-from agent_session_context.model.activity import Activity, Extras, SessionActivity
+from agent_session_context.model.activity import Activity, CallUpdate, Extras, SessionActivity
 from agent_session_context.model.progress import Progress, no_progress
 from agent_session_context.model.session import Failure
 from agent_session_context.sessions.scan import Scan
@@ -49,6 +49,15 @@ def read_activity(
     return Activity(
         selection.since, sessions, totals, tuple(activity.warnings), tuple(activity.failures)
     )
+
+
+def follow_activity(
+    env: Environment, selection: Selection, extras: Extras
+) -> Iterator[list[CallUpdate | Failure]]:
+    """Without end, each poll's new and changed calls. Watching starts before this returns."""
+    from agent_session_context.features.activity.follow import Follower
+
+    return Follower(env, selection, extras).run()
 
 
 class ActivityScan:

@@ -1,11 +1,18 @@
-"""`archive_sessions`: selects the sessions, finds which have changed, and copies those."""
+"""The archive's functions. `archive_sessions` copies the selected sessions that have changed."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from agent_session_context.features.archive.expiry import DEFAULT_WINDOW, expiring_sessions
 from agent_session_context.features.archive.folder import checked_archive, create_archive
+from agent_session_context.features.archive.inventory import (
+    find_item,
+    list_archive,
+    remove_from_archive,
+)
+from agent_session_context.features.archive.restore import restore_session
 from agent_session_context.features.archive.sources import (
     Original,
     changed_files,
@@ -32,6 +39,16 @@ from agent_session_context.sessions.scan import Scan
 from agent_session_context.sessions.selection import Selection, Since
 from agent_session_context.system.environment import Environment, EnvLike
 from agent_session_context.system.workers import MOST_WORKERS
+
+__all__ = [
+    "DEFAULT_WINDOW",
+    "archive_sessions",
+    "expiring_sessions",
+    "find_item",
+    "list_archive",
+    "remove_from_archive",
+    "restore_session",
+]
 
 
 def archive_sessions(

@@ -96,7 +96,7 @@ def _is_whole(reader: Reader, item: ArchiveItem, entry: Entry) -> bool:
     if entry.path.name == PurePosixPath(copy.path).name:
         return True
     names = {PurePosixPath(member.path).name for member in copy.files}
-    return not (capability(reader.agent, Archivable).is_remnant(entry) or entry.path.name in names)
+    return not (capability(reader.agent, Archivable).is_stub(entry) or entry.path.name in names)
 
 
 def _missing(reader: Reader, item: ArchiveItem, copy: Copy) -> list[_FileToRestore]:

@@ -4,7 +4,7 @@ import os
 import re
 from itertools import chain, count
 
-from agent_session_context.features.gates.english import example_of, matches_of, sides_of
+from agent_session_context.features.gates.english import example_of, matches_of, split_rule
 from agent_session_context.features.gates.guard import judge_command
 from agent_session_context.features.gates.rule_files import (
     MAX_ENTRIES,
@@ -39,18 +39,20 @@ def draft_rule(text: str, source: str) -> Rule:
     """The gate that enforces a rule in English. Raises Inexpressible."""
     if len(text) > MAX_SENTENCE_LENGTH:
         raise Inexpressible("it is longer than one rule")
-    sides = sides_of(text)
-    if sides.conditional:
+    parsed = split_rule(text)
+    if parsed.conditional:
         raise Inexpressible("it has a condition that a gate cannot check")
-    preferred = [match for phrase in sides.preferred for match in matches_of(phrase, []) or ()]
-    matches = _refused(sides.refused, preferred) if sides.refused else _rivals(text, preferred)
+    preferred = [match for phrase in parsed.preferred for match in matches_of(phrase, []) or ()]
+    matches = (
+        _forbidden(parsed.refused, preferred) if parsed.refused else _alternatives(text, preferred)
+    )
     if not matches or not all(map(_fits_a_file, matches)):
         raise Inexpressible("it forbids no command, file or tool by name")
     wanted = [example_of(match) for match in preferred if match.program]
     instead = f"Use `{wanted[0]}`." if wanted else "Do without it, or ask the user."
     if matches[0].paths:
         instead = "Leave it as it is, or ask the user."
-    action: Action = "ask" if sides.asks else "deny"
+    action: Action = "ask" if parsed.asks else "deny"
     rule = Rule(_id_for(matches[0]), action, text, instead, _merged(matches), source)
     for command in wanted:
         if judge_command(command, RuleSet((rule,)), os.sep, os.sep, None).rule:
@@ -79,13 +81,13 @@ def _unique_id(name: str, taken: set[str]) -> str:
     return free
 
 
-def _refused(phrases: list[str], preferred: list[Match]) -> list[Match]:
+def _forbidden(phrases: list[str], preferred: list[Match]) -> list[Match]:
     """All that the phrases name, or nothing: a gate for half of a rule would mislead."""
     found = [matches_of(phrase, preferred) for phrase in phrases]
     return [match for matches in found for match in matches or ()] if all(found) else []
 
 
-def _rivals(text: str, preferred: list[Match]) -> list[Match]:
+def _alternatives(text: str, preferred: list[Match]) -> list[Match]:
     """What "always use pnpm" rules out without naming it."""
     if len(preferred) == 1 and re.search(r"\b(?:always|only)\b", text, re.IGNORECASE):
         chosen = example_of(preferred[0])

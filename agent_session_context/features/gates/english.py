@@ -1,6 +1,6 @@
 """Reads a rule in English as a gate's conditions.
 
-`sides_of` splits it into the phrases that it forbids and prefers, and `matches_of` reads a phrase
+`split_rule` splits it into the phrases that it forbids and prefers, and `matches_of` reads a phrase
 such as "run `git push --force`". Memory's own parser keeps only stems, and a gate needs exact names
 and flags.
 """
@@ -88,7 +88,7 @@ _ALTERNATIVES = re.compile(r" (?:or|nor|and) (?=[^`]*(?:`[^`]*`[^`]*)*$)")
 _MOST_BARE_WORDS = 3
 
 
-class Sides(NamedTuple):
+class RulePhrases(NamedTuple):
     """`asks` if the person's permission lifts the rule; `conditional` if something else does."""
 
     refused: list[str]
@@ -97,7 +97,7 @@ class Sides(NamedTuple):
     conditional: bool
 
 
-def sides_of(text: str) -> Sides:
+def split_rule(text: str) -> RulePhrases:
     """Return the phrases that a rule is against and for. Quoted text comes back in backticks."""
     quoted: list[str] = []
 
@@ -113,7 +113,7 @@ def sides_of(text: str) -> Sides:
     prose, questions = _ASK_FIRST.subn("never ", prose)
     refused, preferred = _split(" ".join(prose.split()))
     is_conditional = _CONDITION.search(prose.lower()) is not None
-    return Sides(
+    return RulePhrases(
         restored(refused), restored(preferred), permissions + questions > 0, is_conditional
     )
 

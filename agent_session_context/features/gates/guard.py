@@ -18,7 +18,7 @@ from agent_session_context.features.gates.rules import (
     Match,
     Rule,
     RuleSet,
-    Verdict,
+    RuleVerdict,
 )
 from agent_session_context.shell import paths
 from agent_session_context.system import folders
@@ -100,7 +100,7 @@ class Guard:
 
     def check(
         self, tool: str, command: str, paths: Sequence[str]
-    ) -> tuple[Verdict, tuple[str, ...]]:
+    ) -> tuple[RuleVerdict, tuple[str, ...]]:
         """The strongest verdict on a call, and a warning if some rules could not be checked.
 
         The repository's rules come last and have a time limit of their own, so that they can
@@ -127,7 +127,7 @@ class Guard:
         command: str,
         paths: Sequence[str],
         deadline: Deadline | None = None,
-    ) -> Iterator[Verdict]:
+    ) -> Iterator[RuleVerdict]:
         where = (rules, self.cwd, self.home, self.root)
         if command:
             yield judge_command(command, *where, variables=self.variables, deadline=deadline)
@@ -146,7 +146,7 @@ def judge_command(
     *,
     variables: Mapping[str, str] | None = None,
     deadline: Deadline | None = None,
-) -> Verdict:
+) -> RuleVerdict:
     """Return the strongest verdict that any rule gives to any command in the shell text.
 
     Text that cannot be parsed, or not in time, gets `ask` if it holds a stopping rule's words.
@@ -171,7 +171,7 @@ def judge_edit(
     project_root: StrPath | None,
     *,
     deadline: Deadline | None = None,
-) -> Verdict:
+) -> RuleVerdict:
     """Return the verdict on an edit tool's change to a file, by its given and its real name.
 
     Raises `OutOfTime` if a `deadline` passes.
@@ -188,21 +188,21 @@ def judge_edit(
             if deadline:
                 deadline.check()
             if any(path_patterns.covers(pattern, *view) for view in views):
-                return Verdict(rule.action, rule)
+                return RuleVerdict(rule.action, rule)
     return ALLOW
 
 
-def judge_tool(name: str, rules: RuleSet) -> Verdict:
+def judge_tool(name: str, rules: RuleSet) -> RuleVerdict:
     """Return the verdict on a call to the tool of this name, such as `mcp__broker__place_order`."""
     # Codex writes the hyphens in a server's name as underscores, and Claude Code keeps them.
     name = name.replace("-", "_")
     for rule, match in _matches(rules):
         if any(globs.matches_stars(pattern.replace("-", "_"), name) for pattern in match.tools):
-            return Verdict(rule.action, rule)
+            return RuleVerdict(rule.action, rule)
     return ALLOW
 
 
-def _rank(verdict: Verdict) -> int:
+def _rank(verdict: RuleVerdict) -> int:
     return _STRENGTHS.index(verdict.verdict)
 
 
@@ -252,7 +252,7 @@ def _judge_parsed(
     roots: paths.Roots,
     variables: Mapping[str, str] | None,
     overall: Deadline | None,
-) -> Verdict:
+) -> RuleVerdict:
     from agent_session_context.features.gates.matching import ParsedCommand
     from agent_session_context.shell.command import Script
     from agent_session_context.shell.parser import parse_script
@@ -277,7 +277,7 @@ def _judge_parsed(
 
         exemptions = Exemptions(text, commands, roots, variables, overall)
         unexempted = (rule for rule, unless, met in hits if not exemptions.cover(met, unless))
-        verdict = next((Verdict(rule.action, rule) for rule in unexempted), ALLOW)
+        verdict = next((RuleVerdict(rule.action, rule) for rule in unexempted), ALLOW)
     if not unread or verdict.verdict in ("deny", "ask"):
         return verdict
     return _judge_unparsed(unread, possible, cwd, roots, _step_deadline(overall)) or verdict
@@ -289,7 +289,7 @@ def _judge_unparsed(
     cwd: str,
     roots: paths.Roots,
     deadline: Deadline,
-) -> Verdict | None:
+) -> RuleVerdict | None:
     from agent_session_context.features.gates.matching import UnparsedText
     from agent_session_context.features.gates.prefilter import loose_words
 
@@ -301,5 +301,5 @@ def _judge_unparsed(
             # The prefilter saw some of this rule's words, and there is no time to learn more.
             holds_words = True
         if holds_words:
-            return Verdict("warn" if rule.action == "warn" else "ask", rule, unparsed=True)
+            return RuleVerdict("warn" if rule.action == "warn" else "ask", rule, unparsed=True)
     return None

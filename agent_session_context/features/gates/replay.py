@@ -11,7 +11,7 @@ from agent_session_context.extract.copies import Identities
 from agent_session_context.features.gates.guard import Guard
 from agent_session_context.features.gates.log import subject_of
 from agent_session_context.features.gates.rule_files import load_draft
-from agent_session_context.features.gates.rules import Verdict
+from agent_session_context.features.gates.rules import RuleVerdict
 from agent_session_context.features.gates.values import Replay, ReplayHit
 from agent_session_context.model.errors import ConfigurationError
 from agent_session_context.model.messages import Call, Message
@@ -121,7 +121,7 @@ def _calls(capture: Capture) -> Iterator[tuple[Message, int, Call]]:
 
 
 def _hit(
-    verdict: Verdict, tool: str, call: Call, message: Message, ref: SourceRef
+    verdict: RuleVerdict, tool: str, call: Call, message: Message, ref: SourceRef
 ) -> ReplayHit | None:
     action, rule, _ = verdict
     if rule is None or action == "allow":

@@ -65,7 +65,7 @@ class RuleSet(NamedTuple):
         return self._replace(rules=tuple(rule for rule in self.rules if rule.origin != "project"))
 
 
-class Verdict(NamedTuple):
+class RuleVerdict(NamedTuple):
     """The answer for one call. `rule` is None exactly when the verdict is `allow`.
 
     `unparsed` is true when the text could not be read as shell and merely holds the rule's words.
@@ -76,4 +76,4 @@ class Verdict(NamedTuple):
     unparsed: bool = False
 
 
-ALLOW = Verdict("allow")
+ALLOW = RuleVerdict("allow")

@@ -14,7 +14,7 @@ from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Session, split_uid
 from agent_session_context.model.snapshot import Item, Prompt, SessionPlan, action_of
 from agent_session_context.model.steps import Outcome, PairedCall
-from agent_session_context.sessions.chains import with_sequels
+from agent_session_context.sessions.chains import with_successors
 from agent_session_context.text.excerpts import shorten
 from agent_session_context.text.marker import PROGRAM_PATTERN
 from agent_session_context.text.masking import mask
@@ -86,7 +86,7 @@ def read_record(session: Session, inside_at: datetime | None = None) -> SessionR
 
     undone = record.capture.undone
     record.model, record.branch = steps.model, steps.branch
-    record.plans = with_sequels(session, steps.plans())
+    record.plans = with_successors(session, steps.plans())
     surviving = [call for call in steps.calls if not call.is_undone(undone)]
     _mark_approved_proposals(surviving, record.plans)
     if inside_at and surviving and _has_just_started(surviving[-1], inside_at):

@@ -28,7 +28,7 @@ from agent_session_context.model.references import SourceRef
 from agent_session_context.model.steps import Step
 from agent_session_context.readers.storage.documents import read_spilled
 from agent_session_context.render import labels
-from agent_session_context.sessions.chains import with_sequels
+from agent_session_context.sessions.chains import with_successors
 from agent_session_context.text import wording
 from agent_session_context.text.masking import mask_data
 
@@ -144,4 +144,4 @@ class PlanRepeats:
 def verdicts(steps: Steps) -> defaultdict[SourceRef, str]:
     """By a plan's reference, what became of it, once all the steps have been read."""
     session = steps.capture.session
-    return labels.verdicts(with_sequels(session, steps.plans()), session.uid)
+    return labels.verdicts(with_successors(session, steps.plans()), session.uid)

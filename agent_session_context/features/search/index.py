@@ -298,4 +298,8 @@ def _is_read_at(entry: CatalogEntry, root: IndexedSession) -> bool:
     if root.path in paths:
         return True
     archived = archived_place(root.path)
-    return archived is not None and str(archived.original) in paths and archived.outdoes_original
+    return (
+        archived is not None
+        and str(archived.original) in paths
+        and archived.is_fuller_than_original
+    )

@@ -179,7 +179,7 @@ class Hooks(SettingsEntry):
 
 
 @dataclass(frozen=True)
-class Skill(SettingsEntry):
+class SkillFile(SettingsEntry):
     """The skill. A file without our mark is the person's own, and is left alone."""
 
     kind = "skill"

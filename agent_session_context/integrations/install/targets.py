@@ -13,7 +13,7 @@ from agent_session_context.integrations.install.entries import (
     JsonServer,
     OpenCodeServer,
     SettingsEntry,
-    Skill,
+    SkillFile,
     TomlServer,
 )
 from agent_session_context.model.errors import ConfigurationError, UnsupportedAgent
@@ -65,7 +65,7 @@ def _claude(home: Home, switches: Switches) -> list[SettingsEntry]:
     return [
         Hooks(settings, CLAUDE.name, switches),
         JsonServer(state, {"type": "stdio", **_server()}),
-        Skill(settings.parent / _SKILL),
+        SkillFile(settings.parent / _SKILL),
     ]
 
 
@@ -85,7 +85,7 @@ def _codex(home: Home, switches: Switches) -> list[SettingsEntry]:
     with suppress(ValueError, RecursionError):  # reported when that file's own turn comes
         trusted = hooks.trust_keys(_text_or_empty(hooks.path))
     server = {**_server(), "env_vars": _FORWARDED_VARIABLES}
-    return [hooks, TomlServer(folder / "config.toml", server, trusted), Skill(folder / _SKILL)]
+    return [hooks, TomlServer(folder / "config.toml", server, trusted), SkillFile(folder / _SKILL)]
 
 
 def _cursor(home: Home, switches: Switches) -> list[SettingsEntry]:

@@ -138,10 +138,10 @@ def copy_warnings(entry: Entry) -> Iterator[str]:
 def _is_stub_of_archived(entry: Entry, copies: AgentArchive) -> bool:
     """Whether only a stub is in the store, and the archive has the session itself."""
     reader = capability(entry.agent, Archivable)
-    if not reader.is_remnant(entry):
+    if not reader.is_stub(entry):
         return False
     with suppress(UnreadableStore):
-        if (archived := copies.get(entry.id)) and not reader.is_remnant(archived.entry()):
+        if (archived := copies.get(entry.id)) and not reader.is_stub(archived.entry()):
             return not entry.size or entry.modified <= archived.fullest.archived_at.timestamp()
     return False
 

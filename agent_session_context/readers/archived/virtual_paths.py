@@ -79,7 +79,7 @@ class VirtualPath(NamedTuple):
         return not (member and self.mount.name == FULLEST and self._is_fuller([member]))
 
     @property
-    def outdoes_original(self) -> bool:
+    def is_fuller_than_original(self) -> bool:
         """Whether the session at this place is read from a copy because its store holds less."""
         copy, own = self.mount.copy, self.mount.members.get(self.relative)
         members = [own] if own and own.path != copy.path else copy.files

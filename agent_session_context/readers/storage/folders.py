@@ -152,7 +152,7 @@ def archived_place(path: str | Path) -> "VirtualPath | None":
 def archive_notes(paths: Mapping[str, str | Path]) -> list[str]:
     """A warning if any of these sessions, given by uid, is read from a fuller archived copy."""
     places = ((uid, archived_place(path)) for uid, path in paths.items())
-    uids = [uid for uid, place in places if place and place.outdoes_original]
+    uids = [uid for uid, place in places if place and place.is_fuller_than_original]
     others = f" (and likewise {len(uids) - 1:,} more)" if len(uids) > 1 else ""
     return [
         f"{uid} has shrunk or is damaged in its store, so its fuller archived copy is read{others}"

@@ -133,7 +133,7 @@ class CursorReader(Reader, Subagents, ProjectHints, Resumable, Archivable, McpLo
     def log_locations(self, home: Home) -> list[Path]:
         return log_folders(home)
 
-    def is_remnant(self, entry: Entry) -> bool:
+    def is_stub(self, entry: Entry) -> bool:
         """A transcript has no results, and stays when its conversation leaves the database."""
         return entry.path.suffix in TRANSCRIPT_SUFFIXES
 
