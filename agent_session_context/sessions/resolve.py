@@ -17,7 +17,7 @@ from agent_session_context.model.session import Session, escape_id, split_uid
 from agent_session_context.readers.api import describe, is_archived, subagents
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.registry import reader_for
-from agent_session_context.readers.storage.folders import archived_place
+from agent_session_context.readers.storage.folders import as_virtual_path
 from agent_session_context.sessions.catalog import Catalog, by_uid, is_main, last_activity
 from agent_session_context.sessions.project import ran_in
 from agent_session_context.sessions.selection import Selection
@@ -253,7 +253,7 @@ def _with_lost_files(env: Environment, entry: Entry) -> Session:
 
 
 def _original_of(entry: Entry) -> Path:
-    place = archived_place(entry.path)
+    place = as_virtual_path(entry.path)
     return place.original if place else entry.path
 
 

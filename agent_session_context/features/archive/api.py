@@ -31,7 +31,7 @@ from agent_session_context.model.session import Failure, Session, main_id
 from agent_session_context.readers.api import is_archived
 from agent_session_context.readers.archived.layout import AgentArchive
 from agent_session_context.readers.contract import Entry
-from agent_session_context.readers.storage.folders import archived_place, stat_file
+from agent_session_context.readers.storage.folders import as_virtual_path, stat_file
 from agent_session_context.sessions.catalog import Catalog
 from agent_session_context.sessions.family import is_separate, walk
 from agent_session_context.sessions.resolve import SessionLike, resolve_given
@@ -178,7 +178,7 @@ class _ArchiveRun:
 
 def _was_emptied(entry: Entry) -> bool:
     """Whether the archived copy is read because the original file is now empty."""
-    place = archived_place(entry.path)
+    place = as_virtual_path(entry.path)
     status = stat_file(place.original) if place else None
     return status is not None and not status.st_size
 

@@ -21,7 +21,7 @@ from agent_session_context.readers.archived.manifest import (
 from agent_session_context.readers.archived.overlay import describe_as_stored
 from agent_session_context.readers.contract import Archivable, Entry
 from agent_session_context.readers.registry import capability, reader_for
-from agent_session_context.readers.storage.folders import archived_place, file_stamp
+from agent_session_context.readers.storage.folders import as_virtual_path, file_stamp
 from agent_session_context.readers.storage.sqlite import database_stamp
 from agent_session_context.sessions.catalog import noting_failure
 from agent_session_context.system.environment import Home
@@ -134,7 +134,7 @@ def unchanged_members(sources: SessionFiles, copy: Copy | None, folder: str) -> 
 
 def _in_store(path: Path) -> Path:
     """A file's path in the store. One that is lost is read from the archive, and stays in it."""
-    place = archived_place(path)
+    place = as_virtual_path(path)
     return place.original if place else path
 
 

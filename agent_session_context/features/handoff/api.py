@@ -23,7 +23,7 @@ from agent_session_context.model.messages import Compaction, Injected, Part, Wor
 from agent_session_context.model.session import Session
 from agent_session_context.readers.contract import Resumable
 from agent_session_context.readers.registry import capability
-from agent_session_context.readers.storage.folders import archived_place
+from agent_session_context.readers.storage.folders import as_virtual_path
 from agent_session_context.render.suggestions import Suggestion
 from agent_session_context.sessions.chains import LONGEST_CHAIN, briefs_in, links_in
 from agent_session_context.sessions.resolve import SessionLike, resolve_given, resolve_session
@@ -229,7 +229,7 @@ def _warnings(record: SessionRecord) -> Iterator[str]:
 
 def _resume_command(session: Session) -> list[str] | None:
     """A session that is only in the archive must be restored, which prints the agent's command."""
-    place = archived_place(session.path)
+    place = as_virtual_path(session.path)
     if place is None or place.is_live:
         return capability(session.agent, Resumable).resume_command(session)
     if session.in_database or session.subagent:

@@ -18,7 +18,7 @@ import msgspec
 
 from agent_session_context.features.search.passages import PassageLocation, ReadState, checksum
 from agent_session_context.model.session import Session
-from agent_session_context.readers.storage.folders import archived_place
+from agent_session_context.readers.storage.folders import as_virtual_path
 from agent_session_context.retrieval.tokens import TOKENIZER, indexable
 from agent_session_context.sessions.catalog import CatalogEntry
 from agent_session_context.sessions.changes import fingerprint
@@ -297,7 +297,7 @@ def _is_read_at(entry: CatalogEntry, root: IndexedSession) -> bool:
     paths = [str(copy.path) for copy in entry.copies]
     if root.path in paths:
         return True
-    archived = archived_place(root.path)
+    archived = as_virtual_path(root.path)
     return (
         archived is not None
         and str(archived.original) in paths

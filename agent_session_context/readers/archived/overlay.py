@@ -87,9 +87,9 @@ def describe_as_stored(reader: Reader, entry: Entry) -> Session:
 def subagents(session: Session, found: Iterable[Session]) -> Iterator[Session]:
     """The subagents that the reader `found` for an archived session, and those archived apart."""
     children = {child.id: _real_or_archived(child) for child in found}
-    if not (place := parse_virtual_path(session.path)):
+    if not (virtual := parse_virtual_path(session.path)):
         return iter(children.values())
-    copies = AgentArchive(place.mount.folder.parent)
+    copies = AgentArchive(virtual.mount.folder.parent)
     own = copies.get(session.id)
     for child_id in own.fullest.subagents if own else ():
         is_live = child_id in children and not children[child_id].archived
@@ -102,15 +102,15 @@ def subagents(session: Session, found: Iterable[Session]) -> Iterator[Session]:
 
 def successor_candidates(session: Session, since: datetime) -> Iterator[Session]:
     """The candidates for an archived session: those in its store, then those in the archive."""
-    if not (place := parse_virtual_path(session.path)):
+    if not (virtual := parse_virtual_path(session.path)):
         return
     seen = {session.id}
     for live in capability(session.agent, Chains).successor_candidates(
-        replace(session, path=place.original), since
+        replace(session, path=virtual.original), since
     ):
         seen.add(live.id)
         yield live
-    for archived in AgentArchive(place.mount.folder.parent).find():
+    for archived in AgentArchive(virtual.mount.folder.parent).find():
         if isinstance(archived, Archived) and (other := archived.session()).id not in seen:
             is_near = other.project_path == session.project_path and not other.subagent
             if is_near and other.updated_at and other.updated_at >= since:
@@ -130,7 +130,7 @@ def sessions_formerly_at(archive: Path, home: Home, agent: str, path: Path) -> I
 def copy_warnings(entry: Entry) -> Iterator[str]:
     """A warning if an archived session has several copies."""
     with suppress(UnreadableStore):
-        archived = (place := parse_virtual_path(entry.path)) and archived_in(place.mount.folder)
+        archived = (virtual := parse_virtual_path(entry.path)) and archived_in(virtual.mount.folder)
         if archived and (count := len(archived.manifest.copies)) > 1:
             yield f"{entry.uid} has {count} archived copies; reading the fullest (`archive list`)"
 
@@ -147,11 +147,11 @@ def _is_stub_of_archived(entry: Entry, copies: AgentArchive) -> bool:
 
 
 def _describe_copy(reader: Reader, entry: Entry) -> Session:
-    place = parse_virtual_path(entry.path)
-    if place is None or (archived := archived_in(place.mount.folder)) is None:
+    virtual = parse_virtual_path(entry.path)
+    if virtual is None or (archived := archived_in(virtual.mount.folder)) is None:
         raise SessionNotFound(f"{entry.uid} is no longer in the archive")
-    if archived.manifest.id == entry.id and place.mount.name not in (LIVE, FULLEST):
-        return archived.session(place.mount.copy)
+    if archived.manifest.id == entry.id and virtual.mount.name not in (LIVE, FULLEST):
+        return archived.session(virtual.mount.copy)
     return _as_archived(reader.describe(entry))
 
 
@@ -222,13 +222,13 @@ def _original(archived: Archived) -> Path:
 
 
 def _real_or_archived(child: Session) -> Session:
-    place = parse_virtual_path(child.path)
-    if place and place.is_live and ":" not in child.id:
-        return replace(child, path=place.original).found_in(child.home)
-    return _as_archived(child) if place else child
+    virtual = parse_virtual_path(child.path)
+    if virtual and virtual.is_live and ":" not in child.id:
+        return replace(child, path=virtual.original).found_in(child.home)
+    return _as_archived(child) if virtual else child
 
 
 def _as_archived(session: Session) -> Session:
     """A copy in the archive is laid out as a home of its own."""
-    place = parse_virtual_path(session.path)
-    return replace(session, archived=True).found_in(place and Home(place.top))
+    virtual = parse_virtual_path(session.path)
+    return replace(session, archived=True).found_in(virtual and Home(virtual.top))

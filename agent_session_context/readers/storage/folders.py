@@ -106,8 +106,8 @@ def files_under(folder: Path, depth: int, wanted: Callable[[str], object] = bool
 def stat_file(path: Path) -> os.stat_result | None:
     """The status of a regular file, or None if there is none at `path`."""
     try:
-        place = archived_place(path)
-        status = place.stat() if place else os.stat(path)
+        virtual = as_virtual_path(path)
+        status = virtual.stat() if virtual else os.stat(path)
     except (OSError, ValueError):
         return None
     return status if stat.S_ISREG(status.st_mode) else None
@@ -130,17 +130,17 @@ def access_failures(agent: str, path: Path) -> Iterator[Failure]:
 
 def is_folder(path: str | Path) -> bool:
     """Whether there is a folder at `path`."""
-    place = archived_place(path)
-    return place.is_dir() if place else os.path.isdir(path)
+    virtual = as_virtual_path(path)
+    return virtual.is_dir() if virtual else os.path.isdir(path)
 
 
 def is_link(path: str | Path) -> bool:
     """Whether `path` is a symbolic link. The archive holds none."""
-    place = archived_place(path)
-    return place.is_live and place.original.is_symlink() if place else os.path.islink(path)
+    virtual = as_virtual_path(path)
+    return virtual.is_live and virtual.original.is_symlink() if virtual else os.path.islink(path)
 
 
-def archived_place(path: str | Path) -> "VirtualPath | None":
+def as_virtual_path(path: str | Path) -> "VirtualPath | None":
     """What a path into the archive leads to. None for any other path."""
     if ARCHIVE_MARK not in os.fspath(path):
         return None
@@ -151,8 +151,8 @@ def archived_place(path: str | Path) -> "VirtualPath | None":
 
 def archive_notes(paths: Mapping[str, str | Path]) -> list[str]:
     """A warning if any of these sessions, given by uid, is read from a fuller archived copy."""
-    places = ((uid, archived_place(path)) for uid, path in paths.items())
-    uids = [uid for uid, place in places if place and place.is_fuller_than_original]
+    virtuals = ((uid, as_virtual_path(path)) for uid, path in paths.items())
+    uids = [uid for uid, virtual in virtuals if virtual and virtual.is_fuller_than_original]
     others = f" (and likewise {len(uids) - 1:,} more)" if len(uids) > 1 else ""
     return [
         f"{uid} has shrunk or is damaged in its store, so its fuller archived copy is read{others}"
@@ -163,10 +163,10 @@ def archive_notes(paths: Mapping[str, str | Path]) -> list[str]:
 def open_file(path: Path, buffering: int = _BUFFER) -> BinaryIO:
     """Open a regular file for reading. Raises SessionNotFound or UnreadableStore."""
     try:
-        if place := archived_place(path):
-            if not place.is_live:
-                return place.open()
-            path = place.original
+        if virtual := as_virtual_path(path):
+            if not virtual.is_live:
+                return virtual.open()
+            path = virtual.original
         file = open(_without_nul(path), "rb", buffering, opener=_without_blocking)  # noqa: SIM115
     except OSError as error:
         raise read_error(path, error) from error
@@ -205,8 +205,8 @@ def folders_in(folder: Path) -> dict[str, Path]:
 
 
 def _listing(folder: str | Path) -> "list[os.DirEntry[str]] | list[VirtualPath]":
-    if place := archived_place(folder):
-        return list(place.children())
+    if virtual := as_virtual_path(folder):
+        return list(virtual.children())
     with os.scandir(_without_nul(folder)) as listing:
         return list(listing)
 

@@ -20,7 +20,7 @@ import msgspec
 
 from agent_session_context.model.errors import UnreadableStore
 from agent_session_context.readers.storage.folders import (
-    archived_place,
+    as_virtual_path,
     open_file,
     read_error,
     stat_file,
@@ -183,10 +183,10 @@ def _checked(path: Path, read: Callable[[Database], Iterable[T]]) -> Iterator[T]
 
 def _access_to(path: Path) -> Access:
     """A copy in the archive is unpacked into memory. Raises SessionNotFound or UnreadableStore."""
-    if place := archived_place(path):
-        if not place.is_live:
-            return Access("file::memory:", image=_unpacked(path, place.member))
-        path = place.original
+    if virtual := as_virtual_path(path):
+        if not virtual.is_live:
+            return Access("file::memory:", image=_unpacked(path, virtual.member))
+        path = virtual.original
     try:
         size = os.stat(path).st_size
     except OSError as error:
