@@ -239,6 +239,21 @@ def test_workers_build_the_same_index(claude_session, codex_session, index_file,
     assert contents(index_file) == alone
 
 
+def test_a_worker_updates_an_indexed_family(claude_session, index_file, monkeypatch):
+    monkeypatch.setattr(passages, "WORTH_RESUMING", 0)
+    work(claude_session, 30)
+    claude_session.subagent().reply("walrus")
+    build_index()
+    work(claude_session, 1)
+    with monkeypatch.context() as patch:
+        patch.setattr(indexing, "WORTHWHILE_BYTES", 0)
+        patch.delattr(indexing, "walk")
+        assert build_index().added == 4
+    grown = contents(index_file)
+    build_index(rebuild=True)
+    assert contents(index_file) == grown
+
+
 @pytest.mark.parametrize("steps", range(1, 12, 2))
 def test_a_worker_that_stops_short_loses_nothing(claude_session, index_file, monkeypatch, steps):
     claude_session.prompt("walrus")

@@ -27,8 +27,6 @@ from agent_session_context.sessions.selection import Selection
 
 RECENT = 32
 """How many of the newest sessions are assumed to be live."""
-
-
 _MOST_FILES = 128
 _MOST_SOURCE_BYTES = 16 << 20
 
