@@ -1,5 +1,8 @@
 """Learning from sessions while they grow gives what learning from them once does."""
 
+import json
+import re
+
 import pytest
 
 from agent_session_context import open_memory
@@ -9,11 +12,16 @@ from tests.memory.remembering import RULE, store_file
 from tests.support.recordings import RECORDINGS
 
 STAGES = 3
-APPENDED_TO = [name for name, found in RECORDINGS.items() if any(found.home.rglob("*.jsonl"))]
+GROK_FALLBACK = "chat_history.jsonl"  # read only if the transcript is missing, so it comes last
+TOPICS = re.compile("basic|compact|fork|subagent|rewind|rollback|revert|retract|replayed|result")
+"""The recordings that hold a fix, or in which later records change the meaning of earlier ones."""
+NAMES = [
+    n for n, found in RECORDINGS.items() if TOPICS.search(n) and any(found.home.rglob("*.jsonl"))
+]
 
 
 def learn():
-    """The facts with their evidence, the rows that hidden facts rest on, and the timeline."""
+    """The facts, all evidence (that of hidden facts too), and the timeline."""
     with open_memory() as memory:
         memory.learn()
         facts = memory.facts(states=EVERY_STATE, all_projects=True)
@@ -27,18 +35,20 @@ def learn():
     return {(fact.id, fact.text, fact.state, fact.sessions) for fact in facts}, evidence, events
 
 
-@pytest.mark.parametrize("name", APPENDED_TO)
+@pytest.mark.parametrize("name", NAMES)
 def test_incremental_learning_equals_fresh(home, recording, name):
     recording(name)
-    files = {
-        # Few recordings state a rule, so their usual prompts are given one.
-        path: path.read_bytes().replace(b"Add the discount", f"{RULE} Add the discount".encode())
-        for path in home.rglob("*.jsonl")
-    }
-    for stage in range(1, STAGES + 1):
-        for path, content in files.items():
-            lines = content.splitlines(keepends=True)
+    files = {path: path.read_bytes() for path in home.rglob("*.jsonl")}
+    for prompt in RECORDINGS[name].expected["prompts"]:  # so that each gives a fact
+        typed, ruled = (json.dumps(text).encode() for text in (prompt, f"{RULE} {prompt}"))
+        files = {path: content.replace(typed, ruled) for path, content in files.items()}
+    for path in files:
+        path.unlink()
+    # One file after another, oldest first: a Codex fork refers to lines that its original has.
+    for path in sorted(files, key=lambda path: (path.name == GROK_FALLBACK, path.name)):
+        lines = files[path].splitlines(keepends=True)
+        for stage in range(1, STAGES + 1):
             path.write_bytes(b"".join(lines[: len(lines) * stage // STAGES]))
-        incremental = learn()
+            incremental = learn()
     store_file(home).unlink()
     assert incremental == learn()

@@ -33,8 +33,6 @@ _MOST_ACTIONS_TO_A_FIX = 40
 _MOST_FILES_NAMED = 3
 _NOT_PLAIN = re.compile(r"\$\(|`|&$|\|\|")
 _RUNS_LESS = re.compile(r"-[kmt]$|--(?:ignore|exclude|deselect|skip|grep|filter|no-|lf|pass|only)")
-
-
 _PATH = re.compile(r"(?<![\w/.~-])(?:[\w.-]+/)*[\w.-]*\w\.[A-Za-z]\w{0,7}\b")
 
 _PACKAGE_VERBS = re.compile(r" (?:install|add|i|get|require|uninstall|remove|rm|sync|ci)\b")
@@ -101,10 +99,10 @@ class ActionLog:
         """Take a step of this call."""
         if type(step.part) is Call:
             self._begin(step, call, at)
-        elif (
-            (action := self._actions.get(call.span)) and action.command and not action.cited_result
-        ):
-            action.cited_result = _citation(step, at) if step.ref == call.result_ref else None
+            return
+        action = self._actions.get(call.span)
+        if action and action.command and not action.cited_result and step.ref == call.result_ref:
+            action.cited_result = _citation(step, at)
 
     def actions(self, undone: Container[int]) -> list[Action]:
         """Those that were not rewound, in order."""

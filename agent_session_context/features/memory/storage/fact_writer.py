@@ -238,7 +238,7 @@ class FactWriter:
     def _update_totals(self, fact: int) -> None:
         if (row := self.row(fact)) is None:
             return
-        query = """SELECT min(number), origin, at, root, agent FROM evidence
+        query = """SELECT min(number), origin, at, agent FROM evidence
             WHERE fact = ? GROUP BY event"""
         events = self._execute(query, (fact,)).fetchall()
         if not events and row["standing"] == "active" and not row["edited_as"]:
@@ -249,7 +249,7 @@ class FactWriter:
         origin = row["edited_as"] or min(origins, key=_TRUST.index, default=row["origin"])
         times = [event["at"] for event in events if event["at"] is not None]
         said = [e["at"] for e in events if e["at"] is not None and e["origin"] in _PERSONAL]
-        sessions = len({event["root"] for event in events} - {None})
+        sessions = self._count_sessions(fact)
         state = _state(row, origin, sessions)
         self.facts_added += row["state"] == HIDDEN != state
         self._execute(
@@ -262,6 +262,17 @@ class FactWriter:
             ),
         )
         self._index(fact, row["text"] if state != HIDDEN else None)
+
+    def _count_sessions(self, fact: int) -> int:
+        """Sessions that share an occurrence are a session and its forks, and count as one."""
+        query = """SELECT json_group_array(DISTINCT root) FROM evidence
+            WHERE fact = ? AND root IS NOT NULL GROUP BY event"""
+        groups: dict[str, frozenset[str]] = {}
+        for (sharing,) in self._execute(query, (fact,)):
+            roots = json.loads(sharing)
+            merged = frozenset(roots).union(*(groups.get(root, ()) for root in roots))
+            groups.update(dict.fromkeys(merged, merged))
+        return len(set(groups.values()))
 
     def _index(self, fact: int, text: str | None) -> None:
         self._execute("DELETE FROM words WHERE rowid = ?", (fact,))
