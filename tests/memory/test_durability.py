@@ -74,8 +74,9 @@ def test_a_full_disk_loses_nothing_and_learning_resumes(home):
     assert len(learned()) == 61
 
 
-def test_a_write_that_the_system_cuts_short_loses_nothing(cli):
+def test_a_write_that_the_system_cuts_short_loses_nothing(monkeypatch):
     resource = pytest.importorskip("resource")
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # the limit would truncate a .pyc file too
     with open_memory(PROJECT) as memory:
         kept = memory.confirm(memory.add("Staging is slow").id)[0]
     done = subprocess.run(

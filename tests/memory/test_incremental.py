@@ -12,7 +12,8 @@ from tests.memory.remembering import RULE, store_file
 from tests.support.recordings import RECORDINGS
 
 STAGES = 3
-GROK_FALLBACK = "chat_history.jsonl"  # read only if the transcript is missing, so it comes last
+# They stand in for a missing transcript, so they are written after it.
+GROK_FALLBACKS = ("chat_history.jsonl", "prompt_history.jsonl")
 TOPICS = re.compile("basic|compact|fork|subagent|rewind|rollback|revert|retract|replayed|result")
 """The recordings that hold a fix, or in which later records change the meaning of earlier ones."""
 NAMES = [
@@ -45,7 +46,7 @@ def test_incremental_learning_equals_fresh(home, recording, name):
     for path in files:
         path.unlink()
     # One file after another, oldest first: a Codex fork refers to lines that its original has.
-    for path in sorted(files, key=lambda path: (path.name == GROK_FALLBACK, path.name)):
+    for path in sorted(files, key=lambda path: (path.name in GROK_FALLBACKS, path.name)):
         lines = files[path].splitlines(keepends=True)
         for stage in range(1, STAGES + 1):
             path.write_bytes(b"".join(lines[: len(lines) * stage // STAGES]))
