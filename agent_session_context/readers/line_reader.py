@@ -12,12 +12,7 @@ from agent_session_context.model.session import Failure, Session
 from agent_session_context.readers.contract import Entry, Reader, Seekable, find_message
 from agent_session_context.readers.listing import Metadata
 from agent_session_context.readers.storage.decoding import Decoder
-from agent_session_context.readers.storage.lines import (
-    SMALL_BUFFER,
-    Lines,
-    is_compressed,
-    tail,
-)
+from agent_session_context.readers.storage.lines import SMALL_BUFFER, Lines, is_compressed, tail
 
 R = TypeVar("R")
 

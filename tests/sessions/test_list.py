@@ -5,9 +5,7 @@ import pytest
 
 import agent_session_context as asc
 from agent_session_context.readers.agents.claude.store import ClaudeReader
-from agent_session_context.sessions.selection import (
-    parse_since,
-)
+from agent_session_context.sessions.selection import parse_since
 from agent_session_context.system.environment import Environment
 from tests.support.cli import modules_loaded_by
 from tests.support.records import all_sessions, every_member

@@ -20,11 +20,7 @@ from agent_session_context.features.archive.sources import (
     sources_of,
 )
 from agent_session_context.features.archive.values import ArchiveReport, CopiedSession, failure_of
-from agent_session_context.features.archive.writer import (
-    ArchiveJob,
-    JobResult,
-    write_session,
-)
+from agent_session_context.features.archive.writer import ArchiveJob, JobResult, write_session
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.progress import Progress, no_progress
 from agent_session_context.model.session import Failure, Session, main_id

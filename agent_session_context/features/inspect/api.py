@@ -8,10 +8,7 @@ from agent_session_context.capture import Capture
 from agent_session_context.extract.redaction import safe_session
 from agent_session_context.features.inspect import view, window
 from agent_session_context.features.inspect.excerpt import Excerpt, TextOptions, read_candidates
-from agent_session_context.features.inspect.values import (
-    Conversation,
-    ConversationFormat,
-)
+from agent_session_context.features.inspect.values import Conversation, ConversationFormat
 from agent_session_context.features.inspect.window import Side
 from agent_session_context.model.errors import ConfigurationError, ReferenceNotFound
 from agent_session_context.model.references import SourceRef, Target, parse_place, parse_target

@@ -30,10 +30,7 @@ from agent_session_context.features.memory.storage.schema import (
     moment,
 )
 from agent_session_context.features.memory.values import Imported, InvalidFact, Kind, Origin, Verb
-from agent_session_context.features.memory.verdicts import (
-    checked_text,
-    require_person,
-)
+from agent_session_context.features.memory.verdicts import checked_text, require_person
 from agent_session_context.render.json import SCHEMA_VERSION
 from agent_session_context.text.masking import has_secret
 

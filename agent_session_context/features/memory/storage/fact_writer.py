@@ -5,11 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, get_args
 
-from agent_session_context.features.memory.storage.schema import (
-    GLOBAL,
-    HIDDEN,
-    key_of,
-)
+from agent_session_context.features.memory.storage.schema import GLOBAL, HIDDEN, key_of
 from agent_session_context.features.memory.values import Kind, Origin, Verb
 from agent_session_context.retrieval.tokens import indexable
 

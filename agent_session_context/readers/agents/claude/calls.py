@@ -14,12 +14,7 @@ from agent_session_context.model.messages import (
     Status,
     Words,
 )
-from agent_session_context.readers.agents.claude.records import (
-    Block,
-    Outcome,
-    Record,
-    outcome_of,
-)
+from agent_session_context.readers.agents.claude.records import Block, Outcome, Record, outcome_of
 from agent_session_context.readers.parsing.content import join_text
 from agent_session_context.readers.parsing.tools import Tool, make_call, plan_items
 

@@ -10,12 +10,7 @@ from typing import Any
 import msgspec
 
 from agent_session_context.model.messages import Injected, Message, Opaque, Part, Plan, Stop, Words
-from agent_session_context.readers.agents.claude.records import (
-    BLOCKS,
-    Block,
-    Record,
-    blocks_of,
-)
+from agent_session_context.readers.agents.claude.records import BLOCKS, Block, Record, blocks_of
 from agent_session_context.readers.parsing.content import join_text, lookup_prefix
 from agent_session_context.readers.parsing.scalars import parse_time
 

@@ -22,12 +22,7 @@ from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.listing import read_metadata
 from agent_session_context.readers.parsing.content import opaque
 from agent_session_context.readers.parsing.scalars import parse_time
-from agent_session_context.readers.sqlite_stores import (
-    id_cell,
-    json_cell,
-    latest_time,
-    text_cell,
-)
+from agent_session_context.readers.sqlite_stores import id_cell, json_cell, latest_time, text_cell
 from agent_session_context.readers.storage.decoding import Decoder, Shape
 from agent_session_context.readers.storage.sqlite import Database, TableRows, database_stamp
 

@@ -2,10 +2,7 @@
 
 import re
 
-from agent_session_context.model.messages import (
-    Result,
-    Status,
-)
+from agent_session_context.model.messages import Result, Status
 from agent_session_context.readers.agents.pi.records import Body
 from agent_session_context.readers.parsing.content import join_text, last_line
 from agent_session_context.readers.parsing.scalars import whole_milliseconds

@@ -26,13 +26,7 @@ from agent_session_context.model.messages import (
     Thinking,
 )
 from agent_session_context.readers.agents.pi.calls import TOOLS, result_of
-from agent_session_context.readers.agents.pi.records import (
-    Block,
-    Body,
-    Record,
-    Tokens,
-    blocks_of,
-)
+from agent_session_context.readers.agents.pi.records import Block, Body, Record, Tokens, blocks_of
 from agent_session_context.readers.line_reader import Parser
 from agent_session_context.readers.parsing.branches import Branches
 from agent_session_context.readers.parsing.content import join_text, opaque, prompt_or_task
