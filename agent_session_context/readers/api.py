@@ -4,7 +4,7 @@ The archive's code is imported only if there is an archive, to keep other starts
 """
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
@@ -16,7 +16,6 @@ from agent_session_context.readers.contract import (
     Entry,
     FastPrompts,
     Seekable,
-    Subagents,
     find_message,
 )
 from agent_session_context.readers.registry import capability, may_have_store, reader_for
@@ -61,17 +60,6 @@ def message_at(session: Session, index: int, offset: int | None = None) -> Messa
     if isinstance(reader, Seekable):
         return reader.message_at(session, index, offset)
     return find_message(reader.read(session), index)
-
-
-def subagents(session: Session, spawned: Collection[str]) -> Iterator[Session]:
-    """The session's direct subagents. `spawned` holds the ids from its `Spawned` events."""
-    found = capability(session.agent, Subagents).subagents(session, spawned)
-    children = (child.found_in(session.home) for child in found)
-    if not session.archived:
-        return children
-    from agent_session_context.readers.archived import overlay
-
-    return overlay.subagents(session, children)
 
 
 def successor_candidates(session: Session, since: datetime) -> Iterator[Session]:

@@ -14,9 +14,9 @@ from typing import Self
 from agent_session_context.capture import Capture
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.session import Failure, Session, main_id
-from agent_session_context.readers.api import subagents
 from agent_session_context.readers.contract import Subagents
 from agent_session_context.readers.registry import capability
+from agent_session_context.readers.subagents import subagents
 from agent_session_context.sessions.catalog import noting_failure
 
 

@@ -14,10 +14,11 @@ from agent_session_context.model.errors import (
     UnreadableStore,
 )
 from agent_session_context.model.session import Session, escape_id, split_uid
-from agent_session_context.readers.api import describe, is_archived, subagents
+from agent_session_context.readers.api import describe, is_archived
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.registry import reader_for
 from agent_session_context.readers.storage.folders import as_virtual_path
+from agent_session_context.readers.subagents import subagents
 from agent_session_context.sessions.catalog import Catalog, by_uid, is_main, last_activity
 from agent_session_context.sessions.project import ran_in
 from agent_session_context.sessions.selection import Selection

@@ -34,7 +34,7 @@ def hook(bench: Bench) -> Iterator[Row]:
         event = {"hook_event_name": "PreToolUse", "session_id": "bench", "cwd": str(project)}
         stdin = json.dumps({**event, "tool_name": tool, "tool_input": arguments})
         command = bench.ours("hook", "hook --agent claude --gates", stdin)
-        ours.append(Work(f"`hook`, {name}", command, Target(5, 3, 30)))
+        ours.append(Work(f"`hook`, {name}", command, Target(3.5, 3, 30)))
     bare = Work("`python -c pass`", bench.other("hook", sys.executable, "-c", "pass"), Target())
     yield from compare(bare, ours, HOOK_RUNS)
 

@@ -13,6 +13,7 @@ import agent_session_context as asc
 from agent_session_context.model.events import Spawned
 from agent_session_context.readers import api
 from agent_session_context.readers.registry import reader_for
+from agent_session_context.readers.subagents import subagents
 from agent_session_context.sessions.catalog import Catalog
 from agent_session_context.system import workers
 from agent_session_context.system.agents import AGENTS
@@ -53,7 +54,7 @@ def everything_in(entry):
     def family(session):
         events = list(reader_for(session.agent).read(session))
         spawned = [event.id for event in events if isinstance(event, Spawned)]
-        children = [family(child) for child in api.subagents(session, spawned)]
+        children = [family(child) for child in subagents(session, spawned)]
         return session, events, reader_for(session.agent).files(session), children
 
     return os.getpid(), family(api.describe(entry))
