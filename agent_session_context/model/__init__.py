@@ -1,1 +1,1 @@
-"""Frozen values and errors. Nothing here reads a file or imports the rest of the package."""
+"""Values and errors. Readers yield `events` and `messages`; features see `steps`. No I/O."""

@@ -1,6 +1,7 @@
 """Readers turn each agent's store into the same stream of events.
 
 api              finds and opens sessions, live or archived
+subagents        lists a session's direct subagents, for the family walk
 contract         what a reader must implement, and its optional parts
 registry         loads an agent's reader
 agents/          one folder for each agent
