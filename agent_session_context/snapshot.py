@@ -1,4 +1,4 @@
-"""Runs the extractors over a capture, to give the accounts of one session."""
+"""Runs the extractors over a capture, to give the results of `prompts`, `show` and `loop`."""
 
 from collections.abc import Container
 from dataclasses import dataclass, field, replace

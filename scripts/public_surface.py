@@ -2,7 +2,7 @@
 
     python -m scripts.public_surface
 
-Run it at a release. It only adds to the baseline, and refuses if a promise in it is broken.
+Run it after an addition. It only adds to the baseline, and refuses if a promise in it is broken.
 Everything is found from public entry points and named by how a user reaches it, so internal
 modules and classes are free to move.
 """

@@ -1,4 +1,4 @@
-"""Builds a session's account from its capture, keeping names and numbers and no text."""
+"""Builds a session's `SessionActivity` (its account): names and numbers, and no text."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Set
@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Set
 from msgspec.structs import replace
 
 from agent_session_context.capture import Capture
-from agent_session_context.extract.copies import Identities
+from agent_session_context.extract.forks import Identities
 from agent_session_context.extract.redaction import safe_id, safe_name, safe_path
 from agent_session_context.extract.steps import Steps
 from agent_session_context.model.activity import (

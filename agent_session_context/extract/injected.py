@@ -1,4 +1,4 @@
-"""What the harness told the model."""
+"""Collects the context that the agent's client inserted: instructions, hook output, summaries."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""The one judge of outcomes: how a call really ended, and whether a later one made up for it.
+"""Works out how a call really ended, and whether a later call cleared a failure.
 
 The recorded status is that of a whole line, so `pytest | tail` succeeds whatever the tests do. The
 judge splits the line, believes the exit status for the commands that decide it, and reads the

@@ -1,4 +1,4 @@
-"""A person's words."""
+"""Collects the prompts that the person typed."""
 
 from collections.abc import Container
 from dataclasses import replace

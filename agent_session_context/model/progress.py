@@ -1,4 +1,4 @@
-"""How long work tells its caller how far it has come."""
+"""The progress callback."""
 
 from collections.abc import Callable
 

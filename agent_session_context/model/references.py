@@ -1,13 +1,10 @@
-"""References: the lasting addresses that every claim cites, their parser, and their digests."""
+"""References: the lasting addresses that every claim cites, and their one parser."""
 
-import hashlib
 import re
 from dataclasses import dataclass
 
 from agent_session_context.model.errors import ReferenceNotFound
-from agent_session_context.model.messages import Part, text_of
 
-_DIGEST_BYTES = 8
 _NUMBER = "[0-9]{1,12}"
 _PLACE = re.compile(
     rf"(?:(?P<session>.+?)/)??(?:call:(?P<call>.+)"
@@ -77,15 +74,6 @@ def parse_place(text: str) -> tuple[str | None, Target]:
     if target is None:
         raise _not_a_reference(text)
     return name, target
-
-
-def part_digest(part: Part) -> str:
-    """A digest of the text, to tell whether a stored reference still points at it.
-
-    Digests are stored, so this must never change.
-    """
-    encoded = text_of(part).encode(errors="surrogatepass")
-    return hashlib.blake2b(encoded, digest_size=_DIGEST_BYTES).hexdigest()
 
 
 def _parsed(text: str) -> tuple[str | None, Target | None]:

@@ -1,4 +1,4 @@
-"""What a command is for, as far as its words tell: to check the project, to run it, or to look.
+"""Classifies a command by its words: a test, build or lint, a run of the project, or read-only.
 
 No list of runners is complete, so the name of the task counts under any program: `mise run test`,
 `make wheel` and `./ci.sh` are checks. `extract.outcomes` finds more by their output and use.

@@ -1,4 +1,4 @@
-"""The commands and shell text that a command runs in its turn, as `sudo`, `bash` and `find` do."""
+"""Unwraps the commands and shell text that another command runs, as `sudo` and `bash -c` do."""
 
 import posixpath
 import re

@@ -11,7 +11,7 @@ from agent_session_context.system.environment import Environment
 from agent_session_context.system.folders import expand_home
 
 if TYPE_CHECKING:
-    from agent_session_context.system.settings import Mode, ProjectSettings, UserSettings
+    from agent_session_context.system.config_schema import Mode, ProjectSettings, UserSettings
 
 PROJECT_FILE = ".agent-context.yml"
 USER_FILE = "config.yml"
@@ -32,7 +32,7 @@ def user_settings(env: Environment) -> "UserSettings | None":
             return None
     except UnreadableStore as error:
         raise ConfigurationError(str(error)) from error
-    from agent_session_context.system.settings import UserSettings, load
+    from agent_session_context.system.config_schema import UserSettings, load
 
     return load(path, UserSettings)
 
@@ -41,7 +41,7 @@ def project_settings(project: str | None) -> "ProjectSettings | None":
     """A project's settings, or None if it has no file. Raises ConfigurationError."""
     if not (project and os.path.isabs(project) and os.path.lexists(Path(project, PROJECT_FILE))):
         return None
-    from agent_session_context.system.settings import ProjectSettings, load
+    from agent_session_context.system.config_schema import ProjectSettings, load
 
     return load(Path(project, PROJECT_FILE), ProjectSettings, inside=project)
 

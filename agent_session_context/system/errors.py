@@ -1,4 +1,4 @@
-"""What can be wrong with a file of ours."""
+"""The exceptions for our own data files."""
 
 import errno
 import os

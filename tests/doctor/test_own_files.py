@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from agent_session_context.integrations.hooks import failures, registration
+from agent_session_context.integrations.hooks import failures, handlers
 from agent_session_context.model.errors import ConfigurationError
 from agent_session_context.system.database import explained
 from agent_session_context.system.environment import Environment
@@ -54,7 +54,7 @@ def stop_with(monkeypatch):
                 raise error
 
         monkeypatch.setitem(sys.modules, "stand_in", SimpleNamespace(handle=handle))
-        monkeypatch.setattr(registration, "HANDLERS", [registration.Handler("Stop", "stand_in")])
+        monkeypatch.setattr(handlers, "HANDLERS", [handlers.Handler("Stop", "stand_in")])
         assert send_event(monkeypatch, STOP, "claude") == 0
 
     return run

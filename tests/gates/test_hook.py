@@ -13,7 +13,7 @@ import pytest
 
 from agent_session_context.features.gates import allowances, log
 from agent_session_context.features.gates.rule_files import PROJECT_FILE
-from agent_session_context.integrations.hooks import registration
+from agent_session_context.integrations.hooks import handlers
 from agent_session_context.system.environment import Environment
 from tests.support.cli import COMMAND, Outcome
 
@@ -180,9 +180,9 @@ def test_no_later_handler_can_delay_a_block(before_tool, monkeypatch):
         sys.modules, "slow", type("Slow", (), {"handle": lambda *_: calls.append(1)})
     )
     monkeypatch.setattr(
-        registration,
+        handlers,
         "HANDLERS",
-        [*registration.HANDLERS, registration.Handler("PreToolUse", "slow")],
+        [*handlers.HANDLERS, handlers.Handler("PreToolUse", "slow")],
     )
     assert (before_tool(FORCE).code, calls) == (2, [])
     assert (before_tool("ls").code, calls) == (0, [1])

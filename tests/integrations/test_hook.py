@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from agent_session_context.integrations.hooks import registration
+from agent_session_context.integrations.hooks import handlers
 from agent_session_context.integrations.hooks.entry import BUDGET
 from agent_session_context.integrations.hooks.protocol import HookAnswer
 from agent_session_context.text import marker
@@ -34,12 +34,12 @@ def answering(monkeypatch, hook):
     """Runs the hook with one handler for each answer, or function that gives one."""
 
     def call(event, *answers, agent="claude", flag=None, flags=()):
-        handlers = []
+        added = []
         for number, answer in enumerate(answers):
             handle = answer if callable(answer) else lambda event, room, answer=answer: answer
             monkeypatch.setitem(sys.modules, f"handler{number}", SimpleNamespace(handle=handle))
-            handlers.append(registration.Handler(event, f"handler{number}", flag=flag))
-        monkeypatch.setattr(registration, "HANDLERS", handlers)
+            added.append(handlers.Handler(event, f"handler{number}", flag=flag))
+        monkeypatch.setattr(handlers, "HANDLERS", added)
         return hook({"hook_event_name": event}, *flags, agent=agent)
 
     return call

@@ -7,9 +7,9 @@ import tomllib
 
 import pytest
 
-from agent_session_context.integrations.hooks import registration
-from agent_session_context.integrations.hooks.registration import is_our_hook
-from agent_session_context.integrations.install import api, files, launcher
+from agent_session_context.integrations.hooks import handlers
+from agent_session_context.integrations.hooks.handlers import is_our_hook
+from agent_session_context.integrations.install import api, files, launch_command
 from agent_session_context.integrations.install.api import integration_status
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.errors import DataUnwritable
@@ -87,7 +87,7 @@ def states(agent):
 @pytest.mark.parametrize(("agent", "file"), SERVER_FILES.items())
 def test_install_is_repeatable_and_uninstall_leaves_no_trace(cli, home, agent, file):
     assert cli.json("install", agent)["applied"]
-    assert launcher.program()[0] in text_of(home / file)
+    assert launch_command.program()[0] in text_of(home / file)
     assert set(states(agent).values()) == {"installed"}
     installed = tree(home)
     assert "already set up" in cli("install", agent).out
@@ -153,24 +153,24 @@ def test_a_stale_entry_is_updated_in_place_and_keeps_the_persons_keys(cli, home)
     config = write(home / ".codex/config.toml", stale)
     assert states("codex") == {"hooks": "outdated", "mcp": "outdated", "skill": "absent"}
     assert '- command = "/old"' in cli("install", "codex").out
-    ours = launcher.hook_command("codex", [])
+    ours = launch_command.hook_command("codex", [])
     assert hooks_in(hooks)["SessionStart"] == [ours, OTHER_HOOK["command"]]
     server = tomllib.loads(text_of(config))["mcp_servers"][NAME]
-    assert (server["command"], server["enabled"]) == (launcher.program()[0], False)
+    assert (server["command"], server["enabled"]) == (launch_command.program()[0], False)
     assert text_of(config).endswith("\n\n# next\n[tui]\n")
 
 
 def test_a_flag_adds_its_events_and_stays_until_it_is_turned_off(home, monkeypatch):
-    optional = registration.Handler("PostToolUse", "unused", flag="extra")
+    optional = handlers.Handler("PostToolUse", "unused", flag="extra")
     monkeypatch.setattr(
-        registration, "HANDLERS", [registration.Handler("SessionStart", "unused"), optional]
+        handlers, "HANDLERS", [handlers.Handler("SessionStart", "unused"), optional]
     )
 
     def install(**switches):
         api.Setup("install", "claude", Environment.load(), switches).apply()
         return hooks_in(home / ".claude/settings.json")
 
-    plain, flagged = ([launcher.hook_command("claude", flags)] for flags in ([], ["extra"]))
+    plain, flagged = ([launch_command.hook_command("claude", flags)] for flags in ([], ["extra"]))
     assert install() == {"SessionStart": plain}
     assert install(extra=True) == {"SessionStart": flagged, "PostToolUse": flagged}
     assert install() == {"SessionStart": flagged, "PostToolUse": flagged}
@@ -249,7 +249,7 @@ def test_opencode_gets_the_entry_in_the_file_and_layout_that_it_uses(cli, home):
     path = write(home / ".config/opencode/opencode.jsonc", '{"mcp": {"servers": {"x": {}}}}')
     cli("install", "opencode")
     server = json.loads(text_of(path))["mcp"]["servers"][NAME]
-    assert server == {"type": "local", "command": [*launcher.program(), "mcp"]}
+    assert server == {"type": "local", "command": [*launch_command.program(), "mcp"]}
 
 
 def test_variables_move_the_files_unless_a_home_is_named(cli, home, monkeypatch, tmp_path):
@@ -298,9 +298,9 @@ def test_the_command_needs_no_path_and_imports_nothing_from_the_project(
     home, monkeypatch, has_script
 ):
     if not has_script:
-        monkeypatch.setattr(launcher.shutil, "which", lambda path: None)
+        monkeypatch.setattr(launch_command.shutil, "which", lambda path: None)
     write(home / "json.py", "print('imported')")
-    line = launcher.hook_command("claude", [])
+    line = launch_command.hook_command("claude", [])
     assert is_our_hook(line)
     done = subprocess.run(
         shlex.split(line), input=b"{}", capture_output=True, env={"HOME": str(home)}

@@ -1,6 +1,6 @@
 import json
 
-from agent_session_context.integrations.install import launcher
+from agent_session_context.integrations.install import launch_command
 from agent_session_context.integrations.install.entries import skill_text
 from agent_session_context.system.version import VERSION
 from tests.support.cli import ROOT
@@ -14,7 +14,7 @@ def test_the_plugin_has_the_skill_that_install_writes():
 
 
 def test_the_plugin_has_the_hooks_that_install_writes(cli, home, monkeypatch):
-    monkeypatch.setattr(launcher, "program", lambda: [launcher.NAME])
+    monkeypatch.setattr(launch_command, "program", lambda: [launch_command.NAME])
     cli("install", "claude")
     written = json.loads((home / ".claude/settings.json").read_text())
     assert json.loads((PLUGIN / "hooks/hooks.json").read_text()) == written
@@ -26,7 +26,7 @@ def test_doctor_and_install_notice_the_plugin(cli, home):
 
     settings = home / ".claude/settings.json"
     settings.parent.mkdir()
-    settings.write_text(json.dumps({"enabledPlugins": {f"{launcher.NAME}@anywhere": True}}))
+    settings.write_text(json.dumps({"enabledPlugins": {f"{launch_command.NAME}@anywhere": True}}))
     assert states() == {"plugin"}
     assert "run twice" in cli.json("install", "claude")["next_steps"][-2]
     assert states() == {"doubled"}

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from agent_session_context import open_memory
-from agent_session_context.features.memory.storage.events import EventReader
+from agent_session_context.features.memory.storage.timeline_events import EventReader
 from agent_session_context.features.memory.values import EVERY_STATE
 from tests.memory.remembering import RULE, store_file
 from tests.support.recordings import RECORDINGS

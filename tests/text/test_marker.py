@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agent_session_context.model.digests import part_digest
 from agent_session_context.model.messages import Reply, Words
-from agent_session_context.model.references import part_digest
 from agent_session_context.text import marker
 
 PIECES = st.sampled_from([marker.OPENING, marker.CLOSING, "<", "/", "text", "\n"])

@@ -52,9 +52,7 @@ Project = Annotated[
 AllProjects = Annotated[bool, typer.Option("--all-projects", help="Every project's facts.")]
 Kinds = Annotated[
     list[str] | None,
-    typer.Option(
-        "--kind", metavar="KIND", help="rule, decision, gotcha, fix, command or note. Repeatable."
-    ),
+    typer.Option("--kind", metavar="KIND", help=f"{', '.join(get_args(Kind))}. Repeatable."),
 ]
 Ended = Annotated[bool, typer.Option("--all", help="Include rejected and superseded facts.")]
 

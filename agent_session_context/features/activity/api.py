@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from agent_session_context.capture import Capture
-from agent_session_context.features.activity.accounts import (
+from agent_session_context.features.activity.session_activity import (
     FamilyJob,
     jobs_for,
     read_family,

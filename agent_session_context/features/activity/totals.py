@@ -12,7 +12,7 @@ from agent_session_context.extract.activity import (
     tokens_of,
     total_usage,
 )
-from agent_session_context.extract.copies import identity, is_random
+from agent_session_context.extract.forks import identity, is_random
 from agent_session_context.extract.redaction import safe_name
 from agent_session_context.model.activity import (
     ActivityCall,

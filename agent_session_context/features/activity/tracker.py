@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from agent_session_context.capture import Capture
 from agent_session_context.extract.activity import without_text
-from agent_session_context.features.activity.accounts import (
+from agent_session_context.features.activity.session_activity import (
     jobs_for,
     read_family,
     selection_failures,

@@ -10,7 +10,7 @@ import msgspec
 
 from agent_session_context.model.messages import Part, Result
 from agent_session_context.model.session import Session
-from agent_session_context.readers.archived.data_loss import starts_with
+from agent_session_context.readers.archived.loss_detection import starts_with
 from agent_session_context.readers.archived.manifest import Copy, Member
 from agent_session_context.readers.storage.compression import open_blob
 from agent_session_context.sessions.family import walk

@@ -56,13 +56,13 @@ def verify_database(path: str | os.PathLike[str]) -> None:
     from msgspec import Meta
 
     from agent_session_context.features.coord.values import FindingState, Severity, TaskState
-    from agent_session_context.system import integrity
+    from agent_session_context.system import database_check
 
     types = {
         "sessions.process": Annotated[str, Meta(pattern=r"^\S+ [0-9]{1,10} \S+$")],
         "findings.severity": Severity,
-        "findings.refs": integrity.Json(list[str]),
+        "findings.refs": database_check.Json(list[str]),
         "findings.state": FindingState,
         "tasks.state": TaskState,
     }
-    integrity.verify(path, STEPS, types, {})
+    database_check.verify(path, STEPS, types, {})

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from agent_session_context.features.activity.accounts import cause_of
+from agent_session_context.features.activity.session_activity import cause_of
 from agent_session_context.model.session import Failure
 from agent_session_context.system.environment import Environment
 from agent_session_context.text.masking import has_secret

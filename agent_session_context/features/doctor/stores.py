@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agent_session_context.capture import Capture
 from agent_session_context.extract.steps import Steps
-from agent_session_context.features.doctor.history import UnknownHistory, check_history
+from agent_session_context.features.doctor.input_history import UnknownHistory, check_history
 from agent_session_context.features.doctor.redaction import ReportRedactor
 from agent_session_context.features.doctor.values import (
     DriftKind,

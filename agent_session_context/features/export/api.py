@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import get_args
 
-from agent_session_context.features.activity.accounts import FamilyJob, jobs_for
+from agent_session_context.features.activity.session_activity import FamilyJob, jobs_for
 from agent_session_context.features.export.markdown import GITHUB_LIMIT
 from agent_session_context.features.export.table_rows import digest, rows_of
 from agent_session_context.features.export.table_schema import TABLES

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 
 from agent_session_context.capture import Capture
-from agent_session_context.extract.copies import SHORTEST_RANDOM_ID
+from agent_session_context.extract.forks import SHORTEST_RANDOM_ID
 from agent_session_context.extract.redaction import safe_name
-from agent_session_context.features.activity.accounts import FamilyJob, read_family
+from agent_session_context.features.activity.session_activity import FamilyJob, read_family
 from agent_session_context.features.activity.totals import response_identity
 from agent_session_context.features.export.masker import CountingMasker
 from agent_session_context.features.export.table_schema import (

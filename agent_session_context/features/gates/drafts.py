@@ -4,7 +4,6 @@ import os
 import re
 from itertools import chain, count
 
-from agent_session_context.features.gates.english import example_of, matches_of, split_rule
 from agent_session_context.features.gates.guard import judge_command
 from agent_session_context.features.gates.rule_files import (
     MAX_ENTRIES,
@@ -12,6 +11,7 @@ from agent_session_context.features.gates.rule_files import (
     rule_to_toml,
 )
 from agent_session_context.features.gates.rules import Action, Match, Rule, RuleSet
+from agent_session_context.features.gates.rules_from_prose import example_of, matches_of, split_rule
 from agent_session_context.features.gates.values import Suggestion, Suggestions
 from agent_session_context.features.memory.api import open_memory
 from agent_session_context.features.memory.language import MAX_SENTENCE_LENGTH

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from agent_session_context.capture import Capture
-from agent_session_context.extract.copies import Identities
+from agent_session_context.extract.forks import Identities
 from agent_session_context.features.gates.guard import Guard
 from agent_session_context.features.gates.log import subject_of
 from agent_session_context.features.gates.rule_files import load_draft

@@ -18,12 +18,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agent_session_context.features.memory.api import Memory, open_caught_up
-from agent_session_context.features.memory.storage.events import (
+from agent_session_context.features.memory.storage.schema import key_of, moment
+from agent_session_context.features.memory.storage.timeline_events import (
     EventReader,
     event_ref,
     without_copies,
 )
-from agent_session_context.features.memory.storage.schema import key_of, moment
 from agent_session_context.features.memory.text_matching import is_named, short_name
 from agent_session_context.features.memory.values import CURRENT, Fact
 from agent_session_context.model.references import SourceRef

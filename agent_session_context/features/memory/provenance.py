@@ -8,8 +8,8 @@ from dataclasses import replace
 from agent_session_context.capture import Capture
 from agent_session_context.features.memory.storage.fact_reader import FactReader
 from agent_session_context.features.memory.values import Explanation, SourceState
+from agent_session_context.model.digests import part_digest
 from agent_session_context.model.errors import AgentContextError
-from agent_session_context.model.references import part_digest
 from agent_session_context.sessions.resolve import resolve_session
 from agent_session_context.system.environment import Environment
 

@@ -12,14 +12,14 @@ from pathlib import Path
 
 from agent_session_context.features.memory.api import open_caught_up
 from agent_session_context.features.memory.instructions import working_tree
-from agent_session_context.features.memory.storage.events import (
+from agent_session_context.features.memory.storage.fact_reader import FactReader
+from agent_session_context.features.memory.storage.schema import moment
+from agent_session_context.features.memory.storage.session_log import SessionLog
+from agent_session_context.features.memory.storage.timeline_events import (
     EventReader,
     event_ref,
     without_copies,
 )
-from agent_session_context.features.memory.storage.fact_reader import FactReader
-from agent_session_context.features.memory.storage.schema import moment
-from agent_session_context.features.memory.storage.session_log import SessionLog
 from agent_session_context.features.memory.text_matching import is_named, short_name
 from agent_session_context.features.memory.values import (
     DEFAULT_TIMELINE_LIMIT,

@@ -274,7 +274,7 @@ def _session_json(session: Session) -> str:
 
 
 def _verify(path: str | os.PathLike[str]) -> None:
-    from agent_session_context.system.integrity import verify  # needed only after an error
+    from agent_session_context.system.database_check import verify  # needed only after an error
 
     verify(path, _STEPS, {}, _CONTRADICTIONS)
 

@@ -9,12 +9,12 @@ from typing import TextIO
 
 from agent_session_context.integrations.hooks import protocol
 from agent_session_context.integrations.hooks.failures import INPUT, FailureLog
-from agent_session_context.integrations.hooks.protocol import HookAnswer, HookEvent
-from agent_session_context.integrations.hooks.registration import (
+from agent_session_context.integrations.hooks.handlers import (
     Handler,
     enabled_handlers,
     has_gates,
 )
+from agent_session_context.integrations.hooks.protocol import HookAnswer, HookEvent
 
 DEBUG_VARIABLE = "AGENT_CONTEXT_DEBUG"
 # Beyond this, Claude Code passes on only a preview, and Codex cuts out the middle.

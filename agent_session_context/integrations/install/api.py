@@ -7,7 +7,7 @@ from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
-from agent_session_context.integrations.install import files, launcher
+from agent_session_context.integrations.install import files, launch_command
 from agent_session_context.integrations.install.entries import SettingsEntry
 from agent_session_context.integrations.install.files import BOM, Rewrite
 from agent_session_context.integrations.install.receipt import FALLBACK_NAME, Receipt, receipt_path
@@ -153,7 +153,7 @@ class Setup:
         if self._operation == "install":
             if find_spec("mcp") is None:
                 yield MISSING_EXTRA[0].upper() + MISSING_EXTRA[1:]
-            if launcher.is_temporary():
+            if launch_command.is_temporary():
                 yield (
                     "This copy runs from a cache that may be cleared. Install it for good, "
                     "with `uv tool install` or `pipx install`, and run this again."
@@ -161,7 +161,7 @@ class Setup:
             if self.target.has_plugin(self._home):
                 yield (
                     "Our plugin is enabled too, so the hook would run twice. Run `claude plugin "
-                    f"uninstall {launcher.NAME}`; these settings do all that it does."
+                    f"uninstall {launch_command.NAME}`; these settings do all that it does."
                 )
             if "hooks" in changed:
                 yield from self.target.steps

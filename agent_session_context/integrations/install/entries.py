@@ -9,12 +9,12 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, ClassVar
 
-from agent_session_context.integrations.hooks.registration import (
+from agent_session_context.integrations.hooks.handlers import (
     enabled_handlers,
     flags_in,
     is_our_hook,
 )
-from agent_session_context.integrations.install import launcher, toml
+from agent_session_context.integrations.install import launch_command, toml
 from agent_session_context.integrations.install.values import Kind
 from agent_session_context.text.jsonc import JsonDocument, KeyPath
 
@@ -23,10 +23,10 @@ _SHORTER_TIMEOUTS = {"SessionEnd": 3}  # given a longer one, Codex shows an erro
 # Codex begins without the tools of a server that takes over a second to start, as ours can.
 # Marking ours `required` would instead keep Codex from starting at all, should we go missing.
 _GRACE_KEY = "mcp_optional_startup_grace_ms"
-_GRACE_LINE = f"{_GRACE_KEY} = 5000 # for {launcher.NAME}"
+_GRACE_LINE = f"{_GRACE_KEY} = 5000 # for {launch_command.NAME}"
 _OUR_GRACE = re.compile(rf"^{re.escape(_GRACE_LINE)}\r?\n", re.MULTILINE)
 _SCHEMA_DIRECTIVE = re.compile(r"(?:#:schema .*\n)?")
-_SKILL_MARK = f"<!-- Written by {launcher.NAME}."
+_SKILL_MARK = f"<!-- Written by {launch_command.NAME}."
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class JsonServer(SettingsEntry):
         )
 
     def _place(self, document: JsonDocument) -> tuple[str, ...]:
-        return ("mcpServers", launcher.NAME)
+        return ("mcpServers", launch_command.NAME)
 
 
 @dataclass(frozen=True)
@@ -98,8 +98,10 @@ class OpenCodeServer(JsonServer):
 
     def _place(self, document: JsonDocument) -> tuple[str, ...]:
         section = document.get(("mcp",), dict)
-        is_nested = "servers" in section and launcher.NAME not in section
-        return ("mcp", "servers", launcher.NAME) if is_nested else ("mcp", launcher.NAME)
+        is_nested = "servers" in section and launch_command.NAME not in section
+        return (
+            ("mcp", "servers", launch_command.NAME) if is_nested else ("mcp", launch_command.NAME)
+        )
 
 
 @dataclass(frozen=True)
@@ -109,7 +111,7 @@ class TomlServer(SettingsEntry):
     kind = "mcp"
     values: Mapping[str, object]
     trusted: Sequence[str] = ()
-    _PLACE = ("mcp_servers", launcher.NAME)
+    _PLACE = ("mcp_servers", launch_command.NAME)
 
     def added(self, text: str) -> str:
         text = toml.with_table(text, self._PLACE, self.values, _newline(text))
@@ -144,7 +146,7 @@ class Hooks(SettingsEntry):
         present = _our_hooks(document)
         had = {flag for command in present.values() for flag in flags_in(command)}
         flags = {flag for flag in had | set(self.switches) if self.switches.get(flag, True)}
-        command = launcher.hook_command(self.agent, flags)
+        command = launch_command.hook_command(self.agent, flags)
         events = dict.fromkeys(handler.event for handler in enabled_handlers(flags))
         # A hook is updated where it stands, because Codex trusts hooks by their position.
         kept = {event: next((p for p in present if p[1] == event), None) for event in events}

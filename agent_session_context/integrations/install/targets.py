@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_session_context.integrations.install import files, launcher
+from agent_session_context.integrations.install import files, launch_command
 from agent_session_context.integrations.install.entries import (
     Hooks,
     JsonServer,
@@ -34,7 +34,7 @@ from agent_session_context.text.jsonc import JsonDocument
 
 Switches = Mapping[str, bool]
 
-_SKILL = Path("skills", launcher.NAME, "SKILL.md")
+_SKILL = Path("skills", launch_command.NAME, "SKILL.md")
 # Codex starts a server with a minimal environment, in which it would look in the wrong folders.
 _FORWARDED_VARIABLES = [
     "AGENT_CONTEXT_DATA_DIR",
@@ -75,7 +75,9 @@ def _has_claude_plugin(home: Home) -> bool:
         plugins = JsonDocument(settings).get(("enabledPlugins",), dict)
     except (ValueError, RecursionError):
         return False
-    return any(is_on and name.startswith(f"{launcher.NAME}@") for name, is_on in plugins.items())
+    return any(
+        is_on and name.startswith(f"{launch_command.NAME}@") for name, is_on in plugins.items()
+    )
 
 
 def _codex(home: Home, switches: Switches) -> list[SettingsEntry]:
@@ -103,8 +105,8 @@ def _antigravity(home: Home, switches: Switches) -> list[SettingsEntry]:
 def _opencode(home: Home, switches: Switches) -> list[SettingsEntry]:
     folder = OPENCODE.settings_in(home)
     plain, commented = folder / "opencode.json", folder / "opencode.jsonc"
-    use_plain = not os.path.exists(commented) or f'"{launcher.NAME}"' in _text_or_empty(plain)
-    server = {"type": "local", "command": [*launcher.program(), "mcp"]}
+    use_plain = not os.path.exists(commented) or f'"{launch_command.NAME}"' in _text_or_empty(plain)
+    server = {"type": "local", "command": [*launch_command.program(), "mcp"]}
     return [OpenCodeServer(plain if use_plain else commented, server)]
 
 
@@ -125,7 +127,7 @@ def _text_or_empty(path: Path) -> str:
 
 
 def _server() -> dict[str, object]:
-    command, *arguments = launcher.program()
+    command, *arguments = launch_command.program()
     return {"command": command, "args": [*arguments, "mcp"]}
 
 
@@ -155,5 +157,5 @@ def target_named(name: str) -> InstallTarget:
     known = ", ".join(target.name for target in TARGETS)
     raise UnsupportedAgent(
         f'"{name}" is not an agent that can be set up; use one of: {known}. '
-        f"Any other MCP client can run `{launcher.NAME} mcp`"
+        f"Any other MCP client can run `{launch_command.NAME} mcp`"
     )

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.session import Failure, Session
-from agent_session_context.readers.archived.data_loss import starts_with
 from agent_session_context.readers.archived.layout import (
     FORMAT_FILE,
     AgentArchive,
@@ -17,6 +16,7 @@ from agent_session_context.readers.archived.layout import (
     archived_in,
     folder_name,
 )
+from agent_session_context.readers.archived.loss_detection import starts_with
 from agent_session_context.readers.archived.manifest import check_format
 from agent_session_context.readers.archived.virtual_paths import (
     FULLEST,

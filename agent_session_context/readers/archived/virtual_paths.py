@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from agent_session_context.model.errors import UnreadableStore
-from agent_session_context.readers.archived.data_loss import has_lost_data
+from agent_session_context.readers.archived.loss_detection import has_lost_data
 from agent_session_context.readers.archived.manifest import MANIFEST, Copy, Member, load_manifest
 from agent_session_context.readers.storage.folders import ARCHIVE_MARK
 

@@ -6,8 +6,8 @@ from importlib import import_module
 
 from agent_session_context.integrations import hooks
 from agent_session_context.integrations.hooks import protocol
+from agent_session_context.integrations.hooks.handlers import enabled_handlers
 from agent_session_context.integrations.hooks.protocol import HookEvent
-from agent_session_context.integrations.hooks.registration import enabled_handlers
 from agent_session_context.readers.archived.manifest import MANIFEST
 from tests.fuzz.engine import Case, Target
 from tests.fuzz.mutations import mutate_records

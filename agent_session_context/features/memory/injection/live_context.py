@@ -46,7 +46,7 @@ from agent_session_context.text.masking import mask
 from agent_session_context.text.wording import short_path
 
 if TYPE_CHECKING:
-    from agent_session_context.system.settings import Probe
+    from agent_session_context.system.config_schema import Probe
 
 GIVEN_SKILLS = "given-skills"
 _MOST_SKILLS = 3

@@ -10,12 +10,12 @@ from agent_session_context.features.memory.language.comparison import (
     similar,
     subject_keys,
 )
+from agent_session_context.features.memory.language.normalization import normalise
 from agent_session_context.features.memory.language.sentences import (
     MAX_SENTENCE_LENGTH,
     Statement,
     sentences,
 )
-from agent_session_context.features.memory.language.wording import normalise
 
 __all__ = [
     "MAX_SENTENCE_LENGTH",

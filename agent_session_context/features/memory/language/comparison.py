@@ -5,20 +5,20 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, dropwhile
 from typing import NamedTuple
 
-from agent_session_context.features.memory.language.sentences import MAX_SENTENCE_LENGTH
-from agent_session_context.features.memory.language.vocabulary import (
-    ACTIONS,
-    ALL_PROJECTS,
-    PROJECT,
-    RIVALS,
-)
-from agent_session_context.features.memory.language.wording import (
+from agent_session_context.features.memory.language.normalization import (
     any_of,
     clauses,
     normalise,
     phrases,
     respelled,
     words,
+)
+from agent_session_context.features.memory.language.sentences import MAX_SENTENCE_LENGTH
+from agent_session_context.features.memory.language.vocabulary import (
+    ACTIONS,
+    ALL_PROJECTS,
+    PROJECT,
+    RIVALS,
 )
 
 _ATTRIBUTION = phrases(

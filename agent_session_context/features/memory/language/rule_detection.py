@@ -7,6 +7,17 @@ task at hand. In Spanish, Portuguese, French, German and Chinese only the plaine
 
 import re
 
+from agent_session_context.features.memory.language.normalization import (
+    HEDGE,
+    TEMPORARY,
+    any_of,
+    clauses,
+    is_question,
+    phrases,
+    plain,
+    triggers,
+    without_lead_in,
+)
 from agent_session_context.features.memory.language.rule_forms import (
     CONVENTION,
     FINITE_VERB,
@@ -37,17 +48,6 @@ from agent_session_context.features.memory.language.vocabulary import (
     PRODUCT,
     PROJECT,
     RULE_LABEL,
-)
-from agent_session_context.features.memory.language.wording import (
-    HEDGE,
-    TEMPORARY,
-    any_of,
-    clauses,
-    is_question,
-    phrases,
-    plain,
-    triggers,
-    without_lead_in,
 )
 
 _EVERY_OCCASION = phrases(

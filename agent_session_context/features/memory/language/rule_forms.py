@@ -2,6 +2,12 @@
 
 import re
 
+from agent_session_context.features.memory.language.normalization import (
+    any_of,
+    clauses,
+    phrases,
+    words,
+)
 from agent_session_context.features.memory.language.vocabulary import (
     ACTIONS,
     CONVENTIONS,
@@ -15,7 +21,6 @@ from agent_session_context.features.memory.language.vocabulary import (
     RIVAL_NAMES,
     STANDING,
 )
-from agent_session_context.features.memory.language.wording import any_of, clauses, phrases, words
 
 _MODAL = any_of(
     """must, should, shall, ha(?:ve|s) to, needs? to, ought to, (?:is|are) to,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from agent_session_context.features.memory.language.wording import any_of, phrases, words
+from agent_session_context.features.memory.language.normalization import any_of, phrases, words
 from agent_session_context.text.sentences import sentence_starts
 
 MAX_SENTENCE_LENGTH = 300

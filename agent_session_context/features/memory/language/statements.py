@@ -3,6 +3,18 @@
 import re
 from collections.abc import Iterator
 
+from agent_session_context.features.memory.language.normalization import (
+    HEDGE,
+    LITERAL,
+    TEMPORARY,
+    any_of,
+    ascii_words,
+    is_question,
+    phrases,
+    plain,
+    triggers,
+    without_lead_in,
+)
 from agent_session_context.features.memory.language.rule_detection import (
     CHINESE_TRIGGER,
     OTHER_TRIGGERS,
@@ -16,18 +28,6 @@ from agent_session_context.features.memory.language.sentences import (
     sentences_with_headings,
 )
 from agent_session_context.features.memory.language.vocabulary import ALL_PROJECTS
-from agent_session_context.features.memory.language.wording import (
-    HEDGE,
-    LITERAL,
-    TEMPORARY,
-    any_of,
-    ascii_words,
-    is_question,
-    phrases,
-    plain,
-    triggers,
-    without_lead_in,
-)
 
 _DECISION_TRIGGERS = triggers(
     """chose chosen picked decided decision opted settled went going go switched switching moved

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from agent_session_context.features.memory.language.wording import any_of, phrases, words
+from agent_session_context.features.memory.language.normalization import any_of, phrases, words
 
 ACTIONS = words(
     """abbreviate accept access add address alias allocate allow amend annotate answer apply ask

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from agent_session_context.capture import Capture
-from agent_session_context.extract.copies import stored_identity
+from agent_session_context.extract.forks import stored_identity
 from agent_session_context.extract.steps import Steps
 from agent_session_context.features.memory.learning.findings import (
     FamilyFindings,
@@ -33,7 +33,8 @@ from agent_session_context.features.memory.learning.timeline_rows import (
     of_action,
     timeline_row,
 )
-from agent_session_context.features.memory.storage.events import TimelineRow
+from agent_session_context.features.memory.storage.timeline_events import TimelineRow
+from agent_session_context.model.digests import part_digest
 from agent_session_context.model.events import Event
 from agent_session_context.model.messages import (
     Call,
@@ -45,7 +46,6 @@ from agent_session_context.model.messages import (
     Stop,
     Words,
 )
-from agent_session_context.model.references import part_digest
 from agent_session_context.model.session import Session
 from agent_session_context.model.steps import PairedCall
 from agent_session_context.readers.line_reader import Cursor

@@ -1,11 +1,11 @@
-"""What goes to a worker that reads a session, and what comes back. It is pickled, so is plain."""
+"""The picklable jobs and results of the workers that read sessions."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from agent_session_context.extract.copies import stored_identity
-from agent_session_context.features.memory.storage.events import TimelineRow
+from agent_session_context.extract.forks import stored_identity
 from agent_session_context.features.memory.storage.schema import key_of
+from agent_session_context.features.memory.storage.timeline_events import TimelineRow
 from agent_session_context.features.memory.values import Kind, Origin
 from agent_session_context.model.messages import Message
 from agent_session_context.model.session import Failure, Session

@@ -15,8 +15,8 @@ from agent_session_context.features.memory.learning.findings import (
     Occurrence,
     citation_of,
 )
+from agent_session_context.model.digests import part_digest
 from agent_session_context.model.messages import Call, Status
-from agent_session_context.model.references import part_digest
 from agent_session_context.model.steps import PairedCall, Run, Step
 from agent_session_context.shell.purposes import COSMETIC_FLAGS, only_looks
 from agent_session_context.shell.splitter import split

@@ -18,8 +18,9 @@ from agent_session_context.features.memory.learning.recorder import Recorder, ro
 from agent_session_context.features.memory.storage.project_names import stored_name
 from agent_session_context.features.memory.values import InvalidFact, Kind, LearnReport
 from agent_session_context.features.memory.verdicts import checked_text
+from agent_session_context.model.digests import part_digest
 from agent_session_context.model.messages import Reply, Words
-from agent_session_context.model.references import SourceRef, part_digest
+from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Session
 from agent_session_context.sessions.resolve import resolve_session
 from agent_session_context.system.configuration import Exclusions

@@ -7,7 +7,6 @@ from agent_session_context.features.memory.learning.findings import (
     Occurrence,
     SessionFindings,
 )
-from agent_session_context.features.memory.storage.events import EventWriter
 from agent_session_context.features.memory.storage.fact_writer import (
     EvidenceRow,
     FactWriter,
@@ -16,6 +15,7 @@ from agent_session_context.features.memory.storage.fact_writer import (
 from agent_session_context.features.memory.storage.project_names import stored_name
 from agent_session_context.features.memory.storage.schema import GLOBAL, key_of
 from agent_session_context.features.memory.storage.session_log import SessionLog, SessionRow
+from agent_session_context.features.memory.storage.timeline_events import EventWriter
 from agent_session_context.model.session import Session
 
 _UNTYPED_OPENINGS = (

@@ -21,7 +21,7 @@ from agent_session_context.features.memory.learning.from_commands import (
     ProjectPaths,
     package_changes,
 )
-from agent_session_context.features.memory.storage.events import TimelineRow
+from agent_session_context.features.memory.storage.timeline_events import TimelineRow
 from agent_session_context.text.escaping import storable
 from agent_session_context.text.masking import mask
 

@@ -17,10 +17,10 @@ from agent_session_context.features.memory.storage.schema import (
 )
 from agent_session_context.features.memory.values import Kind, Origin, State, Verb
 from agent_session_context.readers.folder_guard import check_data_path
-from agent_session_context.system import database, integrity
+from agent_session_context.system import database, database_check
 from agent_session_context.system.database import in_memory
+from agent_session_context.system.database_check import Json
 from agent_session_context.system.environment import Environment
-from agent_session_context.system.integrity import Json
 
 _TYPES = {
     "facts.kind": Kind,
@@ -122,7 +122,7 @@ class ScratchDatabase(MemoryDatabase):
 
 def verify(path: str | os.PathLike[str]) -> None:
     """Check the whole file. Raises DataDamaged, DataTooNew, DataBusy or UnreadableStore."""
-    integrity.verify(path, STEPS, _TYPES, _CONTRADICTIONS)
+    database_check.verify(path, STEPS, _TYPES, _CONTRADICTIONS)
 
 
 def _with_named_rows(connection: sqlite3.Connection) -> sqlite3.Connection:

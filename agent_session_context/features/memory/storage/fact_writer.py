@@ -41,7 +41,7 @@ class EvidenceRow(NamedTuple):
 
 def fact_key(project: str, kind: Kind, text: str) -> str:
     """The key that all repeats of a fact share. In a command every character counts."""
-    from agent_session_context.features.memory.language.wording import normalise
+    from agent_session_context.features.memory.language.normalization import normalise
 
     return key_of(project, kind, text if kind in _OBSERVED_KINDS else normalise(text))
 

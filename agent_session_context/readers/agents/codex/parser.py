@@ -28,7 +28,7 @@ from agent_session_context.model.messages import (
     Thinking,
 )
 from agent_session_context.model.session import Session
-from agent_session_context.readers.agents.codex import attachments, imports
+from agent_session_context.readers.agents.codex import attachments, imported_threads
 from agent_session_context.readers.agents.codex.calls import (
     TOOL_ITEMS,
     CallTracker,
@@ -148,7 +148,7 @@ class CodexParser(Parser[Record]):
             if turn is None:
                 return events
             began = parse_time(turn.started_at)
-            return imports.copied_events(events, began, hidden=not self._is_only_copy)
+            return imported_threads.copied_events(events, began, hidden=not self._is_only_copy)
         if kind is None:  # the oldest format's header, or its filler
             return (Details(branch=record.git.branch),) if record.git else ()
         return () if kind in _BOOKKEEPING else (Unrecognised(kind),)
@@ -158,7 +158,7 @@ class CodexParser(Parser[Record]):
 
     @cached_property
     def _is_only_copy(self) -> bool:
-        return imports.lost_original(self._path, self._id)
+        return imported_threads.lost_original(self._path, self._id)
 
     def _is_parents(self, kind: str | None, payload: Payload) -> bool:
         """Whether a subagent copied this record from its parent, where no ordinal says so."""
@@ -227,7 +227,7 @@ class CodexParser(Parser[Record]):
     def _task_started(self, record: Record, event: Payload, at: At) -> Sequence[Event]:
         self._turns.open(at.index)
         self._calls.start_turn(event.turn_id)
-        self._imported_turn = event if imports.is_copied(event) else None
+        self._imported_turn = event if imported_threads.is_copied(event) else None
         self._prompts.in_plan_mode = event.collaboration_mode_kind == "plan"
         self._meter.context_window = event.model_context_window or self._meter.context_window
         return self._pairer.end_turn()

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from agent_session_context.model.errors import AgentContextError
 from agent_session_context.model.events import Event, Problem, TakenBack
 from agent_session_context.model.session import Failure, Session
-from agent_session_context.readers.agents.codex import attachments, imports, rollouts
+from agent_session_context.readers.agents.codex import attachments, imported_threads, rollouts
 from agent_session_context.readers.agents.codex.records import DECODER, Payload, Record, is_subagent
 from agent_session_context.readers.contract import (
     Archivable,
@@ -82,7 +82,11 @@ class CodexReader(
                 empty=session.empty and start.empty,
             )
         turn = None if session.subagent else rollouts.first_turn(entry.path)
-        if turn and imports.is_copied(turn) and (ended := imports.last_copied_time(entry.path)):
+        if (
+            turn
+            and imported_threads.is_copied(turn)
+            and (ended := imported_threads.last_copied_time(entry.path))
+        ):
             began = parse_time(turn.started_at) or ended
             session = replace(session, started_at=began, updated_at=ended)
         title = make_title(_thread_name(entry))

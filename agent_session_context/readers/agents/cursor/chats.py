@@ -12,6 +12,7 @@ from agent_session_context.model.errors import SessionNotFound, UnreadableStore
 from agent_session_context.model.events import Details, Event
 from agent_session_context.model.session import Failure, Session
 from agent_session_context.readers.agents.cursor.calls import Calls
+from agent_session_context.readers.agents.cursor.conversation_blobs import State
 from agent_session_context.readers.agents.cursor.debug_log import debug_log
 from agent_session_context.readers.agents.cursor.layout import (
     AGENT,
@@ -23,7 +24,6 @@ from agent_session_context.readers.agents.cursor.layout import (
 from agent_session_context.readers.agents.cursor.parser import Conversation, first_prompt
 from agent_session_context.readers.agents.cursor.prompts import Prompts
 from agent_session_context.readers.agents.cursor.records import CHAT_METAS, CHATS, Chat, ChatMeta
-from agent_session_context.readers.agents.cursor.state import State
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.listing import make_title
 from agent_session_context.readers.parsing.scalars import parse_time

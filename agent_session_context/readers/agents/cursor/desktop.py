@@ -18,6 +18,7 @@ from agent_session_context.model.events import Details, Event, Problem
 from agent_session_context.model.messages import Message, Part, Reply, Thinking
 from agent_session_context.model.session import Failure, Session, escape_id
 from agent_session_context.readers.agents.cursor.calls import Calls, bubble_result, plans_in
+from agent_session_context.readers.agents.cursor.conversation_blobs import State
 from agent_session_context.readers.agents.cursor.layout import AGENT, server_names
 from agent_session_context.readers.agents.cursor.parser import Conversation, first_prompt
 from agent_session_context.readers.agents.cursor.prompts import Prompts
@@ -29,7 +30,6 @@ from agent_session_context.readers.agents.cursor.records import (
     Composer,
     Header,
 )
-from agent_session_context.readers.agents.cursor.state import State
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.listing import make_title, read_metadata
 from agent_session_context.readers.parsing.scalars import parse_time

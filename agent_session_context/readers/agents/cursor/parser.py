@@ -1,4 +1,4 @@
-"""Turns a state into events. Its JSON messages are the conversation, and its turns add times."""
+"""Parses a decoded conversation: its JSON messages, with times from its turn records."""
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
@@ -21,6 +21,7 @@ from agent_session_context.model.messages import (
     ToolClass,
 )
 from agent_session_context.readers.agents.cursor.calls import Calls, plans_in, stored_result
+from agent_session_context.readers.agents.cursor.conversation_blobs import State, TimedStep, Turn
 from agent_session_context.readers.agents.cursor.prompts import (
     QUERY,
     Prompts,
@@ -28,7 +29,6 @@ from agent_session_context.readers.agents.cursor.prompts import (
     stated_time,
 )
 from agent_session_context.readers.agents.cursor.records import STORED, Block, Stored
-from agent_session_context.readers.agents.cursor.state import State, TimedStep, Turn
 
 _THOUGHTS = ("reasoning", "redacted-reasoning")
 _MODEL_BLOCKS = ("text", "tool-call", *_THOUGHTS)

@@ -1,4 +1,4 @@
-"""Reads a session and its subagents into accounts, with failures that are safe to share.
+"""Reads a family into one `SessionActivity` (account) each, with failures that are safe to share.
 
 A family is the unit of work, since its members share an MCP log.
 """

@@ -1,4 +1,4 @@
-"""What a fork's copy of a call or a message shares with the original, and a stranger does not.
+"""Hashes that tell a fork's copy of a message or call from a new one, so that it counts once.
 
 A fork may stamp its copies with a new time, so the time counts only beside an id that is not
 random: local servers number their responses `resp_1`, `resp_2` in every session.
