@@ -56,6 +56,14 @@ def test_prompts_moves_and_outcomes(cli, uid):
     assert shown == Counter(statuses.values())
 
 
+def test_the_brief_and_the_timeline_give_a_command_one_outcome(uid):
+    for command in asc.handoff(uid, budget=1_000_000).state.commands:
+        entity = command.text.split()[0]
+        for event in asc.timeline(entity, all_projects=True, limit=0).events:
+            if event.kind == "command" and event.source_refs[0] == command.source_refs[0]:
+                assert event.status == command.status
+
+
 def opened(uid, ref):
     found = asc.inspect(ref.session_uid, str(ref), max_chars=10**7, max_target_chars=10**7).messages
     (message,) = (m for m in found if m.source_refs[0] == ref)

@@ -5,7 +5,7 @@ Agents record none of this. It is read from the commands, and confirmed by their
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from agent_session_context.model.messages import Call, Result
@@ -46,8 +46,13 @@ def folder_of(command: Command, call: Call) -> str:
     return command.cwd if "$" in command.cwd else absolute(command.cwd, call.cwd)
 
 
-def git_effects(call: Call, segments: Sequence[Segment], result: Result) -> Iterator[Effect]:
-    """The commits, pushes, new pull requests and changes of branch that a line made."""
+def git_effects(
+    call: Call, segments: Sequence[Segment], result: Result, branches: Container[str | None]
+) -> Iterator[Effect]:
+    """The commits, pushes, new pull requests and changes of branch that a line made.
+
+    `branches` holds the names that are known to be branches.
+    """
     output, found = result.text or "", set[str]()
     for segment in segments:
         command = segment.command
@@ -58,7 +63,8 @@ def git_effects(call: Call, segments: Sequence[Segment], result: Result) -> Iter
         if kind and kind not in found:
             confirmed = list(_confirmed(kind, git, output))
             worked = result.status == "ok" and segment.is_reported and not segment.is_conditional
-            yield from confirmed or (_inferred(git) if worked and command.program == "git" else ())
+            is_inferred = worked and command.program == "git"
+            yield from confirmed or (_inferred(git, branches) if is_inferred else ())
             found |= {kind} if confirmed else set()
 
 
@@ -70,8 +76,7 @@ def shell_edits(call: Call, result: Result) -> tuple[str, ...]:
     for segment in segments:
         command = segment.command
         cwd, names = ("", []) if segment.is_filter else _edited(command, call)
-        complainers = (command.program + ": ", "cd:")
-        may_have_failed = any(name in output for name in complainers) or (
+        may_have_failed = (names and _complains(command.program, output)) or (
             result.status == "error" and (segment is segments[-1] or "fatal: " in output)
         )
         if names and not (segment.is_conditional or may_have_failed or command.chain in doubted):
@@ -80,6 +85,10 @@ def shell_edits(call: Call, result: Result) -> tuple[str, ...]:
         elif result.status == "error" and not only_looks(command) and command.program != "mkdir":
             doubted.add(command.chain)
     return tuple(path for path in paths if _is_lasting(path, call.cwd))
+
+
+def _complains(program: str, output: str) -> bool:
+    return bool(re.search(rf"(?<![\w-])(?:{re.escape(program)}: |cd:)", output))
 
 
 def _git(command: Command, call: Call) -> _Git:
@@ -115,7 +124,7 @@ def _confirmed(kind: str, git: _Git, output: str) -> Iterator[Effect]:
             yield Effect("branch", branch, git.cwd, inferred=False, branch=branch)
 
 
-def _inferred(git: _Git) -> Iterator[Effect]:
+def _inferred(git: _Git, branches: Container[str | None]) -> Iterator[Effect]:
     """For a command that was quiet, or whose messages the agent did not keep."""
     if git.subcommand == "commit":
         message = all_options(git.args, ("-m", "--message")).first_of("-m", "--message") or ""
@@ -128,7 +137,8 @@ def _inferred(git: _Git) -> Iterator[Effect]:
     elif git.subcommand in ("checkout", "switch"):
         options = all_options(git.args, _NEW_BRANCH)
         # A bare `git checkout NAME` may name a file.
-        is_plain_switch = git.subcommand == "switch" and not options.values
+        is_branch = git.subcommand == "switch" or " ".join(options.operands) in branches
+        is_plain_switch = is_branch and set(git.args) <= {*options.operands, "-q", "--quiet"}
         named = options.first_of(*_NEW_BRANCH)
         if branch := _literal([named] if named else options.operands if is_plain_switch else []):
             yield Effect("branch", branch, git.cwd, inferred=True, branch=branch)
@@ -172,10 +182,10 @@ def _edited_in_place(program: str, args: list[str]) -> list[str]:
 
 def _copies(options: Options) -> list[str]:
     *sources, target = options.operands
-    has_suffix = "." in posixpath.basename(sources[0]) and "." not in posixpath.basename(target)
-    if len(sources) > 1 or has_suffix or target.endswith("/") or target in (".", ".."):
+    if len(sources) > 1 or target.endswith("/") or target in (".", ".."):
         return [posixpath.join(target, posixpath.basename(source)) for source in sources]
-    return [target]
+    may_be_folder = "." in posixpath.basename(sources[0]) and "." not in posixpath.basename(target)
+    return [] if may_be_folder else [target]
 
 
 def _is_lasting(path: str, cwd: str | None) -> bool:

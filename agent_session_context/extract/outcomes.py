@@ -28,6 +28,8 @@ from agent_session_context.system.git import is_within
 _NO_MATCH = 1
 _SHOWS_ALL = ("head", "tail", "tee", "cat")
 """Filters that print something if there is anything to print."""
+_PUSH_FAILED = "error: failed to push"
+_HEAD_LINES = 10
 _SILENT_IF_SOUND = ("build", "typecheck", "lint", "format")
 _COMPILED = ("go", "rust", "jvm")
 _TAKES_IN_ALL = re.compile(r"\b(?:ci|all|full)\b")
@@ -48,6 +50,7 @@ class Judge:
         """How many edits there had been when each command last failed."""
         self._entered: tuple[str | None, str | None] = (None, None)
         """The recorded branch, and the one that a command entered while that was recorded."""
+        self._branches: set[str | None] = {"main", "master"}
 
     @property
     def branch(self) -> str | None:
@@ -88,10 +91,17 @@ class Judge:
         self._learn(runs, report)
         found_nothing = status == "error" and _found_nothing(segments, paired, result)
         _settle(work, "ok" if found_nothing else status, report)
-        effects = tuple(git_effects(call, segments, result)) or paired.outcome.effects
+        _discount_stashed(runs)
+        self._branches.add(self.branch)
+        effects = tuple(git_effects(call, segments, result, self._branches))
+        effects = effects or paired.outcome.effects
         self._follow(runs, effects)
 
         hidden = [run.status for segment, run in work if run.is_check and not segment.is_reported]
+        for run in runs:
+            if run.words[:2] == ("git", "push") and _PUSH_FAILED in (result.text or ""):
+                run.status = "error"
+                hidden.append("error")
         exit_code = paired.exit_code
         if hidden and (status != "error" or found_nothing):
             worst: tuple[Status, ...] = ("error", "unknown", "ok")
@@ -182,6 +192,14 @@ def _settle(work: list[tuple[Segment, Run]], status: Status, report: Report) -> 
             run.status = "ok"
 
 
+def _discount_stashed(runs: Sequence[Run]) -> None:
+    """A check between `git stash` and `git stash pop` is of the code without the changes."""
+    stashes = [place for place, run in enumerate(runs) if run.words[:2] == ("git", "stash")]
+    for run in runs[stashes[0] : stashes[-1]] if stashes else ():
+        if run.is_check:
+            run.status = "unknown"
+
+
 def _blame(suspects: list[Run], report: Report) -> list[Run]:
     """Mark the runs that may have failed, and return them."""
     checks = [run for run in suspects if run.is_check and not report.passes(run.kind)]
@@ -199,7 +217,16 @@ def _report_on(segments: Sequence[Segment], output: str | None) -> Report:
     echoed = [" ".join(s.command.args) for s in segments if s.command.program == "echo"]
     report = read_report(output, echoed)
     shows_all = all(s.command.program in _SHOWS_ALL for s in segments if s.is_filter)
+    if "test" in report.passed and _is_cut_by_head(segments, output or ""):
+        report = report._replace(passed=report.passed - {"test"})  # a later package may have failed
     return report if shows_all else report._replace(is_silent=False)
+
+
+def _is_cut_by_head(segments: Sequence[Segment], output: str) -> bool:
+    heads = (s.command.args for s in segments if s.is_filter and s.command.program == "head")
+    limits = (re.search("[0-9]{1,9}", " ".join(args)) for args in heads)
+    lines = len(output.splitlines())
+    return any(lines >= (int(limit[0]) if limit else _HEAD_LINES) for limit in limits)
 
 
 def covers(later: Run, earlier: Run) -> bool:

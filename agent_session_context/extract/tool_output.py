@@ -26,7 +26,7 @@ _VERDICTS: dict[CommandKind, tuple[str, str]] = {  # how each kind says that it 
         r"(?:\d+ [a-z ]+[,;|] )*[1-9]\d* (?:tests? )?(?:failed|failing|fail|failures?)\b"
         r"|^(?:--- )?FAIL(?:ED)?(?:$|:? \(|:?\s+\S+(?:$|\s+[\d\[(>-]))|^\W{1,2}fail [1-9]"
         r"|^Tests run: .*(?:Failures|Errors): [1-9]|^Failed! |^[=\s]*[1-9]\d* errors? in \d+\.\d+s"
-        r"|^[=\s]*\d+ passed, .*[1-9]\d* errors? in ",
+        r"|^[=\s]*\d+ passed, .*[1-9]\d* errors? in |^Errors +[1-9]\d* errors?$",
         r"^[=\s]*(?:Tests?:?|Test (?:Files|Suites):?|test result: ok\.|Results?:)?\s*"
         r"(?:\d+ [a-z]+[,;|] )*[1-9]\d* (?:tests? )?(?:passed|passing|pass)\b"
         r"|^OK(?:$| \()|^PASS(?:$|\s+\S)|^ok\s+\S+\s+(?:\d|\(cached)|^\W{1,2}fail 0|^Passed! "

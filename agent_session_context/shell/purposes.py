@@ -66,6 +66,7 @@ _ECOSYSTEMS = _by_word(
         "rust": "cargo rustfmt",
         "ruby": "rake rails rspec rubocop",
         "jvm": "gradle gradlew mvn mvnw sbt",
+        "container": "docker podman",
     }
 )
 
@@ -89,7 +90,9 @@ _VIEWS = _set(
     "log logs show view status list ls get cat read capture output tail info help version search "
     "diff wait install add init config linters"
 )
-_CHECKS_NOTHING = frozenset(("--help", "-h", "--version", "--collect-only", "--dry-run", "--list"))
+_CHECKS_NOTHING = _set(
+    "--help -h --version --collect-only --co --dry-run --list -list --listTests --no-run"
+)
 _CHANGES_FILES = re.compile(r"-(?:delete|exec(?:dir)?|-in-place.*|[nErsz]*i(?:\..*|[nErsz]*))")
 
 COSMETIC_FLAGS = frozenset(("-q", "-qq", "-v", "-vv", "-x", "-s", "--quiet", "--verbose"))
@@ -189,7 +192,7 @@ def _operands_and_filters(args: list[str]) -> tuple[list[str], frozenset[str]]:
         name, equals, value = arg.partition("=")
         if name in _FILTERS:
             filters.add(value if equals else next(remaining, ""))
-        elif arg in _FILTER_FLAGS:
+        elif arg in _FILTER_FLAGS or arg.startswith("-k"):
             filters.add(arg)
         elif arg in _OTHER_VALUED:
             next(remaining, None)

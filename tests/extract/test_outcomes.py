@@ -50,6 +50,11 @@ def still_failing(session):
         ("./doit.sh | tail -1", "3 failed, 1 passed in 2.0s", 0, "error"),
         ("gh run view 7 --log | tail", "3 failed, 1 passed in 2.0s", 0, "ok"),
         ("panes capture 2 | tail", "3 failed, 1 passed in 2.0s", 0, "ok"),
+        ("npx vitest run | tail", "Tests  5 passed (5)\n   Errors  1 error", 0, "error"),
+        ("go test ./... | head -2", "ok  shop/a 0.1s\nok  shop/b 0.1s", 0, "unknown"),
+        ("go test ./... | head -3", "ok  shop/a 0.1s\nok  shop/b 0.1s", 0, "ok"),
+        ("git stash && pytest; git stash pop", "1 failed, 2 passed", 0, "unknown"),
+        ("git push 2>&1 | tail -3", "error: failed to push some refs to 'host:shop'", 0, "error"),
         ("pytest", "Command running in background with ID: b1", 0, "unknown"),
     ],
 )
@@ -97,6 +102,10 @@ def test_a_task_is_a_check_once_it_is_retried_after_an_edit(session):
         ("go test ./...", "go test ./cart", False),
         ("pytest", "pytest -k total", False),
         ("pytest", "pytest --lf", False),
+        ("pytest", "pytest -ktotal", False),
+        ("pytest", "pytest --co", False),
+        ("pytest", "git stash && pytest && git stash pop", False),
+        ("npm run build", "docker build .", False),
         ("pytest", "npm test", False),
         ("pytest", "pre-commit run", False),
         ("mypy", "ruff check", False),
@@ -134,6 +143,9 @@ def test_a_mistyped_check_is_over_once_the_right_one_passes(session):
         ("gh pr view", "https://host/o/shop/pull/7", []),
         ("git checkout tax", "Switched to branch 'tax'", [("branch", "tax", False)]),
         ("git switch -qc tax", "", [("branch", "tax", True)]),
+        ("git checkout -q main", "", [("branch", "main", True)]),
+        ("git checkout -q main -- cart.py", "", []),
+        ("git checkout -q cart.py", "", []),
         ("git checkout cart.py", "Updated 1 path from the index", []),
     ],
 )
@@ -169,12 +181,19 @@ def test_the_branch_follows_the_commands_in_this_project(session):
         ("pytest 2>&1 | tee out.txt > run.txt", 0, []),
         ("ssh host 'cd /etc && echo x > motd'", 0, []),
         ("git rm --cached a.py", 0, []),
+        ("mv notes.txt LICENSE", 0, ["notes.txt"]),
     ],
 )
 def test_plain_shell_edits_are_listed_as_inferred(session, command, exit_code, files):
     session.shell(command, "", exit_code)
     listed = [(f.label, f.evidence, f.attributes["action"]) for f in asc.show(session.uid).files]
     assert listed == [(f"{PROJECT}/{name}", "inferred", "shell_modified") for name in files]
+
+
+@pytest.mark.parametrize(("output", "count"), [("Passed: 3", 1), ("sed: can't read a.py", 0)])
+def test_only_the_editors_own_complaint_puts_its_edit_in_doubt(session, output, count):
+    session.shell("sed -i s/a/b/ a.py; dotnet test", output)
+    assert len(asc.show(session.uid).files) == count
 
 
 def facts(cli):
