@@ -10,7 +10,7 @@ from agent_session_context.features.coord.schema import FILE_NAME, STEPS, verify
 from agent_session_context.readers.folder_guard import check_data_path
 from agent_session_context.system.database import LOCK_WAIT, explained, open_database
 from agent_session_context.system.folders import data_folder
-from agent_session_context.system.git import checkout_of, is_within, repository_of
+from agent_session_context.system.git import checkout_of, is_within, remote_of, repository_of
 
 HOOK_WAIT = 0.25
 """Seconds for which a hook waits for another writer, before it lets the agent carry on."""
@@ -22,15 +22,17 @@ _WRITES_AFTER_END = 60  # seconds for which an agent may go on writing to a sess
 _HAS_WORK = """SELECT 1 FROM findings WHERE project = :project
     UNION SELECT 1 FROM tasks WHERE project = :project
     UNION SELECT 1 FROM claims WHERE project = :project"""
-
-
+_WITH_WORK = """SELECT project FROM findings UNION SELECT project FROM tasks
+    UNION SELECT project FROM claims ORDER BY project"""
+_HAS_REMOTES = "SELECT 1 FROM sqlite_master WHERE name = 'remotes'"
+_LARGE_PRIME = 2**63 - 25
 _UUID_RUN = 12
 
 
 class WorkLocation:
     """The project and the worktree of an absolute `folder`. Outside git, both are that folder."""
 
-    __slots__ = ("folder", "in_git", "project", "worktree")
+    __slots__ = ("folder", "in_git", "project", "remote", "worktree")
 
     def __init__(self, folder: str | os.PathLike[str], home: str | os.PathLike[str]) -> None:
         self.folder = os.path.realpath(folder)
@@ -38,6 +40,11 @@ class WorkLocation:
         checkout = checkout_of(self.folder)
         self.in_git = checkout not in (None, os.path.realpath(home))
         self.worktree = checkout if checkout and self.in_git else self.folder
+        self.remote = remote_of(self.project) if self.in_git else None
+
+    def shares_project(self, other: "WorkLocation") -> bool:
+        """Whether both are in one repository, or in clones of one remote."""
+        return self.project == other.project or bool(self.remote and self.remote == other.remote)
 
     def relative(self, path: str) -> str | None:
         """A path relative to the worktree, or None if it is outside."""
@@ -65,6 +72,18 @@ class Board:
             _HAS_WORK, project=name
         ):
             self._project = name
+        # A clone that has work under its own name keeps it: the ids on two boards would clash.
+        if location.remote and not self.run(_HAS_WORK):
+            self._project = self._project_of_clones(location.remote) or self._project
+
+    def share_with_clones(self) -> None:
+        """Make this the board of its remote's clones, unless they have one."""
+        if self.location.remote:
+            self.run(
+                "REPLACE INTO remotes SELECT :checksum, :project "
+                "WHERE NOT EXISTS (SELECT 1 FROM remotes WHERE checksum = :checksum)",
+                checksum=_checksum(self.location.remote),
+            )
 
     def run(self, statement: str, **values: object) -> list[sqlite3.Row]:
         """The rows of a statement, which may also use `:project`, `:worktree`, `:me` and `:now`."""
@@ -95,6 +114,15 @@ class Board:
             uid=uid,
             text=text,
         )
+
+    def _project_of_clones(self, remote: str) -> str | None:
+        """The one recorded for the remote, or else a clone that has work from before that."""
+        if self.run(_HAS_REMOTES):  # a reader does not upgrade version 1
+            query = "SELECT project FROM remotes WHERE checksum = :checksum"
+            if rows := self.run(query, checksum=_checksum(remote)):
+                return str(rows[0]["project"])
+        names = (str(row["project"]) for row in self.run(_WITH_WORK))
+        return next((name for name in names if remote_of(on_disk(name)) == remote), None)
 
 
 def database_path(variables: Mapping[str, str]) -> str:
@@ -146,6 +174,11 @@ def on_disk(stored: str) -> str:
     from agent_session_context.text.masking import unmask_path
 
     return unmask_path(stored)
+
+
+def _checksum(remote: str) -> int:
+    """An address may hold a secret, and loading `hashlib` or the masker would slow the hook."""
+    return int.from_bytes(remote.encode()) % _LARGE_PRIME
 
 
 def _as_text(path: str) -> str:

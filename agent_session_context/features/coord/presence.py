@@ -49,6 +49,7 @@ def heartbeat(board: Board, caller: Caller) -> None:
         transcript=caller.transcript and storable(caller.transcript),
     )
     board.run("REPLACE INTO visits VALUES (:project, :me, :worktree, :now)")
+    board.share_with_clones()
 
 
 def note_prompt(board: Board, prompt: str) -> None:

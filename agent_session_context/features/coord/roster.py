@@ -92,7 +92,7 @@ def _growing(board: Board, catalog: Catalog) -> list[Session]:
     def ran_here(session: Session) -> bool:
         if session.project_path is None:
             return ran_in(session, {here.project, here.worktree, here.folder})
-        return WorkLocation(session.project_path, catalog.env.user_home).project == here.project
+        return here.shares_project(WorkLocation(session.project_path, catalog.env.user_home))
 
     since = stored_time(board.now - QUIET_LIMIT)
     return catalog.newest(None, lambda session: is_main(session) and ran_here(session), since=since)

@@ -44,6 +44,8 @@ STEPS = (
             kind TEXT, subject TEXT, version TEXT NOT NULL,
             PRIMARY KEY (project, uid, kind, subject))""",
     ),
+    # By a checksum of a remote's address, the project whose board all its clones use.
+    ("CREATE TABLE remotes (checksum INTEGER PRIMARY KEY, project TEXT NOT NULL UNIQUE)",),
 )
 
 
