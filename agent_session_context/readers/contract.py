@@ -137,6 +137,10 @@ class ProjectHints:
         """
         return False
 
+    def folder_hint(self, entry: Entry) -> str | None:
+        """The session's folder, if it can be had much more quickly than by `describe`."""
+        return None
+
     def remote_url(self, session: Session) -> str | None:
         """The git remote of the session's project, if that is recorded. It may hold a secret."""
         return None

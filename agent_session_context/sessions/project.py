@@ -13,8 +13,10 @@ from pathlib import Path
 from typing import Self
 
 from agent_session_context.model.session import Session
-from agent_session_context.readers.contract import ProjectHints
+from agent_session_context.readers.api import is_archived
+from agent_session_context.readers.contract import Entry, ProjectHints
 from agent_session_context.readers.registry import capability
+from agent_session_context.sessions.catalog import Catalog, noting_failure
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.git import (
     checkout_of,
@@ -34,21 +36,22 @@ _BY_ITS_REPOSITORY = re.compile(
 _OF_CODEX = re.compile(r"(.*?/\.codex/worktrees/[^/]+/[^/]+)")
 _OF_CONDUCTOR = re.compile(r"(.*?/conductor/workspaces/[^/]+)/(?=[^/])")
 _A_HOME = re.compile(r"(?:[A-Za-z]:)?/(?:(?:Users|home)/[^/]+|root)")
+_NOT_A_WORD = re.compile(r"[^A-Za-z0-9]+")
 
 
 class Project:
     """What `--project` selects. Outside any repository, that is a folder and all below it."""
 
-    def __init__(self, folder: str, home: Path, spellings: Iterable[str] = ()) -> None:
-        self._finder = ProjectFinder(home, [folder])
-        self.root = self._finder.root_at(folder)
+    def __init__(self, folder: str, env: Environment, spellings: Iterable[str] = ()) -> None:
+        self._finder = ProjectFinder(env.user_home, [folder, str(env.cwd)], env)
+        self.root = self._finder.root_named(folder)
         self._spellings = (self.root, folder, os.path.realpath(folder), *spellings)
 
     @classmethod
     def of(cls, folder: str | Path, env: Environment) -> Self:
         """The project that holds a folder which a caller named. The folder need not exist."""
         # The text as given counts too, for a path that was recorded on another kind of machine.
-        return cls(folder_named(folder, env), env.user_home, [str(folder)])
+        return cls(folder_named(folder, env), env, [str(folder)])
 
     @property
     def name(self) -> str:
@@ -83,12 +86,16 @@ class ProjectFinder:
     """Finds the roots of many sessions' projects, looking at each folder once.
 
     Only a repository knows its worktrees and its remote, so a session whose folder has gone is
-    tried against the repositories of the `known` folders. Those are not read before it is needed.
+    tried against the repositories of the `known` folders and then, given `env`, against all those
+    in which a session ran. Neither kind is read before it is needed.
     """
 
-    def __init__(self, home: Path, known: Iterable[str] = ()) -> None:
+    def __init__(
+        self, home: Path, known: Iterable[str] = (), env: Environment | None = None
+    ) -> None:
         self._home = home
         self._known = known
+        self._env = env
         self._roots: dict[str, str] = {}
         self.remote_at = cache(remote_of)
 
@@ -98,6 +105,16 @@ class ProjectFinder:
             self._roots[folder] = worktree_owner(folder) or repository_of(folder, self._home)
         return self._roots[folder]
 
+    def root_named(self, folder: str) -> str:
+        """The root of a folder's project. One that has gone is placed as its sessions are."""
+        root = self.root_at(folder)
+        if is_repository(root) or os.path.isdir(folder):
+            return root
+        if owner := self._nearby.owner_of(folder) or self._everywhere.owner_of(folder):
+            return owner
+        there = (session for path, session in self._samples.items() if self.root_at(path) == root)
+        return next(filter(None, map(self.root_of, there)), root)
+
     def root_of(self, session: Session) -> str | None:
         """The root of a session's project. None if its folder is not recorded."""
         if (folder := session.project_path) is None:
@@ -105,26 +122,41 @@ class ProjectFinder:
         root = self.root_at(folder)
         if is_repository(root):
             return root
+        owner = self._nearby.owner_of(folder, session)
+        if owner is None and not os.path.isdir(folder):
+            owner = self._everywhere.owner_of(folder, session)
+        return owner or root
+
+    @cached_property
+    def _nearby(self) -> "_Repositories":
+        return _Repositories(map(self.root_at, self._known))
+
+    @cached_property
+    def _everywhere(self) -> "_Repositories":
+        return _Repositories(map(self.root_at, self._samples))
+
+    @cached_property
+    def _samples(self) -> dict[str, Session]:
+        return _session_per_folder(self._env) if self._env else {}
+
+
+class _Repositories:
+    """The worktrees and remotes of some repositories. Of several clones, the first counts."""
+
+    def __init__(self, roots: Iterable[str]) -> None:
+        found = list(filter(is_repository, dict.fromkeys(roots)))
+        self._by_worktree = {path: root for root in found for path in worktrees_of(root)}
+        self._by_remote = {url: root for root in reversed(found) if (url := remote_of(root))}
+
+    def owner_of(self, folder: str, session: Session | None = None) -> str | None:
+        """The one that has a record of the folder, or the remote that the session recorded."""
         for path in (folder, *map(str, Path(folder).parents)) if self._by_worktree else ():
             if owner := self._by_worktree.get(path):
                 return owner
-        url = (
-            capability(session.agent, ProjectHints).remote_url(session) if self._by_remote else None
-        )
-        return self._by_remote.get(normalised_remote(url or "") or "", root)
-
-    @cached_property
-    def _repositories(self) -> list[str]:
-        return list(filter(is_repository, dict.fromkeys(map(self.root_at, self._known))))
-
-    @cached_property
-    def _by_worktree(self) -> dict[str, str]:
-        return {path: root for root in self._repositories for path in worktrees_of(root)}
-
-    @cached_property
-    def _by_remote(self) -> dict[str, str]:
-        """Of several clones, the one that was known first."""
-        return {url: root for root in reversed(self._repositories) if (url := remote_of(root))}
+        if session is None or not self._by_remote:
+            return None
+        url = capability(session.agent, ProjectHints).remote_url(session)
+        return self._by_remote.get(normalised_remote(url or "") or "")
 
 
 def folder_named(folder: str | Path | None, env: Environment) -> str:
@@ -141,9 +173,7 @@ def name_of_root(root: str) -> str:
 
 def worktree_owner(folder: str) -> str | None:
     """The root that a tool's layout gives to a worktree with no checkout. None for any other."""
-    path = folder.replace("\\", "/")
-    found = _OF_CODEX.match(path) or _OF_CONDUCTOR.match(path) or _BY_ITS_REPOSITORY.match(path)
-    if found is None:
+    if (found := _layout_of(folder.replace("\\", "/"))) is None:
         return None
     if (checkout := checkout_of(folder)) and is_within(checkout, found[0]):
         return None
@@ -159,12 +189,70 @@ def worktree_owner(folder: str) -> str | None:
     return None if os.path.exists(owner) else owner
 
 
+def worktree_holding(path: str, root: str, *, is_file: bool = False) -> str | None:
+    """The top of the project's linked worktree that holds a path, or did before it was removed.
+
+    A worktree's name may have slashes, like its branch's. Where git has no record of it, the name
+    ends where the rest of the path is found in the repository. Failing that, a folder is taken for
+    the top, and a file's worktree for one with a plain name.
+    """
+    real = os.path.realpath(path) if os.path.isabs(path) and "\0" not in path else path
+    if recorded := [top for top in worktrees_of(root) if is_within(real, top)]:
+        top = max(recorded, key=len)
+        below = real[len(top) :]
+        return path.removesuffix(below) if path.endswith(below) else top
+    slashed = path.replace("\\", "/")
+    if not ((found := _layout_of(slashed)) and (owner := worktree_owner(path))):
+        return None
+    if found.re is _OF_CODEX:
+        return owner
+    if owner != root and not ((remote := remote_of(root)) and remote == remote_of(owner)):
+        return None
+    ends = [end for end in range(found.end(), len(path)) if slashed[end] == "/"]
+    if known := [end for end in ends if os.path.exists(root + slashed[end:])]:
+        return path[: known[0]]
+    if not is_file:
+        return path
+    in_known_folder = (end for end in ends[:-1] if os.path.isdir(root + slashed[end : ends[-1]]))
+    return path[: next(in_known_folder, ends[0])] if ends else None
+
+
 def ran_in(session: Session, folders: Collection[str]) -> bool:
     """Whether the session ran in exactly one of these folders. Some stores keep only a hash."""
     if session.project_path is not None:
         return session.project_path in folders
     reader = capability(session.agent, ProjectHints)
     return any(reader.ran_in(session, folder) for folder in folders)
+
+
+def _layout_of(path: str) -> re.Match[str] | None:
+    return _OF_CODEX.match(path) or _OF_CONDUCTOR.match(path) or _BY_ITS_REPOSITORY.match(path)
+
+
+def _session_per_folder(env: Environment) -> dict[str, Session]:
+    """A session from each folder in which any ran. The command itself reports unreadable ones.
+
+    Many stores name a directory after each project's path, and one file speaks for all in it.
+    """
+    catalog = Catalog(env)
+    sessions: dict[str, Session] = {}
+    sampled: set[Path] = set()
+    for entry in catalog.entries():
+        directory = entry.path.parent
+        if directory in sampled or _folder_hint(entry) in sessions:
+            continue
+        if (session := catalog.describe(entry)) and (folder := session.project_path):
+            sessions.setdefault(folder, session)
+            if _NOT_A_WORD.sub("", directory.name) == _NOT_A_WORD.sub("", folder):
+                sampled.add(directory)
+    return sessions
+
+
+def _folder_hint(entry: Entry) -> str | None:
+    with noting_failure(entry.agent, []):
+        if not is_archived(entry):
+            return capability(entry.agent, ProjectHints).folder_hint(entry)
+    return None
 
 
 def _repository_of_workspaces(folder: str) -> str | None:

@@ -2,13 +2,15 @@
 
 import json
 import shutil
+import sqlite3
 import subprocess
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
 
 import agent_session_context as asc
-from agent_session_context.sessions.project import ProjectFinder
+from agent_session_context.sessions.project import ProjectFinder, worktree_holding
 from agent_session_context.system.git import branch_of, normalised_remote, repository_of
 from tests.support.sessions import START, ClaudeSession, CodexSession
 
@@ -211,3 +213,105 @@ def test_a_dotfiles_repository_is_not_every_project(home):
 def test_a_folder_from_another_machine_is_its_own_project():
     assert repository_of("C:\\dev\\shop\\") == "C:\\dev\\shop"
     assert branch_of("C:\\dev\\shop") is None
+
+
+@pytest.mark.parametrize("folder", ["shop", "copy", "shop-deleted", "copy-deleted/src"])
+def test_the_deleted_worktrees_of_every_clone_belong(cli, home, folder):
+    uids = set()
+    for name in ("shop", "copy"):
+        repository(name, REMOTE)
+        git("-C", name, "worktree", "add", f"../{name}-deleted")
+        shutil.rmtree(home / f"{name}-deleted")
+        uids.add(work_in(home, f"{name}1", name).uid)
+    cli("memory", "learn")  # so that later the worktrees are learned without their repositories
+    for name in ("shop", "copy"):
+        uids.add(work_in(home, f"{name}2", f"{name}-deleted", 1).uid)
+    cli("memory", "learn")
+    for command in (
+        ["list"],
+        ["search", "hand"],
+        ["activity", "--since", "all"],
+        ["gate", "replay"],
+        ["archive"],
+        ["memory", "list"],
+        ["timeline", "cart.py"],
+        ["inject"],
+    ):
+        assert uids_in(cli(*command, "--project", folder, "--format", "json").out) == uids, command
+    with asc.open_memory() as memory:
+        memory.forget(project=folder)
+        assert not memory.facts(all_projects=True)
+
+
+def test_a_removed_worktree_of_codex_stands_for_its_repository(home, ours):
+    listed = asc.list_sessions(project=".codex/worktrees/1a2b/shop")
+    assert {session.uid for session in listed} == set(ours)
+
+
+@pytest.mark.parametrize("state", ["live", "deleted", "removed"])
+@pytest.mark.parametrize(
+    "worktree",
+    [
+        "shop/.worktrees/old",
+        "shop/.worktrees/ann/fix",
+        "shop/.claude/worktrees/old",
+        "shop__worktrees/old",
+        "shop.worktrees/old",
+    ],
+)
+def test_a_file_has_one_name_in_every_worktree(home, worktree, state):
+    repository("shop", REMOTE)
+    (home / "shop/src").mkdir()
+    git("-C", "shop", "worktree", "add", home / worktree)
+    (home / worktree / "src").mkdir()
+    if state == "deleted":
+        shutil.rmtree(home / worktree)
+    elif state == "removed":
+        git("-C", "shop", "worktree", "remove", home / worktree)
+    uids = set()
+    for number, folder in enumerate(["shop", worktree, f"{worktree}/src", "shop"]):
+        session = ClaudeSession(home, f"s{number}", home / folder, START + timedelta(hours=number))
+        session.prompt("Go on.")
+        session.edit(str(home / (worktree if number else "shop") / "src/cart.py"))
+        uids.add(session.uid)
+    for name in ("src/cart.py", str(home / worktree / "src/cart.py")):
+        events = asc.timeline(name, project="shop").events
+        assert {ref.session_uid for event in events for ref in event.source_refs} == uids
+
+
+def test_a_file_in_a_folder_that_only_a_removed_worktree_had_keeps_the_folder(home):
+    repository("shop", REMOTE)
+    root, top = str(home.resolve() / "shop"), str(home.resolve() / "shop/.worktrees/old")
+    assert worktree_holding(f"{top}/new/cart.py", root, is_file=True) == top
+
+
+def coord(cli, monkeypatch, folder, *words, code=0):
+    monkeypatch.chdir(folder)
+    return cli("coord", *words, "--session", f"claude:{folder.name}", code=code)
+
+
+def test_clones_share_a_board_that_outlasts_the_first(cli, home, monkeypatch):
+    for name, remote in {"shop": REMOTE, "copy": REMOTE, "blog": "git@example.test:blog"}.items():
+        repository(name, remote)
+        work_in(home, name, name)
+    coord(cli, monkeypatch, home / "shop", "claim", "cart.py")
+    coord(cli, monkeypatch, home / "shop", "task", "add", "Time the search")
+    assert "claude:shop" in coord(cli, monkeypatch, home / "copy", "claim", "cart.py", code=1).err
+    assert "cart.py" not in coord(cli, monkeypatch, home / "blog", "status").out
+    shutil.rmtree(home / "shop")
+    assert "Time the search" in coord(cli, monkeypatch, home / "copy", "task", "list").out
+
+
+def test_boards_of_version_1_stay_whole_and_a_new_clone_joins_one(cli, home, monkeypatch):
+    for name in ("first", "second", "third"):
+        repository(home / name, f"git@example.test:{name}")
+        work_in(home, name, name)
+        if name != "third":
+            coord(cli, monkeypatch, home / name, "task", "add", f"Task of the {name}")
+        git("-C", home / name, "remote", "set-url", "origin", REMOTE)
+    with closing(sqlite3.connect(next(home.rglob("coord.db")))) as db:
+        db.executescript("DROP TABLE remotes; PRAGMA user_version = 1")
+    for words in (["status"], ["claim", "cart.py", "--takeover"]):  # only the second upgrades it
+        for name, owner in {"third": "first", "second": "second", "first": "first"}.items():
+            coord(cli, monkeypatch, home / name, *words)
+            assert f"Task of the {owner}" in coord(cli, monkeypatch, home / name, "status").out

@@ -158,8 +158,13 @@ class Memory:
     @cached_property
     def project(self) -> str:
         """The project's name in memory: its folder or a clone's, with any secret masked."""
+        return self._name_of(self.folder)
+
+    def _name_of(self, folder: str) -> str:
+        """The name in memory of the project that `project_named` gave this folder for."""
+        root = storable(Project(folder, self.env).root)
         with self.database.reading() as connection:
-            return stored_name(connection, self.folder)
+            return stored_name(connection, folder, root)
 
     def __enter__(self) -> Self:
         return self
@@ -315,7 +320,7 @@ class Memory:
         project: str | Path | None = None,
     ) -> Forgotten:
         """Erase facts, a session or a project's past from the file. It cannot be undone."""
-        root = project_named(self.env, project) if project else None
+        stored = self._name_of(project_named(self.env, project)) if project else None
         require_person(self.actor, "erase anything from memory")
         name = session.uid if isinstance(session, Session) else session
         uid = self._uid_named(name) if name else None
@@ -327,8 +332,8 @@ class Memory:
             if uid:
                 eraser.timeline_of(uid)
                 eraser.sessions([uid])
-            if root:
-                eraser.project(stored_name(writer.connection, root))
+            if stored:
+                eraser.project(stored)
             eraser.finish(str(self.actor))
         return Forgotten(len(eraser.erased), eraser.session_count, self._vacuum())
 

@@ -34,6 +34,7 @@ from agent_session_context.features.memory.values import (
 from agent_session_context.model.errors import ConfigurationError
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Failure
+from agent_session_context.sessions.project import worktree_holding
 from agent_session_context.sessions.selection import Selection, Since, parse_as_of
 from agent_session_context.system.configuration import user_settings
 from agent_session_context.system.environment import Environment, EnvLike
@@ -138,7 +139,8 @@ def _names_of(entity: str, env: Environment, project: str) -> tuple[str, ...]:
         or os.path.lexists(env.cwd / entity)
     ):
         whole = os.path.normpath(env.cwd / entity)
-        roots = (str(working_tree(env, project)), project)
+        worktree = worktree_holding(whole, project, is_file=True)
+        roots = (worktree, str(working_tree(env, project)), project)
         spellings = (short_path(p, r) for p in (whole, os.path.realpath(whole)) for r in roots)
         name = next((path for path in spellings if not os.path.isabs(path)), entity)
     names = [name.rstrip("/") or name, *([entity] if entity.startswith("./") else [])]

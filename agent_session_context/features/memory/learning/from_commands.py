@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 from agent_session_context.extract.outcomes import covers
@@ -18,9 +18,10 @@ from agent_session_context.features.memory.learning.findings import (
 from agent_session_context.model.digests import part_digest
 from agent_session_context.model.messages import Call, Status
 from agent_session_context.model.steps import PairedCall, Run, Step
+from agent_session_context.sessions.project import worktree_holding
 from agent_session_context.shell.purposes import COSMETIC_FLAGS, only_looks
 from agent_session_context.shell.splitter import split
-from agent_session_context.system.git import checkout_of
+from agent_session_context.system.git import checkout_of, is_within
 from agent_session_context.text.escaping import storable
 from agent_session_context.text.masking import has_secret, mask
 from agent_session_context.text.wording import short_path
@@ -53,18 +54,27 @@ class ProjectPaths:
 
     def __init__(self, folder: str, project: str) -> None:
         self._folder = folder
+        self._project = project
+        self._worktree_holding = cache(partial(worktree_holding, root=project, is_file=True))
         self._root = checkout_of(folder) or folder if folder != project else project
         if self._root != folder and os.path.realpath(folder) == project:
             self._root = folder  # the repository above it holds dotfiles
+        worktree = worktree_holding(folder, project)
+        if worktree and (is_within(worktree, self._root) or not os.path.isdir(folder)):
+            self._root = worktree
+        self._in_worktree = self._root == worktree
 
     def name(self, path: str) -> str:
         """A path from the top, or the whole of one that lies outside."""
-        return short_path(path, self._root)
+        is_own = self._in_worktree and is_within(path, self._root)
+        worktree = None if is_own else self._worktree_holding(path)
+        return short_path(short_path(path, worktree or self._root), self._project)
 
     def mentioned(self, text: str, edited: set[str]) -> tuple[str, ...]:
         """The paths in a sentence that are known to be, or to have been, files of the project."""
         names = (self.name(os.path.join(self._folder, found)) for found in _PATH.findall(text))
-        return tuple(n for n in names if n in edited or os.path.isfile(os.path.join(self._root, n)))
+        tree = self._root if os.path.isdir(self._root) else self._project
+        return tuple(n for n in names if n in edited or os.path.isfile(os.path.join(tree, n)))
 
 
 @dataclass(slots=True)

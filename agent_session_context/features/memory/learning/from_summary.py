@@ -22,8 +22,10 @@ from agent_session_context.model.digests import part_digest
 from agent_session_context.model.messages import Reply, Words
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Session
+from agent_session_context.sessions.project import Project
 from agent_session_context.sessions.resolve import resolve_session
 from agent_session_context.system.configuration import Exclusions
+from agent_session_context.text.escaping import storable
 from agent_session_context.text.wording import counted
 
 
@@ -51,7 +53,9 @@ def learn_summary(memory: Memory, file: Path) -> LearnReport:
     summary = read_document(file, _Summary, "the output of `summarize --format json`")
     session = resolve_session(memory.env, summary.session_uid).session
     project = project_named(memory.env, session.project_path)
-    if project in Exclusions(memory.env):
+    root = storable(Project(project, memory.env).root)
+    excluded = Exclusions(memory.env)
+    if project in excluded or root in excluded:
         raise InvalidFact(f"{project} is listed under memory.exclude in your configuration")
     claims = list(summary.claims())
     citable = _dialogue_citations(
@@ -63,7 +67,7 @@ def learn_summary(memory: Memory, file: Path) -> LearnReport:
         if recorder.is_forgotten(session):
             raise InvalidFact(f"{session.uid} was forgotten, so nothing is learned from it")
         recorder.cite(
-            session, root_of(session), stored_name(writer.connection, project), occurrences
+            session, root_of(session), stored_name(writer.connection, project, root), occurrences
         )
     warning = (
         f"left out {counted(len(claims) - len(occurrences), 'claim')} for holding a secret, "

@@ -97,7 +97,7 @@ class Learner:
         return changed[:_MOST_WITH_DEADLINE]
 
     def _jobs(self, sessions: Sequence[Session]) -> list[LearningJob]:
-        finder = ProjectFinder(self._env.user_home, self._known_folders(sessions))
+        finder = ProjectFinder(self._env.user_home, self._known_folders(sessions), self._env)
         placed = [
             (s, root) for s in sessions if not s.empty and (root := self._project_of(s, finder))
         ]

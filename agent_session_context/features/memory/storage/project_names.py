@@ -17,9 +17,12 @@ _IS_KNOWN = """SELECT 1 FROM facts WHERE project = :name
 _HAS_REMOTES = "SELECT 1 FROM sqlite_master WHERE name = 'remotes'"
 
 
-def stored_name(connection: sqlite3.Connection, folder: str) -> str:
-    """The name that a repository's folder already has, else a clone's, else its masked path."""
-    root = worktree_owner(folder) or folder
+def stored_name(connection: sqlite3.Connection, folder: str, root: str | None = None) -> str:
+    """The name that a repository's folder already has, else a clone's, else its masked path.
+
+    `root` is that of the folder's project, for a folder that may be a worktree which has gone.
+    """
+    root = root or worktree_owner(folder) or folder
     own = _known_name(connection, folder) or _known_name(connection, root)
     return own or _name_of_a_clone(connection, root) or mask_path(root)
 

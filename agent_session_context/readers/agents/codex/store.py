@@ -120,6 +120,10 @@ class CodexReader(
         meta = rollouts.read_meta(session.path)
         return meta.forked_from_id if meta else None
 
+    def folder_hint(self, entry: Entry) -> str | None:
+        meta = rollouts.read_meta(entry.path)
+        return meta.cwd if meta else None
+
     def remote_url(self, session: Session) -> str | None:
         meta = rollouts.read_meta(session.path)
         return meta.git.repository_url if meta and meta.git else None
