@@ -40,7 +40,8 @@ def take_loop(session: Session) -> "Loop":
 
 def take_snapshot(session: Session, now: datetime, *, include_injected: bool = False) -> Snapshot:
     """The prompts, injected context, files and tool activity."""
-    steps, injected = Steps(Capture(session)), InjectedLog(keep_text=include_injected)
+    steps = Steps(Capture(session), moves=False)
+    injected = InjectedLog(keep_text=include_injected)
     for step in steps:
         if type(step.part) is Injected and step.message.role != "assistant":
             injected.add(step.part, step.ref)
@@ -101,7 +102,7 @@ class Delegated:
 
     def _read(self, member: Member) -> None:
         child, capture, undone = member.session, member.capture, member.undone
-        for item in file_items(Steps(capture).drain().calls, capture.undone):
+        for item in file_items(Steps(capture, moves=False).drain().calls, capture.undone):
             if action_of(item) == "modified":
                 marks = {"subagent": child.uid, "undone": undone or item.attributes["undone"]}
                 self.edits.append(replace(item, attributes={**item.attributes, **marks}))

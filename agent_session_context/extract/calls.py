@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from datetime import datetime
 
-from agent_session_context.extract.effects import shell_edits
 from agent_session_context.extract.redaction import safe_name
 from agent_session_context.model.messages import Call, Message, Result, Status, byte_size
 from agent_session_context.model.references import SourceRef
@@ -83,6 +82,9 @@ class CallLog:
         paired.edits = result.edits or paired.edits
         paired.paths = paired.paths or result.reads
         if result.status in ("ok", "error") and (call := self._may_edit.pop(paired.span, None)):
+            # Loading the splitter would slow the start of `show` on every session.
+            from agent_session_context.extract.effects import shell_edits
+
             inferred = shell_edits(call, result)
             paired.inferred_edits = tuple(path for path in inferred if path not in paired.edits)
         if paired.result_ref is None and result.is_answer:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Container
+from operator import attrgetter
 
 from agent_session_context.capture import Capture
 from agent_session_context.extract.redaction import safe_name
@@ -41,6 +42,7 @@ _ENDINGS: dict[EndingName, str] = {
     "not_a_model_record": "The model has not replied to the last record.",
     "empty": "Nothing was said.",
 }
+_usage_of = attrgetter("usage")
 # These, and a script's inner calls, say nothing about how a session ends.
 _BOOKKEEPING = (Injected, Compaction, Opaque)
 
@@ -53,18 +55,26 @@ def loop_of(capture: Capture) -> Loop:
     last: Step | None = None
     counted: Message | None = None
     for step in steps:
-        if step.move is None:
+        move, part, call = step.move, step.part, step.call
+        if move is None:
             continue
-        sizes, cited = parts[step.move.index], refs[step.move.index]
-        place = len(sizes)
-        if step.call and type(step.part) is Plan:
-            # The call or result has its bytes, and stays last: it says how a move ends.
-            place -= sum(ref.message_index == step.message.index for ref in cited)
-        sizes.insert(place, _size_in_call(step.part, step.call) if step.call else _size(step.part))
-        cited.insert(place, step.ref)
-        if step.message is not counted and type(step.part) not in _BOOKKEEPING:
+        sizes, cited = parts[move.index], refs[move.index]
+        if call is None:
+            sizes.append(_size(part))
+            cited.append(step.ref)
+        elif type(part) is Call:
+            sizes.append(PartSize("tool_use", call.name, call.input_bytes))
+            cited.append(call.ref)
+        elif type(part) is Result:
+            sizes.append(PartSize("tool_result", call.name, call.result_bytes))
+            cited.append(call.result_ref or step.ref)
+        else:  # a plan: its call or result has the bytes, and stays last to say how a move ends
+            place = len(sizes) - sum(ref.message_index == step.message.index for ref in cited)
+            sizes.insert(place, PartSize("plan", call.name, None))
+            cited.insert(place, step.ref)
+        if step.message is not counted and type(part) not in _BOOKKEEPING:
             counted = step.message
-            last = last if step.call and type(step.part) is Call and step.call.nested else step
+            last = last if call and call.nested and type(part) is Call else step
 
     session, undone = capture.session, capture.undone
     trips = tuple(_round_trip(m, parts[m.index], refs[m.index], undone) for m in steps.moves)
@@ -83,7 +93,7 @@ def loop_of(capture: Capture) -> Loop:
 def _round_trip(
     move: Move, parts: list[PartSize], refs: list[SourceRef], undone: Container[int]
 ) -> RoundTrip:
-    response = next((response for response in move.responses if response.usage), None)
+    response = next(filter(_usage_of, move.responses), None)
     return RoundTrip(
         move.index,
         move.speaker,
@@ -135,14 +145,6 @@ def _ending(last: Step | None, trips: tuple[RoundTrip, ...], calls: list[PairedC
     final = last.part if type(last.part) is Stop else last.message.parts[-1]
     reason = final.reason if type(final) is Stop else None
     return Ending(name, _ENDINGS[name], recorded_reason=reason)
-
-
-def _size_in_call(part: Part, call: PairedCall) -> PartSize:
-    if type(part) is Call:
-        return PartSize("tool_use", call.name, call.input_bytes)
-    if type(part) is Result:
-        return PartSize("tool_result", call.name, call.result_bytes)
-    return PartSize("plan", call.name, None)
 
 
 def _size(part: Part) -> PartSize:

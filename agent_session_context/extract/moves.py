@@ -64,7 +64,6 @@ class MoveLog:
         kind, call = type(step.part), step.call
         if call is not None:
             if kind is Plan:
-                call.plan_ref = step.ref
                 return
             if kind is Call:
                 self._with_calls[step.message.index] = move.index
@@ -111,7 +110,7 @@ class MoveLog:
 def _speaker(message: Message) -> Speaker:
     if message.role == "assistant":
         return "model"
-    kinds = set(map(type, message.parts))
+    kinds = {type(part) for part in message.parts}
     if Words in kinds:
         return "person"
     if Stop in kinds or Compaction in kinds:

@@ -21,17 +21,20 @@ class Steps:
     """Iterate once for the steps. The calls, moves, prompts and plans are complete afterwards.
 
     With `judged`, each call keeps its command and gets an `outcome`, which costs a look at the
-    command and its output. A rewind is known only at the end: see `Capture.undone`.
+    command and its output. A caller that uses no moves, responses or `model` saves a tenth of the
+    time with `moves=False`. A rewind is known only at the end: see `Capture.undone`.
     """
 
-    def __init__(self, capture: Capture, *, judged: bool = False) -> None:
+    def __init__(self, capture: Capture, *, judged: bool = False, moves: bool = True) -> None:
         self.capture = capture
         self.turn = 0
         self._uid = capture.session.uid
         self._calls = CallLog(self._uid, "pending" if capture.records_results else "unknown")
         self._moves = MoveLog()
+        self._groups_moves = moves
         self._prompts = PromptLog(self._uid)
         self._plans = PlanLog(self._uid)
+        self._has_plan = False
         self._judge: Judge | None = None
         if judged:  # loading the judge would slow the start of the commands that do without it
             from agent_session_context.extract import outcomes
@@ -42,7 +45,7 @@ class Steps:
         for event in self.capture.with_responses():
             if isinstance(event, Message):
                 yield from self.add(event)
-            else:
+            elif self._groups_moves:
                 self._moves.add_response(event)
 
     def drain(self) -> Self:
@@ -102,14 +105,21 @@ class Steps:
             elif type(part) is Words:
                 prompts = prompts or self._prompts.add(message)
                 step.prompt = prompts[position]
-            elif type(part) is Plan and part.call_id:
-                step.call = self._calls.latest(part.call_id)
-            step.move = move = move or self._moves.move_of(message)
-            self._moves.add(step, move)
+            elif type(part) is Plan:
+                self._pair_plan(step, part)
+            if self._groups_moves:
+                step.move = move = move or self._moves.move_of(message)
+                self._moves.add(step, move)
         if prompts and opens_turn(message):
             self._start_turn(steps)
-        self._plans.add(message)
+        if self._has_plan:
+            self._plans.add(message)
         return steps
+
+    def _pair_plan(self, step: Step, plan: Plan) -> None:
+        self._has_plan = True
+        if plan.call_id and (call := self._calls.latest(plan.call_id)):
+            step.call, call.plan_ref = call, step.ref
 
     def _pair_result(self, step: Step, result: Result) -> bool:
         """Settle the result's call. Returns whether the result is part of a move."""

@@ -162,7 +162,10 @@ class Step(msgspec.Struct, gc=False):
     turn: int
     """From 1 at the first prompt."""
     move: Move | None
-    """None for a result that only revises an earlier one, or says that there is none yet."""
+    """None for a result that only revises an earlier one, or says that there is none yet.
+
+    Always None where moves are not grouped.
+    """
     call: PairedCall | None = None
     """For a call, its result, or a plan that it put to the person."""
     prompt: Prompt | None = None

@@ -186,7 +186,7 @@ class _PassageSplitter:
     """Takes a session's messages in order, and numbers their passages."""
 
     def __init__(self, capture: Capture) -> None:
-        self.steps = Steps(capture)
+        self.steps = Steps(capture, moves=False)
         self.position = 0
         self._own_searches: set[str] = set()
         """The spans of the calls that do nothing but use this search."""

@@ -172,7 +172,7 @@ class _SessionExtractor:
         self._branch: str | None = None
 
     def extract(self, read: _TimedRead) -> SessionFindings:
-        steps = Steps(read.capture, judged=True)
+        steps = Steps(read.capture, judged=True, moves=False)
         for message in read:
             self._at = message.at.timestamp() if message.at else self._at
             self._note_branch(message, read)
