@@ -149,11 +149,9 @@ def _ending(last: Step | None, trips: tuple[RoundTrip, ...], calls: list[PairedC
 
 def _size(part: Part) -> PartSize:
     """The size of a part that belongs to no known call."""
+    if type(part) is Reply or type(part) is Thinking:  # most parts; `match` is slow on structs
+        return PartSize("text" if type(part) is Reply else "thinking", None, byte_size(part.text))
     match part:
-        case Thinking():
-            return PartSize("thinking", None, byte_size(part.text))
-        case Reply():
-            return PartSize("text", None, byte_size(part.text))
         case Plan():
             return PartSize("plan", HANDED_OVER if part.handed_over else None, byte_size(part.text))
         case Injected():
@@ -167,5 +165,5 @@ def _size(part: Part) -> PartSize:
             return PartSize("compaction", part.trigger, None)
         case Opaque():
             return PartSize(part.kind, None, part.size)
-        case Call() | Result():
+        case _:
             return PartSize("tool_result", None, byte_size(text_of(part)))

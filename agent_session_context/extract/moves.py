@@ -85,7 +85,9 @@ class MoveLog:
                 self._charged_to[key] = move
                 if self._awaits_model and move.usages:
                     self._ahead.append(key)
-        if move.responses and key and any(known.id == key for known in move.responses):
+        if not move.responses or (key and move.responses[0].id == key):
+            move.responses = (response, *move.responses[1:])
+        elif key and any(known.id == key for known in move.responses):
             move.responses = tuple(response if r.id == key else r for r in move.responses)
         else:
             move.responses += (response,)
@@ -110,7 +112,9 @@ class MoveLog:
 def _speaker(message: Message) -> Speaker:
     if message.role == "assistant":
         return "model"
-    kinds = {type(part) for part in message.parts}
+    if len(message.parts) == 1 and type(message.parts[0]) is Result:  # nearly all the others
+        return "harness"
+    kinds = set(map(type, message.parts))
     if Words in kinds:
         return "person"
     if Stop in kinds or Compaction in kinds:

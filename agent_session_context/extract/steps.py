@@ -43,9 +43,9 @@ class Steps:
 
     def __iter__(self) -> Iterator[Step]:
         for event in self.capture.with_responses():
-            if isinstance(event, Message):
+            if type(event) is Message:
                 yield from self.add(event)
-            elif self._groups_moves:
+            elif self._groups_moves and type(event) is Response:
                 self._moves.add_response(event)
 
     def drain(self) -> Self:
