@@ -46,9 +46,9 @@ class SummaryJob:
 
     def __init__(self, session: Session, env: Environment) -> None:
         self._session, self._env = session, env
-        capture, evidence = Capture(session), EvidenceLog()
+        capture, evidence = Capture(session), EvidenceLog(session.project_path)
         self._request_log = RequestLog()
-        steps = Steps(capture)
+        steps = Steps(capture, judged=True)
         for event in capture.with_responses():
             if isinstance(event, Response):
                 self._request_log.add(capture.details, event)

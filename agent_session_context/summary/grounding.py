@@ -11,7 +11,7 @@ from agent_session_context.model.errors import InvalidSummary
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.snapshot import SUMMARY_SECTIONS, Evidence, Item
 from agent_session_context.readers.storage.decoding import Decoder
-from agent_session_context.summary.contract import item_schema
+from agent_session_context.summary.contract import GOAL_STATES, item_schema
 from agent_session_context.summary.evidence import PERSON, EvidenceLine
 
 _MALFORMED = "dropped as malformed"
@@ -27,7 +27,7 @@ class Grounder:
         self._lines: defaultdict[SourceRef, list[EvidenceLine]] = defaultdict(list)
         for line in lines:
             self._lines[line.ref].append(line)
-        self._validators = {name: Draft7Validator(item_schema(name)) for name in SUMMARY_SECTIONS}
+        self._validators = {name: _validator(name) for name in SUMMARY_SECTIONS}
         self._faults: Counter[str] = Counter()
 
     @property
@@ -74,6 +74,8 @@ class Grounder:
             "origin": "user" if PERSON in speakers else "agent",
             "quote": claim["quote"] if speakers else None,
         }
+        if section == "goals":
+            attributes["state"] = claim.get("state")
         kind, detail = SUMMARY_SECTIONS[section], claim.get("definition")
         evidence: Evidence = "explicit" if speakers else "inferred"
         return Item(kind, label, detail, evidence, tuple(refs), attributes)
@@ -84,14 +86,37 @@ class Grounder:
         return {line.speaker for line in lines if wanted and wanted in _without_space(line.text)}
 
 
+def _validator(section: str) -> Draft7Validator:
+    """A goal may lack its state, which summarizers that predate that key do not give."""
+    schema = item_schema(section)
+    if "state" in schema["required"]:
+        schema["required"].remove("state")
+        schema["properties"]["state"] = {"enum": [*GOAL_STATES, None]}
+    return Draft7Validator(schema)
+
+
+def lost_goals(before: Iterable[Item], merged: Iterable[Item]) -> list[Item]:
+    """The done and dropped goals of which a merge kept neither the wording nor a reference."""
+    goals = [item for item in merged if item.kind == "goal"]
+    labels = {_folded(goal.label) for goal in goals}
+    refs = {ref for goal in goals for ref in goal.source_refs}
+    closed = (item for item in before if item.attributes.get("state") in ("done", "dropped"))
+    return [g for g in closed if _folded(g.label) not in labels and refs.isdisjoint(g.source_refs)]
+
+
 def merge_duplicates(items: Iterable[Item]) -> list[Item]:
-    """One item for each wording, with the best evidence and all the references."""
+    """One item for each wording, with the best evidence, the latest state and every reference."""
     merged: dict[tuple[str, str, str], Item] = {}
     for item in items:
         key = (item.kind, _folded(item.label), _folded(item.detail or ""))
         earlier = merged.get(key, item)
         refs = tuple(sorted({*earlier.source_refs, *item.source_refs}))
-        merged[key] = replace(max(earlier, item, key=_strength), source_refs=refs)
+        best = max(earlier, item, key=_strength)
+        attributes = dict(best.attributes)
+        if stated := [goal for goal in (item, earlier) if goal.attributes.get("state")]:
+            latest = max(stated, key=lambda goal: goal.source_refs[-1].message_index)
+            attributes["state"] = latest.attributes["state"]
+        merged[key] = replace(best, source_refs=refs, attributes=attributes)
     return list(merged.values())
 
 

@@ -20,7 +20,7 @@ from agent_session_context.summary.evidence import (
     encode_line,
     request_lines,
 )
-from agent_session_context.summary.grounding import Grounder, merge_duplicates
+from agent_session_context.summary.grounding import Grounder, lost_goals, merge_duplicates
 from agent_session_summarizers import TooLong
 
 _LARGEST_REQUEST = 256 << 10
@@ -85,7 +85,8 @@ class MapReduce:
         return items
 
     def _merge(self, items: list[Item]) -> tuple[list[Item], int]:
-        return self._round(lambda limit: self._merge_requests(items, limit))
+        merged, requests = self._round(lambda limit: self._merge_requests(items, limit))
+        return [*lost_goals(items, merged), *merged], requests
 
     def _merge_requests(self, items: list[Item], limit: int) -> list[SummaryRequest]:
         in_order = sorted(items, key=lambda item: item.source_refs[-1].message_index)
@@ -154,6 +155,7 @@ def _item_line(item: Item, uid: str) -> RequestLine:
         **({"term": item.label, "definition": item.detail} if is_term else {"text": item.label}),
         "evidence": item.evidence,
         "source_refs": [cite(ref, uid) for ref in item.source_refs],
-        "quote": item.attributes["quote"],
+        "quote": item.attributes["quote"] or item.attributes.get("proposal"),
+        **({"state": state} if (state := item.attributes.get("state")) else {}),
     }
     return RequestLine(encode_line(fields), item.source_refs)

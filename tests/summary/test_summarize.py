@@ -58,7 +58,7 @@ def test_only_the_dialogue_and_tool_inputs_are_sent_and_masked(cli, session):
     session.prompt(f"Use {key} with @notes.txt and $deploy")
     session.attachment("instructions", content="INJECTED")
     session.assistant({"type": "thinking", "thinking": "THINKING"})
-    session.shell("echo " + "x" * 5000, "RESULT")
+    session.shell("./deploy " + "x" * 5000, "RESULT")
     session.compact("SUMMARY")
 
     sent = cli("summarize", "--dry-run").out
@@ -85,7 +85,9 @@ def test_origin_is_the_user_only_when_the_quote_is_in_a_prompt(session):
         claim("Blank", quote=" "),
         claim("Guessed", evidence="inferred"),
     )
-    assert [(g.evidence, *g.attributes.values()) for g in snapshot.goals] == [
+    assert [
+        (g.evidence, g.attributes["origin"], g.attributes["quote"]) for g in snapshot.goals
+    ] == [
         ("explicit", "user", "whole cents"),
         ("explicit", "agent", "drop the table"),
         *[("inferred", "agent", None)] * 3,
