@@ -156,15 +156,21 @@ def test_inspect_opens_it(sequel):
     assert (target.kind, target.role, target.text) == ("plan", "assistant", PLAN)
 
 
-def test_a_summary_sees_it_whole_and_credits_the_agent(sequel):
+def test_a_summary_sees_it_whole_and_never_quotes_it_as_the_persons(sequel):
     def summarizer(prompt, schema):
         (line,) = [json.loads(line) for line in prompt.split("\n") if line.startswith("{")]
         assert (line["speaker"], line["text"]) == ("approved_plan", PLAN)
-        goal = {"text": "Wrap", "evidence": "explicit", "source_refs": ["1:1"], "quote": "a ribbon"}
+        goal = {
+            "text": "A ribbon",
+            "evidence": "explicit",
+            "source_refs": ["1:1"],
+            "quote": "ribbon",
+        }
         return json.dumps({section: [] for section in SUMMARY_SECTIONS} | {"goals": [goal]})
 
     (goal,) = asc.summarize(asc.resolve(sequel.uid), summarizer=summarizer).goals
-    assert (goal.evidence, goal.attributes["origin"]) == ("explicit", "agent")
+    assert (goal.attributes["origin"], goal.attributes["quote"]) == ("user", None)
+    assert "ribbon" in goal.attributes["proposal"]
 
 
 @pytest.mark.parametrize("command", [["show", "--redact"], ["handoff"], ["summarize", "--dry-run"]])

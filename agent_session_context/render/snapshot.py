@@ -5,7 +5,7 @@ document, and holds everything.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -34,6 +34,8 @@ _PROMPT_LINES_WHEN_MANY = 6
 _PLAN_LINES = 30
 _MOST_ROWS = 30
 _MOST_KINDS = 8
+_APPROVED = "approved the plan"
+_TRANSLATED = "in another language, so not compared with the claim"
 _ACTION_STYLES: dict[str, Style] = {"modified": "green", "read": "plain", "referenced": "dim"}
 
 
@@ -52,9 +54,9 @@ def _text(snapshot: Snapshot, page: Page, more: Suggestion) -> Iterator[str]:
         claims = wording.counted(sum(map(len, snapshot.summary.values())), "item")
         facts.append(("Summary", f"{claims}, by {made['backend']} from {chunks}"))
     yield from page.facts(facts)
-    for section, items in snapshot.summary.items():
+    for heading, items in _summary_sections(snapshot).items():
         if items:
-            yield from page.heading(_heading_of(section))
+            yield from page.heading(heading)
         for item in items:
             yield from _claim(item, snapshot.session_uid, page)
     yield from _plans(snapshot, page, more)
@@ -81,11 +83,21 @@ def _session_facts(session: Session) -> Iterator[tuple[str, str]]:
 
 def _claim(item: Item, uid: str, page: Page) -> Iterator[str]:
     text = f"{item.label}: {item.detail}" if item.detail else item.label
-    yield from page.wrap(" ".join(text.split()), 4, first="  •")
-    origin, quote = item.attributes["origin"], item.attributes["quote"]
+    yield from page.wrap(_state_mark(item) + " ".join(text.split()), 4, first="  •")
+    attributes = item.attributes
+    origin, quote, proposal = attributes["origin"], attributes["quote"], attributes.get("proposal")
+    if quote:
+        basis = f"{origin} “{' '.join(quote.split())}”"
+    elif proposal:
+        basis = f"{origin} {_APPROVED}"
+    else:
+        basis = "(inferred)" if origin == "unknown" else f"{origin} (inferred)"
+    basis += f" ({_TRANSLATED})" if attributes.get("translated") else ""
     refs = cite(item.source_refs, uid, len(item.source_refs))
-    said = f"“{' '.join(quote.split())}”" if quote else "(inferred)"
-    yield from page.wrap(f"{origin} {said}  {refs}", 4, "cyan" if origin == "user" else "dim")
+    yield from page.wrap(f"{basis}  {refs}", 4, "cyan" if origin == "user" else "dim")
+    if proposal:
+        words = f"“{' '.join(proposal.split())}”  {attributes['proposal_ref']}"
+        yield from page.wrap(f"in answer to the agent's {words}", 4, "dim")
 
 
 def _prompts(snapshot: Snapshot, page: Page, more: Suggestion) -> Iterator[str]:
@@ -196,9 +208,8 @@ def _markdown(snapshot: Snapshot) -> Iterator[str]:
     start, end = wording.timestamp(session.started_at), wording.timestamp(session.updated_at)
     yield f"- **Active:** {start} to {end}"
     yield f"- **Totals:** {_totals(snapshot)}"
-    for section, items in snapshot.summary.items():
-        claims = (_markdown_claim(item, uid) for item in items)
-        yield from MARKDOWN.section(_heading_of(section), claims)
+    for heading, items in _summary_sections(snapshot).items():
+        yield from MARKDOWN.section(heading, (_markdown_claim(item, uid) for item in items))
     if snapshot.plans:
         yield from MARKDOWN.heading("Plans: the agent's words")
     for plan in snapshot.plans:
@@ -220,9 +231,16 @@ def _markdown_claim(item: Item, uid: str) -> str:
     text = markdown_text(item.label)
     text = f"**{text}**: {markdown_text(item.detail)}" if item.detail else text
     refs = markdown_code(cite(item.source_refs, uid, len(item.source_refs)))
-    quote = item.attributes["quote"]
-    quoted = f"\n  > {markdown_text(quote)}" if quote else ""
-    return f"- {text} ({item.attributes['origin']}, {item.evidence}, {refs}){quoted}"
+    attributes = item.attributes
+    origin, quote, proposal = attributes["origin"], attributes["quote"], attributes.get("proposal")
+    marks = [item.evidence] if origin == "unknown" else [origin, item.evidence]
+    marks += [_TRANSLATED] if attributes.get("translated") else []
+    claim = f"- {_state_mark(item)}{text} ({', '.join([*marks, refs])})"
+    if proposal:
+        asked = f"agent ({markdown_code(attributes['proposal_ref'])}): {markdown_text(proposal)}"
+        answer = f"user: {markdown_text(quote)}" if quote else f"user {_APPROVED}"
+        return f"{claim}\n  > {asked}\n  >\n  > {answer}"
+    return f"{claim}\n  > {markdown_text(quote)}" if quote else claim
 
 
 def _markdown_files(snapshot: Snapshot) -> Iterator[str]:
@@ -316,6 +334,25 @@ def _plan_text(plan: SessionPlan, snapshot: Snapshot) -> str:
     return plan.text.strip() if is_current else plan_title(plan.text)
 
 
-def _heading_of(section: str) -> str:
-    """A summary section's name as a heading, such as `Open questions`."""
-    return section.replace("_", " ").capitalize()
+def _summary_sections(snapshot: Snapshot) -> dict[str, Sequence[Item]]:
+    """A summary's items by heading: where the work stands, what binds it, and what is over."""
+    goals: defaultdict[str | None, list[Item]] = defaultdict(list)
+    for goal in snapshot.goals:
+        goals[goal.attributes.get("state")].append(goal)
+    return {
+        "Open goals": goals["open"],
+        "Goals": goals[None],
+        "Next actions": snapshot.next_actions,
+        "Open questions": snapshot.open_questions,
+        "Constraints": snapshot.constraints,
+        "Decisions": snapshot.decisions,
+        "Terms": snapshot.terms,
+        "Finished goals": goals["done"],
+        "Dropped goals": goals["dropped"],
+    }
+
+
+def _state_mark(item: Item) -> str:
+    """A goal that is over says so itself, so that it cannot be read as a task out of context."""
+    state = item.attributes.get("state")
+    return f"({state}) " if state in ("done", "dropped") else ""

@@ -1,7 +1,7 @@
 """Checks a model's answer: its shape, and each reference and quote against the evidence."""
 
-from collections import Counter, defaultdict
-from collections.abc import Container, Iterable
+from collections import Counter
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,22 +11,23 @@ from agent_session_context.model.errors import InvalidSummary
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.snapshot import SUMMARY_SECTIONS, Evidence, Item
 from agent_session_context.readers.storage.decoding import Decoder
+from agent_session_context.summary.attribution import Attributor
 from agent_session_context.summary.contract import GOAL_STATES, item_schema
-from agent_session_context.summary.evidence import PERSON, EvidenceLine
+from agent_session_context.summary.evidence import EvidenceLine
+from agent_session_context.summary.support import Claim
 
 _MALFORMED = "dropped as malformed"
 _FALSE_REFERENCE = "dropped for citing a reference that was not sent"
 _FALSE_QUOTE = "marked as inferred, for lack of a quote that is in the cited text"
+_WEAK_QUOTE = "marked as inferred, for a quote that does not bear out the claim"
 
 
 class Grounder:
     """Turns answers into items, and counts what it had to drop or demote."""
 
-    def __init__(self, uid: str, lines: Iterable[EvidenceLine]) -> None:
+    def __init__(self, uid: str, lines: Sequence[EvidenceLine]) -> None:
         self._uid = uid
-        self._lines: defaultdict[SourceRef, list[EvidenceLine]] = defaultdict(list)
-        for line in lines:
-            self._lines[line.ref].append(line)
+        self._attributor = Attributor(lines)
         self._validators = {name: _validator(name) for name in SUMMARY_SECTIONS}
         self._faults: Counter[str] = Counter()
 
@@ -66,24 +67,22 @@ class Grounder:
             self._faults[_FALSE_REFERENCE] += 1
             return None
 
-        is_explicit = claim["evidence"] == "explicit"
-        speakers = self._speakers_of(claim["quote"], refs) if is_explicit else set()
-        if is_explicit and not speakers:
-            self._faults[_FALSE_QUOTE] += 1
-        attributes = {
-            "origin": "user" if PERSON in speakers else "agent",
-            "quote": claim["quote"] if speakers else None,
-        }
-        if section == "goals":
-            attributes["state"] = claim.get("state")
         kind, detail = SUMMARY_SECTIONS[section], claim.get("definition")
-        evidence: Evidence = "explicit" if speakers else "inferred"
+        wording = Claim(
+            f"{label}: {detail}" if detail else label,
+            is_asserted=kind not in ("term", "open_question") and claim.get("state") != "dropped",
+            can_be_agreed=kind not in ("term", "open_question"),
+        )
+        is_explicit = claim["evidence"] == "explicit"
+        quotes = self._attributor.find(claim["quote"] or "", refs) if is_explicit else []
+        attribution = self._attributor.attribute(wording, quotes, refs)
+        if is_explicit and not attribution.is_quoted:
+            self._faults[_WEAK_QUOTE if quotes else _FALSE_QUOTE] += 1
+        attributes = attribution.attributes(self._uid)
+        if kind == "goal":
+            attributes["state"] = claim.get("state")
+        evidence: Evidence = "explicit" if attribution.is_quoted else "inferred"
         return Item(kind, label, detail, evidence, tuple(refs), attributes)
-
-    def _speakers_of(self, quote: str | None, refs: list[SourceRef]) -> set[str]:
-        wanted = _without_space(quote or "")
-        lines = (line for ref in refs for line in self._lines[ref])
-        return {line.speaker for line in lines if wanted and wanted in _without_space(line.text)}
 
 
 def _validator(section: str) -> Draft7Validator:
@@ -122,10 +121,6 @@ def merge_duplicates(items: Iterable[Item]) -> list[Item]:
 
 def _strength(item: Item) -> tuple[bool, bool]:
     return item.attributes["origin"] == "user", item.evidence == "explicit"
-
-
-def _without_space(text: str) -> str:
-    return "".join(text.split())
 
 
 def _folded(text: str) -> str:

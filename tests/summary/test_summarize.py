@@ -1,4 +1,3 @@
-import json
 import os
 import signal
 import subprocess
@@ -6,28 +5,10 @@ import subprocess
 import pytest
 
 import agent_session_context as asc
-from agent_session_context.model.snapshot import SUMMARY_SECTIONS
 from agent_session_summarizers import TooLong
 from tests.summarizers.standin import has_ended, make_standin, wait_until
+from tests.summary.answers import EMPTY, answer, claim, sent_lines, summarize
 from tests.support.cli import COMMAND
-
-EMPTY = {section: [] for section in SUMMARY_SECTIONS}
-
-
-def claim(text="Use cents", refs=("1:1",), quote="whole cents", evidence="explicit"):
-    return {"text": text, "evidence": evidence, "source_refs": list(refs), "quote": quote}
-
-
-def answer(*goals):
-    return json.dumps({**EMPTY, "goals": goals})
-
-
-def sent_lines(prompt):
-    return [json.loads(line) for line in prompt.split("\n") if line.startswith("{")]
-
-
-def summarize(session, *goals):
-    return asc.summarize(asc.resolve(session.uid), summarizer=lambda **_: answer(*goals))
 
 
 @pytest.fixture
@@ -79,8 +60,8 @@ def test_a_dry_run_prints_exactly_what_would_be_sent(cli, session, backend):
 def test_origin_is_the_user_only_when_the_quote_is_in_a_prompt(session):
     snapshot = summarize(
         session,
-        claim("Said", [f"{session.uid}/message:000001/part:000001"]),
-        claim("The agent's", ["1:1", "2:1"], "drop the table"),
+        claim("Use cents", [f"{session.uid}/message:000001/part:000001"]),
+        claim("Drop the table", ["1:1", "2:1"], "drop the table"),
         claim("Misattributed", ["1:1"], "drop the table"),
         claim("Blank", quote=" "),
         claim("Guessed", evidence="inferred"),
@@ -88,9 +69,9 @@ def test_origin_is_the_user_only_when_the_quote_is_in_a_prompt(session):
     assert [
         (g.evidence, g.attributes["origin"], g.attributes["quote"]) for g in snapshot.goals
     ] == [
-        ("explicit", "user", "whole cents"),
+        ("explicit", "user", "whole\n  cents"),
         ("explicit", "agent", "drop the table"),
-        *[("inferred", "agent", None)] * 3,
+        *[("inferred", "unknown", None)] * 3,
     ]
     assert [warning[:31] for warning in snapshot.warnings] == ["2 summary items were marked as "]
     assert (snapshot.prompts, snapshot.summary_metadata["chunks"]) == ((), 1)
@@ -154,6 +135,31 @@ def test_a_long_session_is_sent_whole_in_chunks_and_merged(long_session, accepts
     )
 
 
+def test_a_goal_without_a_state_is_given_none_and_no_warning(session):
+    snapshot = summarize(session, claim(), claim("Keep whole cents") | {"state": "done"})
+    assert [goal.attributes["state"] for goal in snapshot.goals] == [None, "done"]
+    assert snapshot.warnings == ()
+
+
+def test_a_repeated_goal_has_its_latest_state(session):
+    later = claim(refs=["2:1"], evidence="inferred") | {"state": "done"}
+    (goal,) = summarize(session, later, claim() | {"state": "open"}).goals
+    assert (goal.attributes["origin"], goal.attributes["state"]) == ("user", "done")
+
+
+def test_a_merge_is_told_the_states_and_cannot_lose_a_finished_goal(long_session):
+    def summarizer(*, prompt, schema):
+        first = sent_lines(prompt)[0]
+        if "section" in first:
+            assert first["state"] == "done"
+            return answer()
+        state = "done" if first["ref"] == "1:1" else "open"
+        return answer(claim(first["ref"], [first["ref"]], None, "inferred") | {"state": state})
+
+    (goal,) = asc.summarize(asc.resolve(long_session.uid), summarizer=summarizer).goals
+    assert (goal.label, goal.attributes["state"]) == ("1:1", "done")
+
+
 def test_a_chunk_cannot_cite_another_chunk(long_session):
     def summarizer(*, prompt, schema):
         refs = [line.get("ref") for line in sent_lines(prompt)]
@@ -198,6 +204,20 @@ def test_every_view_shows_origin_quote_and_references(cli, session, backend, sna
     backend(f"answer({ {**EMPTY, 'constraints': [claim()], 'terms': [term]} })", "codex")
     for output_format in ("text", "markdown"):
         assert cli("summarize", "--using", "codex", "--format", output_format).out == snapshot
+
+
+def test_every_view_leads_with_where_the_work_stands(cli, session, backend, snapshot):
+    session.reply("Shall I cache the prices?")
+    session.prompt("yes")
+    goals = [
+        claim() | {"state": "done"},
+        claim("Use floats", evidence="inferred") | {"state": "dropped"},
+        claim("Cache prices", ["4:1"], "yes") | {"state": "open"},
+    ]
+    actions = [claim("Drop the table", ["2:1"], "drop the table")]
+    backend(f"answer({ {**EMPTY, 'goals': goals, 'next_actions': actions} })")
+    for output_format in ("text", "markdown"):
+        assert cli("summarize", "--format", output_format).out == snapshot
 
 
 def test_an_empty_session_calls_no_model(cli, claude_session, backend):

@@ -1,0 +1,200 @@
+"""Decides whether recorded words bear a claim out, by the key words that the two share.
+
+This catches a quote that is too slight, is about something else, or says the opposite. It cannot
+tell whether the model drew the right conclusion from words on the same subject.
+"""
+
+import re
+from dataclasses import dataclass
+
+from agent_session_context.summary.quotes import Quote
+from agent_session_context.summary.vocabulary import (
+    CLAUSE_END,
+    has_negation,
+    is_common,
+    key_words,
+    shared,
+    weight,
+    words_in,
+)
+from agent_session_context.text.sentences import split_sentences
+
+_LONGEST_COMPARED = 20_000
+_PROHIBITION = re.compile(
+    r"(?i)(?<!why )\b(?:don['\u2019]?t|won['\u2019]t|shouldn['\u2019]?t|mustn['\u2019]?t|never"
+    r"|(?:do|must|should|will|let['\u2019]?s|rather)[\s*_]+not|not to|no need"
+    r"|out of scope|non-goals|nicht|никогда|не)\b"
+    r"|不要|不能|不许|禁止|请勿|(?<![识区特分级类])别"
+)
+_ORDER_NOT_TO = re.compile(
+    r"(?i)不要(?!忘)|禁止|请勿|ないで|지 ?마|\b(?:niemals|jamais|nunca|никогда)\b"
+)
+_CONTRAST = re.compile(
+    r"(?i)\b(?:avoid|instead|rather|only|until|unless|before|stop|skip|exclud|disabl|prevent"
+    r"|refrain|forbid|prohibit|ban\b|hold|wait|defer|postpon|leav|left|keep|kept|stay|replac"
+    r"|unus|unnec|unneed|redundant|obsolete|dead|stale|revert|clean|declin|reject|omit|ignor)"
+)
+"""Words that say no to something without a negation."""
+
+
+_CONDITION = re.compile(r"(?i)\b(?:only|until|unless|after|once|when|instead|rather)\b")
+_UNWANTED = (
+    r"\b(?:no longer|no need|no more|without|instead|replac|unus|unnec|unneed|redundant|obsolete"
+    r"|dead code|stale|clean|turn\w* .{0,30}off)|n['\u2019o]?t (?:need|want|use|apply|run)"
+)
+_IMPLIED = {
+    "remove disable": re.compile(_UNWANTED, re.IGNORECASE),
+    "publish": re.compile(r"(?i)(?:^|\b(?:to|please|let.?s|and|you|we|a|now) )release\b"),
+    "revert": re.compile(r"(?i)\b(?:restor|previous|original|as before)"),
+}
+"""How people ask for a drastic action without its verb."""
+_DRASTIC = "remove disable publish merge push commit force revert overwrite reset"
+_ORDER_END = re.compile(r"[,;:.]\s|\b(?:and|then)\b")
+POINTER = re.compile(
+    r"(?i)\b(?:it|this|that|these|those|them|all|both|above|so|suggest\w*|recommend\w*|propos\w*"
+    r"|the (?:plan|fix|fixes|changes?|approach|rest))\b"
+)
+"""Words that stand for something said before."""
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """A model's wording of one item."""
+
+    text: str
+    is_asserted: bool = True
+    """False for a question or a dropped goal, which words against it may well bear out."""
+    can_be_agreed: bool = True
+    """False for a term or a question, which does not become the person's by their assent."""
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        """Its key words."""
+        return key_words(self.text[:_LONGEST_COMPARED])
+
+    @property
+    def is_negative(self) -> bool:
+        """Whether it says no to something."""
+        if self._opens_with(_DRASTIC):
+            return has_negation(self.text) or bool(_CONDITION.search(self.text))
+        return says_no(self.text)
+
+    def shared_with(self, text: str) -> set[str]:
+        """Its key words that the text has too."""
+        return shared(self.words, text[:_LONGEST_COMPARED])
+
+    def coverage(self, *texts: str) -> float:
+        """The part of it that the texts have between them, from 0 to 1."""
+        found = set[str]().union(*map(self.shared_with, texts))
+        return weight(found) / (weight(self.words) or 1)
+
+    def restates(self, text: str) -> bool:
+        """Whether it has most of what the text says."""
+        return 2 * weight(self.shared_with(text)) > weight(key_words(text[:_LONGEST_COMPARED]))
+
+    def shares_subject_with(self, text: str) -> bool:
+        """Whether the text has one of its key words that not any task would have."""
+        return not all(map(is_common, self.shared_with(text)))
+
+    def drops_negation_of(self, text: str) -> bool:
+        """Whether the text, in whatever language, is one prohibition and this is none."""
+        clauses = [clause for clause in CLAUSE_END.split(text) if clause.strip()]
+        is_prohibition = len(clauses) == 1 and bool(_ORDER_NOT_TO.search(text))
+        return is_prohibition and self.is_asserted and not self.is_negative
+
+    def goes_against(self, text: str) -> bool:
+        """Whether it orders what the text forbids, or forbids what the text orders."""
+        if not self.is_asserted:
+            return False
+        text = text[:_LONGEST_COMPARED]
+        if not self.is_negative and (forbidden := shared(_forbidden(text), self.text)):
+            return self.words[0] in forbidden or not self._opens_with("remove disable revert")
+        is_reversed = bool(shared(_forbidden(self.text), text)) and not says_no(text)
+        return is_reversed and self.coverage(text) > 3 / 4
+
+    def adds_action_to(self, text: str) -> bool:
+        """Whether it orders something drastic, such as a removal, of which the text says nothing.
+
+        One wrong verb changes such a claim entirely, however many of its nouns are there.
+        """
+        openings = {word for part in _ORDER_END.split(self.text) for word in _verb_of(part)}
+        drastic = openings & set(key_words(_DRASTIC)) if self.can_be_agreed else set()
+        if not drastic:
+            return False
+        for sentence in split_sentences(text[:_LONGEST_COMPARED]):
+            said = shared(drastic, sentence)
+            for verbs, wording in _IMPLIED.items():
+                if wording.search(sentence):
+                    said |= drastic & set(key_words(verbs))
+            rest = [word for word in key_words(sentence) if word not in said]
+            is_about_it = bool(shared(rest, self.text)) or bool(POINTER.search(sentence))
+            if is_about_it or all(map(is_common, rest)):
+                drastic -= said
+        return bool(drastic)
+
+    def _opens_with(self, verbs: str) -> bool:
+        return not set(key_words(verbs)).isdisjoint(_verb_of(self.text))
+
+
+def says_no(text: str) -> bool:
+    """Whether the text has a negation, or a word such as `avoid` or `instead`."""
+    return has_negation(text) or bool(_CONTRAST.search(text))
+
+
+def is_relevant(claim: Claim, quote: Quote, line: str) -> bool:
+    """The test for the agent's words: the quote is no scrap, and is on the claim's subject."""
+    if weight(key_words(quote.text)) < 1 and not claim.restates(quote.sentences):
+        return False
+    return bool(claim.shared_with(quote.sentences)) or claim.coverage(line) >= 1 / 2
+
+
+def bears_out(claim: Claim, quote: Quote, prompt: str, context: str) -> bool:
+    """The test for the person's words. `context` is what the agent said around the `prompt`.
+
+    A claim may take its details from the context, but only if it restates the person's sentence.
+    """
+    if not claim.shared_with(quote.text) or claim.goes_against(quote.sentences):
+        return False
+    if claim.adds_action_to(f"{quote.sentences}\n{prompt}"):
+        return False
+    if weight(key_words(quote.text)) <= 1 and not claim.restates(quote.sentences):
+        return claim.shares_subject_with(quote.text) and claim.coverage(quote.sentences) > 2 / 3
+    in_common = weight(claim.shared_with(quote.sentences))
+    if claim.coverage(quote.sentences) > 1 / 2 or in_common >= 3:
+        return True
+    if in_common >= 1.5 and claim.coverage(quote.sentences, prompt) > 1 / 2:
+        return True
+    with_context = claim.coverage(quote.sentences, prompt, context)
+    if in_common >= 2 and (claim.restates(quote.text) or with_context >= 1 / 2):
+        return True
+    clauses = (clause for clause in CLAUSE_END.split(quote.text) if key_words(clause))
+    verb = claim.words[0]
+    is_own_order = is_common(verb) or verb in claim.shared_with(prompt)
+    return is_own_order and with_context > 1 / 2 and any(map(claim.restates, clauses))
+
+
+def _verb_of(order: str) -> tuple[str, ...]:
+    """The first word, if it has the form of an order: `Remove`, and not `Removal` or `Commits`."""
+    opening = [word for word in words_in(order)[:1] if not word.endswith(("s", "ed", "ing", "al"))]
+    return key_words(" ".join(opening))
+
+
+def _forbidden(text: str) -> set[str]:
+    """The first key word after each prohibition, unless the text has it outside one too.
+
+    A prohibition that ends its clause, as in `Never, on any account,` bears on the next two.
+    """
+    forbidden: set[str] = set()
+    allowed: set[str] = set()
+    reach = 0
+    clauses = CLAUSE_END.split(text) if _PROHIBITION.search(text) else []
+    for clause in filter(words_in, clauses):
+        before, *prohibited = _PROHIBITION.split(clause)
+        if reach:
+            prohibited.insert(0, before)
+        else:
+            allowed.update(key_words(before))
+        forbidden.update(word for rest in prohibited for word in key_words(rest)[:1])
+        is_dangling = bool(prohibited) and not words_in(prohibited[-1])
+        reach = 2 if is_dangling else max(0, reach - 1)
+    return forbidden - allowed
