@@ -133,6 +133,9 @@ def summarize(
     model: str | None = None,
     profile: str | None = None,
     default_provider: bool = False,
+    url: str | None = None,
+    context_tokens: int | None = None,
+    api_key_variable: str | None = None,
     announce: Callable[[str], None] = lambda notice: None,
     progress: Progress = no_progress,
     agent: str | None = None,
@@ -140,42 +143,51 @@ def summarize(
 ) -> Snapshot:
     """A model's summary, in which every item cites the record.
 
-    `using` is `auto`, `claude` or `codex`. A `summarizer` of your own takes its place, and keeps
-    its own time; whatever it raises is passed on. The session's own agent calls only the provider
-    that the session used, unless a Codex `profile` or `default_provider` chooses another.
-    With an agent's CLI, `announce` is told the cost first, and `progress` the calls done and due.
+    `using` is `auto`, `claude`, `codex` or `local`. A `summarizer` of your own takes its place, and
+    keeps its own time; whatever it raises is passed on. The session's own agent calls only the
+    provider that the session used, unless a Codex `profile` or `default_provider` chooses another.
+    `local` is the OpenAI-compatible server at `url`, which runs `model` with `context_tokens` and
+    may want the key in `api_key_variable`; each of these defaults to the user's configuration.
+    With a backend, `announce` is told the cost first, and `progress` the calls done and due.
     Raises ConfigurationError, SummarizerUnavailable, SummarizerFailed, InvalidSummary, and what
     `resolve` raises.
     """
     from agent_session_context.summary.api import SummaryJob
+    from agent_session_context.summary.backends import BackendOptions
 
-    if summarizer is not None and (default_provider or (timeout, model, profile) != (None,) * 3):
+    options = BackendOptions(
+        using=using,
+        timeout=timeout,
+        model=model,
+        profile=profile,
+        default_provider=default_provider,
+        url=url,
+        context_tokens=context_tokens,
+        api_key_variable=api_key_variable,
+    )
+    if summarizer is not None and options != BackendOptions(using=using):
         raise ConfigurationError(
-            "a custom summarizer cannot be given a timeout or a model, nor a provider"
+            "a custom summarizer cannot be given a timeout or a model, nor a provider or a server"
         )
     job = SummaryJob(resolve(session, agent, env), Environment.load(env))
     if summarizer is not None:
         return job.run_with(summarizer)
-    destination = job.destination(using, profile=profile, default_provider=default_provider)
-    return job.run_backend(destination, timeout, model, announce, progress)
+    return job.run_backend(job.choose_backend(options), announce, progress)
 
 
-def preview_summary(
-    session: Session, using: str, *, profile: str | None, default_provider: bool, env: Environment
-) -> SummaryPreview:
-    """What `summarize` would send first. Nothing is sent. Raises ConfigurationError."""
+def preview_summary(session: Session, *, env: Environment, **options: Any) -> SummaryPreview:
+    """What `summarize` would send first, with the same options. Raises ConfigurationError."""
     from agent_session_context.summary.api import SummaryJob
+    from agent_session_context.summary.backends import BackendOptions
     from agent_session_context.summary.contract import summary_schema
 
     job = SummaryJob(session, env)
     destination: str | SummarizerUnavailable
     try:
-        destination = str(
-            job.destination(using, profile=profile, default_provider=default_provider)
-        )
+        backend, destination, _ = job.choose_backend(BackendOptions(**options))
     except SummarizerUnavailable as refusal:
-        destination = refusal
+        backend, destination = None, refusal
     read = job.observed
     return SummaryPreview(
-        job.requests(), summary_schema(), destination, read.warnings, read.partial
+        job.requests(backend), summary_schema(), destination, read.warnings, read.partial
     )

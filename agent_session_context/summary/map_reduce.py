@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import NamedTuple
 
-from agent_session_context.model.progress import Progress
+from agent_session_context.model.progress import Progress, no_progress
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.snapshot import SUMMARY_SECTIONS, Item
 from agent_session_context.summary.contract import (
@@ -22,11 +22,21 @@ from agent_session_context.summary.evidence import (
 )
 from agent_session_context.summary.grounding import Grounder, lost_goals, merge_duplicates
 from agent_session_summarizers import TooLong
+from agent_session_summarizers.backend import Backend
 
-_LARGEST_REQUEST = 256 << 10
-_SMALLEST_REQUEST = 8 << 10
-_CALLS_AT_ONCE = 4
+_LEAST_EVIDENCE = 1 << 10  # bytes in a request, beside its instructions
 _SECTION_OF = {kind: section for section, kind in SUMMARY_SECTIONS.items()}
+
+
+class Limits(NamedTuple):
+    """What a summarizer can take. Sizes are in bytes, and the defaults are the agents' CLIs'."""
+
+    largest_prompt: int = Backend.largest_prompt
+    largest_answer: int = Backend.largest_answer
+    calls_at_once: int = Backend.calls_at_once
+
+
+_DEFAULT_LIMITS = Limits()
 
 
 class SummaryRequest(NamedTuple):
@@ -36,9 +46,7 @@ class SummaryRequest(NamedTuple):
     sent: frozenset[SourceRef]
 
 
-def first_round(
-    uid: str, lines: list[EvidenceLine], limit: int = _LARGEST_REQUEST
-) -> list[SummaryRequest]:
+def first_round(uid: str, lines: list[EvidenceLine], limit: int) -> list[SummaryRequest]:
     """The requests that carry the evidence."""
     room = limit - len(EXTRACT_INSTRUCTIONS)
     return list(_packed(EXTRACT_INSTRUCTIONS, request_lines(lines, uid, room), limit))
@@ -55,15 +63,16 @@ class MapReduce:
         uid: str,
         lines: list[EvidenceLine],
         summarizer: Summarizer,
-        cancel: Callable[[], None],
-        progress: Progress,
+        limits: Limits = _DEFAULT_LIMITS,
+        cancel: Callable[[], None] = lambda: None,
+        progress: Progress = no_progress,
     ) -> None:
         self.chunks = 0
         self.calls = 0
         self._uid, self._lines = uid, lines
         self._summarizer, self._cancel, self._progress = summarizer, cancel, progress
         self._grounder = Grounder(uid, lines)
-        self._limit = _LARGEST_REQUEST
+        self._limit, self._largest_answer, self._calls_at_once = limits
         self._unmerged = False
 
     @property
@@ -91,6 +100,8 @@ class MapReduce:
     def _merge_requests(self, items: list[Item], limit: int) -> list[SummaryRequest]:
         in_order = sorted(items, key=lambda item: item.source_refs[-1].message_index)
         lines = (_item_line(item, self._uid) for item in in_order)
+        # If there is nothing to join, the answer is as long as the items.
+        limit = min(limit, len(MERGE_INSTRUCTIONS) + self._largest_answer)
         return list(_packed(MERGE_INSTRUCTIONS, lines, limit))
 
     def _round(self, plan: Callable[[int], list[SummaryRequest]]) -> tuple[list[Item], int]:
@@ -100,15 +111,17 @@ class MapReduce:
             try:
                 return merge_duplicates(self._send(requests)), len(requests)
             except TooLong:
-                self._limit = min(self._limit, max(len(r.prompt.encode()) for r in requests)) // 2
-                if self._limit < _SMALLEST_REQUEST:
+                largest = min(self._limit, max(len(r.prompt.encode()) for r in requests))
+                evidence = (largest - len(EXTRACT_INSTRUCTIONS)) // 2
+                if evidence < _LEAST_EVIDENCE:
                     raise
+                self._limit = len(EXTRACT_INSTRUCTIONS) + evidence
 
     def _send(self, requests: list[SummaryRequest]) -> list[Item]:
         total = self.calls + len(requests)
         self._progress(self.calls, total)
         answers: dict[int, list[Item]] = {}
-        with ThreadPoolExecutor(_CALLS_AT_ONCE) as pool:
+        with ThreadPoolExecutor(self._calls_at_once) as pool:
             places = {
                 pool.submit(self._summarizer, prompt=request.prompt, schema=summary_schema()): place
                 for place, request in enumerate(requests)

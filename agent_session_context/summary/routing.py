@@ -21,7 +21,7 @@ from agent_session_context.system.agents import CLAUDE, CODEX
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.git import checkout_of, repository_of
 from agent_session_context.text import jsonc
-from agent_session_summarizers import BACKENDS, Claude, Codex, claude_config, codex_config
+from agent_session_summarizers import BACKENDS, Claude, Codex, Local, claude_config, codex_config
 from agent_session_summarizers.claude_config import ROUTE_VARIABLES, SERVICES, Route, route_of
 from agent_session_summarizers.codex_config import CodexConfig
 
@@ -121,11 +121,12 @@ def choose_destination(
 
     Raises SummarizerUnavailable, with what to type, at any sign that the session's own agent
     would now call another provider. `profile` and `default_provider` are the person's choice of
-    a provider, as another agent is.
+    a provider, as another agent is. `local` is never chosen unless it is named.
     """
     backend = session.agent if using == "auto" else using
     others = " or ".join(f"--using {name}" for name in BACKENDS if name != backend)
-    if backend not in BACKENDS:
+    others += f", or --using {Local.name} for a server of your own, such as Ollama"
+    if backend not in (*BACKENDS, Local.name):
         raise SummarizerUnavailable(
             f"{backend} is not a summarizer; choose who may read this session with {others}"
         )

@@ -46,6 +46,15 @@ class SummarizeSettings(Section):
     timeout_seconds: Timeout | None = None
 
 
+class LocalSettings(Section):
+    """The OpenAI-compatible server that `--using local` calls."""
+
+    url: Word | None = None
+    model: Word | None = None
+    context_tokens: int | None = None
+    api_key_variable: Word | None = None
+
+
 class Mode(Section):
     """The skills that are always offered, and the gates that are turned on, under one name."""
 
@@ -102,6 +111,7 @@ class ProjectSettings(Section):
 class UserSettings(ProjectSettings):
     """The user's own file."""
 
+    local: LocalSettings = LocalSettings()
     memory: MemorySettings = MemorySettings()
 
     modes: dict[Word, Mode] = {}
@@ -121,7 +131,9 @@ def load(path: Path, settings: type[Settings], *, inside: str | None = None) -> 
         fault = error.errors()[0]
         key = ".".join(map(str, fault["loc"])) or "the file"
         reason = _MESSAGES.get(fault["type"]) or fault["msg"].removeprefix("Input ")
-        if key == "version" and isinstance(fault["input"], str):
+        if fault["type"] == "extra_forbidden" and key in UserSettings.model_fields:
+            reason += " in a project's file; it is taken only from your own config.yml"
+        elif key == "version" and isinstance(fault["input"], str):
             reason += ", without quotes"
         elif key == "version":
             reason += "; a file of a later version needs a later release"

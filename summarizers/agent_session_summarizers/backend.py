@@ -1,4 +1,4 @@
-"""What the backends share: finding the CLI, one deadline for a call, and cancelling."""
+"""What every backend offers, and what the two that run an agent's CLI share."""
 
 import json
 import os
@@ -26,20 +26,46 @@ from agent_session_summarizers.supervisor import (
 
 
 class Backend(ABC):
-    """An agent CLI that answers prompts in JSON. Safe to call from several threads at once.
+    """A model that answers prompts in JSON. Safe to call from several threads at once.
 
-    `timeout` is in seconds, for each call. The CLI is looked for on the `PATH` of `env`, and
-    gets only the part of `env` that it needs.
+    `timeout` is in seconds, for each call.
     """
 
     name: ClassVar[str]
+    calls_at_once: ClassVar[int] = 4
+    largest_prompt = 256 << 10
+    """In bytes of UTF-8. A prompt within it can still be `TooLong`."""
+    largest_answer = 256 << 10
+    """About how many bytes an answer has room for."""
+
+    def __init__(self, *, timeout: float, env: Mapping[str, str]) -> None:
+        self._timeout = timeout
+        self._env = dict(env)
+        self.warnings: list[str] = []
+        """What the user should know about the calls so far."""
+
+    @abstractmethod
+    def check(self) -> None:
+        """Raise `Unavailable` if a call is sure to fail. Sends nothing."""
+
+    @abstractmethod
+    def __call__(self, *, prompt: str, schema: Mapping[str, Any]) -> str:
+        """Return the answer as JSON text, not yet checked against `schema`, or `BackendError`."""
+
+    @abstractmethod
+    def cancel(self) -> None:
+        """End all running calls, which then raise `BackendError`, and refuse new ones."""
+
+
+class CliBackend(Backend):
+    """An agent's CLI. It is found on the `PATH` of `env`, and gets only what it needs of it."""
+
     _package: ClassVar[str]
     _login: ClassVar[str]
 
     def __init__(self, *, timeout: float, model: str | None = None, env: Mapping[str, str]) -> None:
-        self._timeout = timeout
+        super().__init__(timeout=timeout, env=env)
         self._model_flag = ["--model", model] if model else []
-        self._env = dict(env)
         self._supervisor = Supervisor()
         # Options that this version of the CLI refused, so that later calls leave them out.
         self._refused: frozenset[str] = frozenset()

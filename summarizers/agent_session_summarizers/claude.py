@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from agent_session_summarizers.backend import Backend, parse_json
+from agent_session_summarizers.backend import CliBackend, parse_json
 from agent_session_summarizers.claude_config import (
     ROUTE_VARIABLES,
     SERVICES,
@@ -53,7 +53,7 @@ _VARIABLES = (
 )
 
 
-class Claude(Backend):
+class Claude(CliBackend):
     """`claude --print`, with no tools, hooks, MCP servers, memory files or saved session."""
 
     name = "claude"

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from agent_session_summarizers.backend import Backend, parse_json
+from agent_session_summarizers.backend import CliBackend, parse_json
 from agent_session_summarizers.codex_config import read_config
 from agent_session_summarizers.environment import minimal_environment
 from agent_session_summarizers.supervisor import OUTPUT_LIMIT, ProcessResult, TooMuchOutput
@@ -61,7 +61,7 @@ _UNKNOWN_FLAG = re.compile(r"unexpected argument\W{1,3}?(--[\w-]+)")
 _BARE_KEY = re.compile(r"[A-Za-z0-9_-]+")
 
 
-class Codex(Backend):
+class Codex(CliBackend):
     """`codex exec`, read-only, with no shell, web, hooks, MCP servers or saved session.
 
     `profile` and `provider` choose among the user's own settings, as Codex's `--profile` and

@@ -13,7 +13,7 @@ class BackendError(Exception):
 
 
 class Unavailable(BackendError):
-    """The CLI cannot be used here: it is missing, too old, logged out or sandboxed."""
+    """The backend cannot be used here: it is missing, too old, logged out or sandboxed."""
 
 
 class TooLong(BackendError):

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 import agent_session_context as asc
-from agent_session_context.summary.api import timeout_for
+from agent_session_context.summary.backends import timeout_for
 from agent_session_context.system.environment import Environment
 from tests.support.cli import ROOT
 from tests.support.sessions import ClaudeSession

@@ -32,15 +32,18 @@ def command(
     agent: options.Agent = None,
     project: options.Project = None,
     using: Annotated[
-        Literal["auto", "claude", "codex"],
-        typer.Option(help="The CLI that writes the summary; auto is the session's own agent."),
+        Literal["auto", "claude", "codex", "local"],
+        typer.Option(
+            help="Who writes the summary: auto is the session's own agent, and local is an "
+            "OpenAI-compatible server, such as Ollama."
+        ),
     ] = "auto",
     timeout: Annotated[
         float | None,
         typer.Option(metavar="SECONDS", callback=_checked_timeout, help="The limit for each call."),
     ] = None,
     model: Annotated[
-        str | None, typer.Option(metavar="NAME", help="A model in place of that CLI's default.")
+        str | None, typer.Option(metavar="NAME", help="A model in place of the default one.")
     ] = None,
     profile: Annotated[
         str | None,
@@ -52,6 +55,18 @@ def command(
             "--default-provider", help="Use that CLI's default provider, wherever the session went."
         ),
     ] = False,
+    url: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="The local server, if not at localhost:11434."),
+    ] = None,
+    context_tokens: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="The local server's context size, if not 4096."),
+    ] = None,
+    api_key_variable: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The variable that holds the local server's key."),
+    ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print what would be sent, and send nothing.")
     ] = False,
@@ -67,23 +82,22 @@ def command(
     if options.is_demo(ctx) and profile is None:
         default_provider = True  # the sample sessions went to no provider
     env = options.environment(ctx)
+    backend: dict[str, Any] = {
+        "using": using,
+        "timeout": timeout,
+        "model": model,
+        "profile": profile,
+        "default_provider": default_provider,
+        "url": url,
+        "context_tokens": context_tokens,
+        "api_key_variable": api_key_variable,
+    }
     if dry_run:
-        preview = api.preview_summary(
-            chosen, using, profile=profile, default_provider=default_provider, env=env
-        )
-        _print_preview(preview, output_format)
+        _print_preview(api.preview_summary(chosen, env=env, **backend), output_format)
         return
     with output.progress("Summarizing") as progress:
         snapshot = api.summarize(
-            chosen,
-            using,
-            timeout,
-            model=model,
-            profile=profile,
-            default_provider=default_provider,
-            announce=output.note,
-            progress=progress,
-            env=env,
+            chosen, announce=output.note, progress=progress, env=env, **backend
         )
     print_snapshot(snapshot, output_format, chosen, env, redact=False)
 
