@@ -23,6 +23,7 @@ from agent_session_context.readers.storage import sqlite
 from agent_session_context.system.agents import AGENTS, SESSION_VARIABLES
 from agent_session_context.system.environment import Environment
 from tests.summarizers.standin import make_standin
+from tests.summarizers.standin_server import completion, running_server
 from tests.support.cli import ROOT, modules_loaded_by
 from tests.support.recordings import RECORDINGS
 from tests.support.sessions import ClaudeSession, CodexSession
@@ -204,12 +205,23 @@ def test_any_session_can_be_summarized_by_a_backend_that_was_asked_for(
     monkeypatch.setenv("PATH", str(backend.folder))
     monkeypatch.setenv("ANTHROPIC_BASE_URL", "https://mock.example")  # as when it was recorded
     if agent not in ("claude", "codex"):
-        assert "--using claude or --using codex" in cli("summarize", UIDS[agent], code=1).err
+        advice = "--using claude or --using codex, or --using local"
+        assert advice in cli("summarize", UIDS[agent], code=1).err
         assert backend.calls == []
 
     assert cli.json("summarize", UIDS[agent], "--using", "claude")["session_uid"] == UIDS[agent]
     [call] = backend.calls
     assert re.match(r"[\w ]+", ANSWERS[agent]["prompts"][-1], re.ASCII)[0] in call["prompt"]
+
+
+@each_agent
+def test_any_session_can_be_summarized_by_a_local_server(agent):
+    nothing = json.dumps({section: [] for section in SUMMARY_SECTIONS})
+    with running_server() as server:
+        server.reply = lambda request: completion(request, nothing)
+        asc.summarize(UIDS[agent], "local", url=server.url, model="small")
+    last_prompt = re.match(r"[\w ]+", ANSWERS[agent]["prompts"][-1], re.ASCII)[0]
+    assert last_prompt in "".join(server.prompts)
 
 
 def enter_shell(monkeypatch, agent, variables):

@@ -40,7 +40,7 @@ class Machine:
         self.tmp = root / "tmp"
         self.project.mkdir(parents=True)
         self.tmp.mkdir()
-        programs = [AGENTS_BIN, Path(sys.executable).parent, NODE_BIN]
+        programs = list(filter(Path.exists, [AGENTS_BIN, Path(sys.executable).parent, NODE_BIN]))
         path = os.pathsep.join([*map(str, programs), SYSTEM_PATH])
         self.env = {"HOME": str(self.home), "PATH": path, "TMPDIR": str(self.tmp)}
         self.env.update(USER="dev", SHELL="/bin/bash", LANG="C.UTF-8")
