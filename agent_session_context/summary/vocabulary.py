@@ -45,7 +45,7 @@ _NEGATIONS = _words("""
 _NEGATIVE_ENDING = re.compile("ない|ません|いいえ|だめ|ダメ|やめ|않|아니|지 ?마|말고|ไม่|อย่า")
 _FOREIGN = _words("""
     der das den dem und ist nicht bitte ein eine einen mit fur auf von zu ich wir sie auch noch nur
-    aus bei nach sind wird soll kein keine alle im beim zum zur
+    aus bei nach sind wird soll kein keine alle beim zum zur
     le la les une des du et est pas pour dans avec sur que qui il je nous vous au aux de
     el los las una por para con del es en y al lo sin todos nao uma um com da dos na em
     di che della nel gli sono het een niet van voor naar och att inte og ikke det som
@@ -89,6 +89,7 @@ _SYNONYMS = (
 _COMMON = """
     add fix update check remove keep use get go run work try apply proceed continue start ahead
     help see think know take set new file code issue current ready right good next first option
+    md txt json yml yaml py js ts
 """
 _SHORTEST_TYPO = 4
 _FOREIGN_STEM = 5
@@ -165,7 +166,8 @@ def language_of(text: str) -> str | None:
     if scripts and 2 * scripts.total() >= latin:
         return scripts.most_common(1)[0][0]
     accented = sum(not t.translate(_NO_APOSTROPHES).isascii() for t in TOKEN.findall(text))
-    foreign = sum(word in _FOREIGN for word in words) + accented
+    # Only a word that stands alone counts, and not the `com` of an address.
+    foreign = sum(normalized(word) in _FOREIGN for word in text.split()) + accented
     english = sum(word in STOP_WORDS and len(word) > 1 for word in words)
     if foreign > english and 8 * foreign >= len(words):
         return "LATIN"
