@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from functools import partial
+from itertools import groupby, takewhile
 from typing import NamedTuple
 
 from agent_session_context.model.references import SourceRef
 from agent_session_context.summary.evidence import AGENT, PERSON, PLANS, QUESTION, EvidenceLine
 from agent_session_context.summary.quotes import Quote
-from agent_session_context.summary.support import POINTER, Claim
+from agent_session_context.summary.support import DRASTIC, POINTER, Claim
 from agent_session_context.summary.vocabulary import (
     CLAUSE_END,
     ENGLISH,
@@ -16,6 +17,7 @@ from agent_session_context.summary.vocabulary import (
     is_common,
     key_words,
     language_of,
+    shared,
     weight,
     words_in,
 )
@@ -23,7 +25,8 @@ from agent_session_context.text.sentences import split_sentences
 
 _YES = re.compile(
     r"(?:y|ye[sp]+|yea+h?|yup|sure|absolutely|definitely|agreed?|approved?|lgtm|go|go ahead"
-    r"|go for it|do it|do that|please do|proceed|ship it|sounds? (?:good|great)|makes sense"
+    r"|go for it|(?:lets )?do (?:it|th(?:at|is))|that works|(?:good|great) idea|fine by me"
+    r"|please do|proceed|ship it|sounds? (?:good|great)|makes sense"
     r"|ja|oui|si|sim|tak|evet|да|так|давай|نعم|כן|हाँ|はい|是的?|对|同意|可以|네|예|응|좋아요?)"
 )
 _OKAY = re.compile(
@@ -32,8 +35,12 @@ _OKAY = re.compile(
 )
 """These also open a change of subject, so they agree only where nothing else is said."""
 _NO = re.compile(r"(?i)\b(?:wait|stop|hold (?:on|off)|later|skip|cancel|before|instead)\b")
+_HESITATION = re.compile(r"(?i)\b(?:leave|keep|alone|myself|think about|why|maybe|hm+)\b")
+_NEGATIVE_YES = re.compile(
+    r"(?i)\b(?:no (?:problem|worries|need to ask(?: again)?)|why not(?=\W*$))"
+)
 _REQUEST = re.compile(r"(?i)\b(?:can|could|would|will) (?:you|we)\b")
-_ORDERS = "add fix apply use update remove go proceed try"
+_ORDERS = "add fix apply go proceed try"
 _VAGUE = (
     "suggested suggestion recommended recommendation proposed proposal plan approach rest above"
 )
@@ -48,6 +55,8 @@ _OPTION = re.compile(
     re.MULTILINE,
 )
 _OFFER = re.compile(r"(?i)[?？][*_)\s]*$|\b(?:let me know|if you (?:want|like)|say the word)\b")
+_CONJUNCTION = re.compile(r"\b(?:and|or)\b")
+_MOST_CANDIDATES = 3
 _LONGEST_ANSWER = 2000
 _LONGEST_PROPOSAL = 20_000
 _LONGEST_SHOWN = 600
@@ -91,7 +100,8 @@ class Exchange(NamedTuple):
         line = self.asked[-1]
         offer = " ".join(_offers(line.text[-_LONGEST_PROPOSAL:]))
         is_foreign = language_of(offer) not in (None, ENGLISH)
-        if is_foreign and language_of(claim.text) in (None, ENGLISH):
+        is_english = language_of(claim.text) in (None, ENGLISH)
+        if is_foreign and is_english and claim.may_translate(offer):
             return Proposal(line.ref, _shortened(offer))
         return None
 
@@ -102,8 +112,11 @@ class Exchange(NamedTuple):
         asked = "\n".join(line.text[-_LONGEST_PROPOSAL:] for line in self.asked)
         return claim.shared_with(self.answer) < claim.shared_with(asked)
 
-    def proposal_for(self, claim: Claim) -> Proposal | None:
-        """The passage that bears the claim out, if the answer makes it the person's."""
+    def proposal_for(self, claim: Claim, context: str) -> Proposal | None:
+        """The passage that bears the claim out, if the answer makes it the person's.
+
+        The claim may take names and other details from the `context`.
+        """
         for line in reversed(self.asked):
             text = line.text[-_LONGEST_PROPOSAL:]
             if line.speaker == QUESTION and (picked := self._picked(text)):
@@ -111,14 +124,15 @@ class Exchange(NamedTuple):
             elif self.is_refusal:
                 passage = _refused_passage(claim, text)
             else:
-                passage = self._agreed_passage(claim, text)
+                passage = self._agreed_passage(claim, text, context)
             if passage:
                 return Proposal(line.ref, _shortened(passage))
         return None
 
     @property
     def _clauses(self) -> list[str]:
-        return [c for c in CLAUSE_END.split(self.answer[:_LONGEST_ANSWER]) if words_in(c)]
+        answer = _NEGATIVE_YES.sub("sure", self.answer[:_LONGEST_ANSWER])
+        return [clause for clause in CLAUSE_END.split(answer) if words_in(clause)]
 
     def _picked(self, question: str) -> list[str]:
         """The options whose labels the answer is made of."""
@@ -130,7 +144,7 @@ class Exchange(NamedTuple):
             if any(f", {option[: end.start()]}, " in answer for end in re.finditer(":", option))
         ]
 
-    def _agreed_passage(self, claim: Claim, text: str) -> str | None:
+    def _agreed_passage(self, claim: Claim, text: str, context: str) -> str | None:
         reservations = [c for c in self._clauses if has_negation(c) or _NO.search(c)]
         if not claim.is_negative and any(map(claim.shares_subject_with, reservations)):
             return None
@@ -140,15 +154,15 @@ class Exchange(NamedTuple):
             others = (option for option in options.values() if option not in chosen)
             best = max(chosen, key=claim.coverage)
             is_best = all(claim.coverage(other) <= claim.coverage(best) for other in others)
-            return _passage(claim, best, text, self.answer) if is_best else None
+            return _passage(claim, best, f"{context}\n{text}", self.answer) if is_best else None
         if not self._agrees():
             return None
         if re.search(r"(?i)\brecommend", self.answer):
             text = "\n\n".join(_sections(text, "recommend")) or text
         offers = _offers(text)
-        if offers and not any(_is_vague(s, 3 if POINTER.search(s) else 1) for s in offers):
-            return _passage(claim, "\n".join(offers), text, self.answer)
-        passage = _passage(claim, text, answer=self.answer)
+        if offers and not any(map(_is_open, offers)):
+            return _passage(claim, "\n".join(offers), f"{context}\n{text}", self.answer)
+        passage = _passage(claim, text, context, self.answer)
         is_complete = not passage or not offers or offers[-1] in passage
         return passage if is_complete else f"{passage} … {offers[-1]}"
 
@@ -163,21 +177,23 @@ class Exchange(NamedTuple):
         clauses = self._clauses
         if not clauses:
             return self.answer.strip() in ("👍", "✅")
-        is_question = self.answer.rstrip().endswith(("?", "？")) and not _REQUEST.search(
-            self.answer
-        )
-        for clause in clauses[:2]:
-            words = words_in(clause)
-            if has_negation(clause) or (is_question and clause is clauses[-1]):
-                break
-            if _opens_with(_YES, words) and (words[0] != "go" or _is_vague(clause)):
-                return True
-            is_order = "do" in words or set(key_words(clause)[:1]) <= set(key_words(_ORDERS))
-            if is_order and key_words(clause) and POINTER.search(clause) and _is_vague(clause, 1):
-                return True
-        others = [c for c in clauses if not _is_only(_OKAY, words_in(c))]
-        is_bare = all(_is_vague(clause) and not has_negation(clause) for clause in others)
-        return is_bare and not is_question and _opens_with(_OKAY, words_in(clauses[0]))
+        if any(map(_holds_back, clauses)):
+            return False
+        if self.answer.rstrip().endswith(("?", "\uff1f")) and not _REQUEST.search(self.answer):
+            clauses = clauses[:-1]
+        elif _is_just_okay(clauses):
+            return True
+        return any(map(self._says_yes, takewhile(lambda c: not has_negation(c), clauses[:2])))
+
+    def _says_yes(self, clause: str) -> bool:
+        words = words_in(clause)
+        if _opens_with(_OKAY, words[:1]) and _opens_with(_YES, words[1:]):
+            words = words[1:]
+        if _opens_with(_YES, words):
+            return words[0] != "go" or _is_vague(clause)
+        offers = (offer for line in self.asked for offer in _offers(line.text[-_LONGEST_PROPOSAL:]))
+        is_order = bool(shared(key_words(clause)[:1], " ".join([_ORDERS, *offers])))
+        return (is_order or "do" in words) and bool(POINTER.search(clause)) and _is_vague(clause, 1)
 
 
 def exchanges(lines: Sequence[EvidenceLine]) -> dict[SourceRef, Exchange]:
@@ -214,20 +230,21 @@ def _last_words(lines: list[EvidenceLine]) -> tuple[EvidenceLine, ...]:
 def _passage(claim: Claim, proposal: str, context: str = "", answer: str = "") -> str | None:
     """The one or two sentences of the proposal that say most of the claim, if they say enough."""
     sentences = split_sentences(proposal)
-    best = max(sentences, key=claim.coverage, default="")
-    second = max(sentences, key=lambda sentence: claim.coverage(best, sentence), default="")
-    adds_enough = weight(claim.shared_with(second) - claim.shared_with(best)) >= 1
-    chosen = (best, second) if adds_enough else (best,)
-    passage = " … ".join(sorted(chosen, key=sentences.index)) if sentences else ""
-    if not claim.shared_with(passage) or claim.goes_against(passage):
-        return None
-    if claim.adds_action_to("\n".join([passage, *_offers(proposal), answer])):
-        return None
-    is_restated = claim.restates(best) or weight(claim.shared_with(passage)) >= 2.5
-    if claim.coverage(passage) > 1 / 2 or (
-        is_restated and claim.coverage(proposal, context, answer) > 1 / 2
-    ):
-        return passage
+    for best in sorted(sentences, key=claim.coverage, reverse=True)[:_MOST_CANDIDATES]:
+        second = max(sentences, key=partial(claim.coverage, best))
+        adds_enough = weight(claim.shared_with(second) - claim.shared_with(best)) >= 1
+        passage = " … ".join(sorted([best, second] if adds_enough else [best], key=sentences.index))
+        if not claim.shared_with(passage) or claim.goes_against(passage):
+            return None
+        if claim.adds_action_to(passage, "\n".join([*_offers(proposal), answer])):
+            continue
+        if claim.swaps_subject_of(passage, f"{context}\n{answer}"):
+            continue
+        parts = (part for part in _CONJUNCTION.split(best) if claim.shares_subject_with(part))
+        is_restated = any(map(claim.restates, parts)) or weight(claim.shared_with(passage)) >= 2.5
+        is_covered = claim.coverage(proposal, context, answer) > 1 / 2
+        if claim.coverage(passage) > 1 / 2 or (is_restated and is_covered):
+            return passage
     return None
 
 
@@ -294,6 +311,24 @@ def _opens_with(pattern: re.Pattern[str], words: list[str]) -> bool:
 def _is_only(pattern: re.Pattern[str], words: list[str]) -> bool:
     """Scripts without spaces come as single characters, so the words are also tried joined."""
     return any(pattern.fullmatch(joint.join(words)) for joint in (" ", ""))
+
+
+def _is_just_okay(clauses: list[str]) -> bool:
+    says_more = any(key_words(c) and not _is_only(_OKAY, words_in(c)) for c in clauses)
+    return not says_more and _opens_with(_OKAY, words_in(clauses[0]))
+
+
+def _holds_back(clause: str) -> bool:
+    """Whether it takes back the whole of a yes, as do `later` and `but leave it alone`."""
+    rest = _HESITATION.sub("", _NO.sub("", clause))
+    return (rest != clause or has_negation(clause)) and _is_vague(rest)
+
+
+def _is_open(offer: str) -> bool:
+    """Whether an offer stands for what was said before it, as `Shall I apply these fixes?` does."""
+    if shared(key_words(DRASTIC), offer):
+        return False
+    return _is_vague(offer, 3 if POINTER.search(offer) else 0)
 
 
 def _is_vague(text: str, most: float = 0) -> bool:

@@ -15,7 +15,7 @@ from agent_session_context.summary.vocabulary import ENGLISH, key_words, languag
 _CONTEXT_LINES = 12
 _CONTEXT_PER_LINE = 1500
 _LONGEST_ASSENT = 200
-_LEAST_TRANSLATED = 2
+_LEAST_TRANSLATED = 1.5
 """The weight of key words below which a quote in another language is a scrap."""
 
 
@@ -88,8 +88,9 @@ class Attributor:
             return
         if line.speaker == PLANS[True] and (translated or bears_out(claim, quote, line.text, "")):
             yield Attribution("user", None, Proposal(line.ref, quote.text), translated)
+        context = self._context(place)
         for exchange in (self._exchanges[ref] for ref in refs if ref in self._exchanges):
-            if line in exchange.asked and (proposal := exchange.proposal_for(claim)):
+            if line in exchange.asked and (proposal := exchange.proposal_for(claim, context)):
                 yield Attribution("user", exchange.answer.strip()[:_LONGEST_ASSENT], proposal)
 
     def _from_person(self, claim: Claim, place: int, quote: Quote) -> Iterator[Attribution]:
@@ -97,15 +98,17 @@ class Attributor:
         exchange = self._exchanges[line.ref]
         if exchange.declines(claim):
             return
-        is_borne_out = bears_out(claim, quote, line.text, self._context(place))
+        context = self._context(place)
+        is_borne_out = bears_out(claim, quote, line.text, context)
         is_enough = is_borne_out and claim.coverage(line.text) > 2 / 3
-        if not is_enough and exchange.is_in(quote) and (proposal := exchange.proposal_for(claim)):
+        is_answer = not is_enough and exchange.is_in(quote)
+        if is_answer and (proposal := exchange.proposal_for(claim, context)):
             yield Attribution("user", quote.text, proposal)
         elif is_borne_out:
             yield Attribution("user", quote.text)
         elif self._is_translated(claim, quote, line.text) and not exchange.is_bare:
             yield Attribution("user", quote.text, translated=True)
-        elif exchange.is_in(quote) and (proposal := exchange.foreign_proposal(claim)):
+        elif is_answer and (proposal := exchange.foreign_proposal(claim)):
             yield Attribution("user", quote.text, proposal, translated=True)
 
     def _is_translated(self, claim: Claim, quote: Quote, line: str) -> bool:
@@ -116,7 +119,7 @@ class Attributor:
         target = language_of(claim.text) or ENGLISH
         if source == target or (source != ENGLISH and claim.coverage(quote.sentences) > 1 / 2):
             return False
-        return target in self._languages and not claim.drops_negation_of(quote.text)
+        return target in self._languages and claim.may_translate(quote.sentences)
 
     @cached_property
     def _languages(self) -> set[str | None]:

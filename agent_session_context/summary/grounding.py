@@ -16,6 +16,7 @@ from agent_session_context.summary.contract import GOAL_STATES, item_schema
 from agent_session_context.summary.evidence import EvidenceLine
 from agent_session_context.summary.support import Claim
 
+_LONGEST_CLAIM = 2000
 _MALFORMED = "dropped as malformed"
 _FALSE_REFERENCE = "dropped for citing a reference that was not sent"
 _FALSE_QUOTE = "marked as inferred, for lack of a quote that is in the cited text"
@@ -69,7 +70,7 @@ class Grounder:
 
         kind, detail = SUMMARY_SECTIONS[section], claim.get("definition")
         wording = Claim(
-            f"{label}: {detail}" if detail else label,
+            (f"{label}: {detail}" if detail else label)[:_LONGEST_CLAIM],
             is_asserted=kind not in ("term", "open_question") and claim.get("state") != "dropped",
             can_be_agreed=kind not in ("term", "open_question"),
         )

@@ -57,6 +57,9 @@ class QuotableText:
         Pieces around an ellipsis must come in order. A passage is widened to take in a negation
         that the quote stopped short of.
         """
+        if not TOKEN.search(quote):  # such as an emoji, which counts only as a whole answer
+            sign = quote.strip()
+            return Quote(sign, sign) if sign and sign == self._text.strip() else None
         for index, wanted in self._attempts(quote):
             pieces = [words for piece in _ELLIPSIS.split(wanted) if (words := words_in(piece))]
             if not pieces:
@@ -101,10 +104,10 @@ class QuotableText:
         return len(words) < 2 and words != key_words(self._text[slice(*self._clause(piece))])
 
     def _quote(self, slices: list[Slice], quote: str) -> Quote:
-        slices[0] = self._start_as_quoted(slices[0], quote)
-        slices[-1] = self._end_as_quoted(slices[-1], quote)
         pieces = _joined([*self._negative_heading(slices[0]), *map(self._with_negations, slices)])
         sentences = _joined([self._sentences(piece) for piece in pieces])
+        pieces[0] = self._start_as_quoted(pieces[0], quote)
+        pieces[-1] = self._end_as_quoted(pieces[-1], quote)
         return Quote(
             " … ".join(self._balanced(piece) for piece in pieces),
             "\n".join(self._text[start:end] for start, end in sentences),

@@ -26,6 +26,7 @@ _PROHIBITION = re.compile(
     r"|out of scope|non-goals|nicht|никогда|не)\b"
     r"|不要|不能|不许|禁止|请勿|(?<![识区特分级类])别"
 )
+_EXCEPTION = re.compile(r"(?i)(?:\bbut|,) not\b(?! (?:sure|only|just))")
 _ORDER_NOT_TO = re.compile(
     r"(?i)不要(?!忘)|禁止|请勿|ないで|지 ?마|\b(?:niemals|jamais|nunca|никогда)\b"
 )
@@ -45,10 +46,18 @@ _UNWANTED = (
 _IMPLIED = {
     "remove disable": re.compile(_UNWANTED, re.IGNORECASE),
     "publish": re.compile(r"(?i)(?:^|\b(?:to|please|let.?s|and|you|we|a|now) )release\b"),
-    "revert": re.compile(r"(?i)\b(?:restor|previous|original|as before)"),
+    "revert": re.compile(r"(?i)\b(?:restor|as (?:it was )?before|old (?:way|version|behavio))"),
 }
 """How people ask for a drastic action without its verb."""
-_DRASTIC = "remove disable publish merge push commit force revert overwrite reset"
+_REMOVAL_ELSEWHERE = re.compile(
+    r"(?i)l[öo]e?sch|entfern|\braus|\bweg|supprim|enl[eè]v|retir|effac|elimin|borr|quit|apag|remov"
+    r"|exclu|rimuov|cancell|togli|verwijder|\bbort\b|rader|slet|fjern|poist|usu[nń]|sma[zž]|odstr"
+    r"|töröl|[sș]terg|\bsil|kaldır|hapus|x[oó][aá]|drop|delet|удал|убер|убра|видал|διαγρ|αφαιρ"
+    r"|[删刪除消清]|去掉|去除|捨|삭제|제거|지[워우]|없애|ลบ|حذف|מחק|הסר|हटा|मिटा"
+)
+"""The stems of `remove` and `delete` in other languages."""
+_INQUIRY = re.compile(r"(?i)\W*(?:is|are|was|does|did|who|what|when|why(?! (?:don|not)))\b.*\?$")
+DRASTIC = "remove disable publish merge push commit force revert overwrite reset"
 _ORDER_END = re.compile(r"[,;:.]\s|\b(?:and|then)\b")
 POINTER = re.compile(
     r"(?i)\b(?:it|this|that|these|those|them|all|both|above|so|suggest\w*|recommend\w*|propos\w*"
@@ -70,12 +79,12 @@ class Claim:
     @property
     def words(self) -> tuple[str, ...]:
         """Its key words."""
-        return key_words(self.text[:_LONGEST_COMPARED])
+        return key_words(self.text)
 
     @property
     def is_negative(self) -> bool:
         """Whether it says no to something."""
-        if self._opens_with(_DRASTIC):
+        if self._opens_with(DRASTIC):
             return has_negation(self.text) or bool(_CONDITION.search(self.text))
         return says_no(self.text)
 
@@ -96,11 +105,24 @@ class Claim:
         """Whether the text has one of its key words that not any task would have."""
         return not all(map(is_common, self.shared_with(text)))
 
-    def drops_negation_of(self, text: str) -> bool:
-        """Whether the text, in whatever language, is one prohibition and this is none."""
-        clauses = [clause for clause in CLAUSE_END.split(text) if clause.strip()]
-        is_prohibition = len(clauses) == 1 and bool(_ORDER_NOT_TO.search(text))
-        return is_prohibition and self.is_asserted and not self.is_negative
+    def may_translate(self, text: str) -> bool:
+        """All that can be checked across languages: no prohibition is lost, no removal added."""
+        if not self.is_asserted or self.is_negative:
+            return True
+        if _ORDER_NOT_TO.search(text) and sum(map(bool, CLAUSE_END.split(text.strip()))) == 1:
+            return False
+        is_unwanted = bool(_REMOVAL_ELSEWHERE.search(text)) or has_negation(text)
+        return is_unwanted or not self._opens_with("remove")
+
+    def swaps_subject_of(self, text: str, context: str) -> bool:
+        """Whether it has a number, or a thing to remove, of its own in place of the text's."""
+        known = self.shared_with(text) | self.shared_with(context)
+        added = [word for word in self.words if word not in known and not is_common(word)]
+        theirs = key_words(text[:_LONGEST_COMPARED])
+        lost = [word for word in set(theirs) - shared(theirs, self.text) if not is_common(word)]
+        if any(map(str.isdigit, added)) and any(map(str.isdigit, lost)):
+            return True
+        return self._opens_with("remove") and len(added) == len(lost) == 1
 
     def goes_against(self, text: str) -> bool:
         """Whether it orders what the text forbids, or forbids what the text orders."""
@@ -112,22 +134,22 @@ class Claim:
         is_reversed = bool(shared(_forbidden(self.text), text)) and not says_no(text)
         return is_reversed and self.coverage(text) > 3 / 4
 
-    def adds_action_to(self, text: str) -> bool:
+    def adds_action_to(self, text: str, rest_of_prompt: str = "") -> bool:
         """Whether it orders something drastic, such as a removal, of which the text says nothing.
 
         One wrong verb changes such a claim entirely, however many of its nouns are there.
         """
         openings = {word for part in _ORDER_END.split(self.text) for word in _verb_of(part)}
-        drastic = openings & set(key_words(_DRASTIC)) if self.can_be_agreed else set()
+        drastic = openings & set(key_words(DRASTIC)) if self.can_be_agreed else set()
         if not drastic:
             return False
-        for sentence in split_sentences(text[:_LONGEST_COMPARED]):
-            said = shared(drastic, sentence)
-            for verbs, wording in _IMPLIED.items():
-                if wording.search(sentence):
-                    said |= drastic & set(key_words(verbs))
+        for verbs, wording in _IMPLIED.items():
+            if wording.search(text):
+                drastic -= set(key_words(verbs))
+        for sentence in split_sentences(f"{text}\n{rest_of_prompt}"[:_LONGEST_COMPARED]):
+            said = set() if _INQUIRY.match(sentence) else shared(drastic, sentence)
             rest = [word for word in key_words(sentence) if word not in said]
-            is_about_it = bool(shared(rest, self.text)) or bool(POINTER.search(sentence))
+            is_about_it = shared(rest, self.text) or (POINTER.search(sentence) and sentence in text)
             if is_about_it or all(map(is_common, rest)):
                 drastic -= said
         return bool(drastic)
@@ -151,11 +173,13 @@ def is_relevant(claim: Claim, quote: Quote, line: str) -> bool:
 def bears_out(claim: Claim, quote: Quote, prompt: str, context: str) -> bool:
     """The test for the person's words. `context` is what the agent said around the `prompt`.
 
-    A claim may take its details from the context, but only if it restates the person's sentence.
+    A claim may take details from the context, but only if the person's words point there.
     """
     if not claim.shared_with(quote.text) or claim.goes_against(quote.sentences):
         return False
-    if claim.adds_action_to(f"{quote.sentences}\n{prompt}"):
+    if claim.adds_action_to(quote.sentences, prompt):
+        return False
+    if claim.swaps_subject_of(quote.sentences, f"{context}\n{prompt}"):
         return False
     if weight(key_words(quote.text)) <= 1 and not claim.restates(quote.sentences):
         return claim.shares_subject_with(quote.text) and claim.coverage(quote.sentences) > 2 / 3
@@ -166,6 +190,9 @@ def bears_out(claim: Claim, quote: Quote, prompt: str, context: str) -> bool:
         return True
     with_context = claim.coverage(quote.sentences, prompt, context)
     if in_common >= 2 and (claim.restates(quote.text) or with_context >= 1 / 2):
+        return True
+    points_back = POINTER.search(quote.text) and claim.shares_subject_with(quote.text)
+    if points_back and with_context > 2 / 3:
         return True
     clauses = (clause for clause in CLAUSE_END.split(quote.text) if key_words(clause))
     verb = claim.words[0]
@@ -187,6 +214,7 @@ def _forbidden(text: str) -> set[str]:
     forbidden: set[str] = set()
     allowed: set[str] = set()
     reach = 0
+    text = _EXCEPTION.sub(", do not", text)
     clauses = CLAUSE_END.split(text) if _PROHIBITION.search(text) else []
     for clause in filter(words_in, clauses):
         before, *prohibited = _PROHIBITION.split(clause)

@@ -59,7 +59,7 @@ _FILLER = (
     im ive id ill its thats lets let youre youd weve please pls just now yet still again only very
     really maybe ok okay yes yeah yep sure thanks want wants need needs like must may might shall
     up out over off else other each every both one ones thing things something anything way
-    until unless once say says said tell told ever
+    until unless once say says said tell told ever ask asked able
     user person agent 的 了 是 在 和 把 请 請 我 你 们 要 吗 吧 这 那 个 一 为 并 将
 """)
 )
@@ -79,7 +79,25 @@ _SYNONYMS = (
     "folder directory dir",
     "database db",
     "pr pull",
-    "dependency deps",
+    "dependency deps library lib package",
+    "store save persist",
+    "login signin sign auth authenticate authentication",
+    "start startup launch boot",
+    "config configuration settings",
+    "money monetary currency",
+    "integer int whole",
+    "reduce shrink decrease lower smaller shorten shorter",
+    "increase raise bigger larger longer",
+    "refactor restructure reorganize tidy cleanup",
+    "move relocate migrate",
+    "replace swap switch substitute",
+    "allow permit enable support",
+    "same identical consistent unify uniform",
+    "find search locate",
+    "image picture photo screenshot",
+    "color colour",
+    "repo repository",
+    "test spec",
     "upgrade bump",
     "publish deploy ship",
     "disable ignore skip suppress bypass exclude exclusion",
@@ -89,7 +107,7 @@ _SYNONYMS = (
 _COMMON = """
     add fix update check remove keep use get go run work try apply proceed continue start ahead
     help see think know take set new file code issue current ready right good next first option
-    md txt json yml yaml py js ts
+    sound sense idea md txt json yml yaml py js ts
 """
 _SHORTEST_TYPO = 4
 _FOREIGN_STEM = 5

@@ -108,6 +108,8 @@ def test_a_translation_stays_the_persons_and_is_marked(claude_session, said):
         ("Drop the cache. Back up the production database.", "Drop the … production database"),
         ("Drop the cache, but keep the production database.", "Drop the … production database"),
         ("Do not:\n- push\n- drop the production database", "drop the production database"),
+        ("Drop the staging database", "Drop the staging database"),
+        ("请把金额存为整数", "请把金额存为整数"),
         ("不要删除生产数据库", "删除生产数据库"),
         ("Lösche nicht die Datenbank", "Lösche ... die Datenbank"),
     ],
@@ -118,6 +120,32 @@ def test_a_quote_that_does_not_bear_the_claim_out_is_nobodys(claude_session, sai
     (goal,) = snapshot.goals
     assert (goal.evidence, goal.attributes["origin"]) == ("inferred", "unknown")
     assert "marked as inferred" in snapshot.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("said", "quote", "text"),
+    [
+        (
+            "Give the cards borders. Use icons instead of card names.",
+            "Give the cards borders.",
+            "Remove card borders",
+        ),
+        ("Commit as in the previous session", "previous session", "Revert the previous session"),
+        ("Check the notes for the 2.1 release", "2.1 release", "Publish the 2.1 release"),
+        ("Caching soon, but not top priority", "top priority", "Caching is top priority"),
+        ("Time out at 30 seconds", "Time out at 30 seconds", "Time out at 300 seconds"),
+        ("Always round the prices", "round the prices", "Never round the prices"),
+    ],
+)
+def test_the_same_nouns_do_not_bear_out_another_action(claude_session, said, quote, text):
+    claude_session.prompt(said)
+    assert item(claude_session, text, quote)["origin"] == "unknown"
+
+
+def test_a_claim_may_name_what_the_person_called_this(claude_session):
+    said = "I think this belongs in spring, roughly"
+    session = exchange(claude_session, "Gift wrapping is not built.", said)
+    assert item(session, "Gift wrapping comes in spring", said, ["3:1"])["origin"] == "user"
 
 
 def test_a_claim_in_a_language_that_nobody_used_is_no_translation(claude_session):
@@ -131,7 +159,20 @@ def test_a_quote_that_stops_short_of_a_negation_is_widened(claude_session):
     assert found["quote"] == "Do not round the prices"
 
 
-@pytest.mark.parametrize("answer", ["yes", "Go ahead.", "ok", "do it", "yes, and be quick", "好的"])
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "yes",
+        "why not",
+        "let's do it",
+        "👍",
+        "Go ahead.",
+        "ok",
+        "do it",
+        "yes, and be quick",
+        "好的",
+    ],
+)
 def test_an_assent_is_kept_with_its_proposal(claude_session, answer):
     session = exchange(claude_session, "I looked. Shall I cache the prices in Redis?", answer)
     assert item(session, "Cache prices in Redis", answer, ["3:1"]) == {
@@ -153,6 +194,12 @@ def test_an_assent_is_kept_with_its_proposal(claude_session, answer):
         "yes, but don't drop the database",
         "no, keep the production database",
         "why?",
+        "ok but why",
+        "sure, later",
+        "yes I know, but leave it alone",
+        "ok let me think about it",
+        "let me do it myself",
+        "Is it safe to drop the production database?",
         "ok, now the README",
         "please push",
         "不要",
@@ -180,7 +227,7 @@ def test_a_choice_takes_only_the_option_that_was_chosen(claude_session, answer):
 
 def test_an_assent_is_only_to_what_was_just_asked(claude_session):
     session = exchange(claude_session, "Shall I cache the prices in Redis?", "hm")
-    session.reply("I renamed the orders table. Shall I update the changelog and the manual?")
+    session.reply("I renamed the orders table. Shall I commit this?")
     session.prompt("yes")
     for text in ("Cache the prices in Redis", "Rename the orders table"):
         assert item(session, text, "yes", ["2:1", "4:1", "5:1"])["origin"] == "unknown"
