@@ -160,6 +160,9 @@ class Exchange(NamedTuple):
         if re.search(r"(?i)\brecommend", self.answer):
             text = "\n\n".join(_sections(text, "recommend")) or text
         offers = _offers(text)
+        named = shared(key_words(self._clauses[0] if self._clauses else ""), " ".join(offers))
+        if weight(named) >= 2 and not shared(named, claim.text):  # it took one of several offers
+            return None
         if offers and not any(map(_is_open, offers)):
             return _passage(claim, "\n".join(offers), f"{context}\n{text}", self.answer)
         passage = _passage(claim, text, context, self.answer)

@@ -164,7 +164,8 @@ def request_lines(lines: Iterable[EvidenceLine], uid: str, limit: int) -> Iterat
         if len(whole.encode()) <= limit:
             yield RequestLine(whole, (line.ref,))
             continue
-        step = (limit - _LINE_OVERHEAD - len(encode_line(fields).encode())) // _WORST_ESCAPE
+        room = limit - _LINE_OVERHEAD - len(encode_line(fields).encode())
+        step = max(room, _LINE_OVERHEAD) // _WORST_ESCAPE  # a long outcome may leave no room
         for start in range(0, len(line.text), step):
             mark = {"continued": True} if start else {}
             text = line.text[start : start + step]

@@ -27,7 +27,7 @@ _HIDDEN = re.compile(
 )
 _LIST_ITEM = re.compile(r"[ \t]*(?:[-*+•]|\d{1,3}[.)])\s")
 _NOT_TO_DO = re.compile(r"(?i)(?:\bnot|n['\u2019]t|never|out of scope|non-goals)\W*$")
-_PAIRS = (("(", ")"), ("[", "]"), ("“", "”"), ("`", "`"), ('"', '"'), ("**", "**"))
+_PAIRS = (("`", "`"), ("**", "**"), ('"', '"'), ("“", "”"), ("(", ")"), ("[", "]"))
 _QUESTION_MARKS = ("?", "\uff1f")
 _MOST_PIECES = 8
 _MOST_STARTS = 20

@@ -57,6 +57,8 @@ _REMOVAL_ELSEWHERE = re.compile(
 )
 """The stems of `remove` and `delete` in other languages."""
 _INQUIRY = re.compile(r"(?i)\W*(?:is|are|was|does|did|who|what|when|why(?! (?:don|not)))\b.*\?$")
+_PAST = re.compile(r"\b[A-Za-z]{2,20}ed\b")
+_WISH = re.compile(r"(?i)\b(?:be|get|wants?|needs?|like|should|please)\b")
 DRASTIC = "remove disable publish merge push commit force revert overwrite reset"
 _ORDER_END = re.compile(r"[,;:.]\s|\b(?:and|then)\b")
 POINTER = re.compile(
@@ -147,7 +149,7 @@ class Claim:
             if wording.search(text):
                 drastic -= set(key_words(verbs))
         for sentence in split_sentences(f"{text}\n{rest_of_prompt}"[:_LONGEST_COMPARED]):
-            said = set() if _INQUIRY.match(sentence) else shared(drastic, sentence)
+            said = shared(drastic, _orders_in(sentence))
             rest = [word for word in key_words(sentence) if word not in said]
             is_about_it = shared(rest, self.text) or (POINTER.search(sentence) and sentence in text)
             if is_about_it or all(map(is_common, rest)):
@@ -181,7 +183,9 @@ def bears_out(claim: Claim, quote: Quote, prompt: str, context: str) -> bool:
         return False
     if claim.swaps_subject_of(quote.sentences, f"{context}\n{prompt}"):
         return False
-    if weight(key_words(quote.text)) <= 1 and not claim.restates(quote.sentences):
+    quoted = key_words(quote.text)
+    is_scrap = weight(quoted) <= 1 and quoted != key_words(quote.sentences)
+    if is_scrap and not claim.restates(quote.sentences):
         return claim.shares_subject_with(quote.text) and claim.coverage(quote.sentences) > 2 / 3
     in_common = weight(claim.shared_with(quote.sentences))
     if claim.coverage(quote.sentences) > 1 / 2 or in_common >= 3:
@@ -191,13 +195,23 @@ def bears_out(claim: Claim, quote: Quote, prompt: str, context: str) -> bool:
     with_context = claim.coverage(quote.sentences, prompt, context)
     if in_common >= 2 and (claim.restates(quote.text) or with_context >= 1 / 2):
         return True
-    points_back = POINTER.search(quote.text) and claim.shares_subject_with(quote.text)
-    if points_back and with_context > 2 / 3:
+    subject = [word for word in quoted if not is_common(word)]
+    if len(subject) <= 1 and claim.coverage(prompt) > 1 / 2:  # "find the cause", after a log
+        return True
+    points_back = POINTER.search(quote.text) or quote.sentences.startswith("/")
+    if points_back and claim.shares_subject_with(quote.text) and with_context > 2 / 3:
         return True
     clauses = (clause for clause in CLAUSE_END.split(quote.text) if key_words(clause))
     verb = claim.words[0]
     is_own_order = is_common(verb) or verb in claim.shared_with(prompt)
     return is_own_order and with_context > 1 / 2 and any(map(claim.restates, clauses))
+
+
+def _orders_in(sentence: str) -> str:
+    """Neither an inquiry nor a report such as `3 tests skipped` asks for anything."""
+    if _INQUIRY.match(sentence):
+        return ""
+    return sentence if _WISH.search(sentence) else _PAST.sub("", sentence)
 
 
 def _verb_of(order: str) -> tuple[str, ...]:

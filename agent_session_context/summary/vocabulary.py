@@ -107,7 +107,7 @@ _SYNONYMS = (
 _COMMON = """
     add fix update check remove keep use get go run work try apply proceed continue start ahead
     help see think know take set new file code issue current ready right good next first option
-    sound sense idea md txt json yml yaml py js ts
+    list sound sense idea md txt json yml yaml py js ts
 """
 _SHORTEST_TYPO = 4
 _FOREIGN_STEM = 5

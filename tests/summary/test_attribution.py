@@ -134,6 +134,7 @@ def test_a_quote_that_does_not_bear_the_claim_out_is_nobodys(claude_session, sai
         ("Check the notes for the 2.1 release", "2.1 release", "Publish the 2.1 release"),
         ("Caching soon, but not top priority", "top priority", "Caching is top priority"),
         ("Time out at 30 seconds", "Time out at 30 seconds", "Time out at 300 seconds"),
+        ("The log says: cache refresh skipped", "cache refresh skipped", "Disable cache refresh"),
         ("Always round the prices", "round the prices", "Never round the prices"),
     ],
 )
@@ -231,6 +232,18 @@ def test_an_assent_is_only_to_what_was_just_asked(claude_session):
     session.prompt("yes")
     for text in ("Cache the prices in Redis", "Rename the orders table"):
         assert item(session, text, "yes", ["2:1", "4:1", "5:1"])["origin"] == "unknown"
+
+
+def test_a_yes_that_names_one_offer_is_not_to_the_other(claude_session):
+    offer = "Shall I index the orders or cache the prices?"
+    session = exchange(claude_session, offer, "yes index the orders")
+    assert item(session, "Cache the prices", "yes", ["3:1"])["origin"] == "unknown"
+
+
+def test_an_order_takes_its_subject_from_the_rest_of_the_prompt(claude_session):
+    claude_session.prompt("The nightly import stalls on large invoices. Investigate and fix.")
+    found = item(claude_session, "Fix the stall in the nightly import", "Investigate and fix")
+    assert found["origin"] == "user"
 
 
 def test_a_picked_option_is_kept_with_its_question(claude_session):
