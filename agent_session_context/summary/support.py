@@ -198,8 +198,8 @@ def bears_out(claim: Claim, quote: Quote, prompt: str, context: str) -> bool:
     subject = [word for word in quoted if not is_common(word)]
     if len(subject) <= 1 and claim.coverage(prompt) > 1 / 2:  # "find the cause", after a log
         return True
-    points_back = POINTER.search(quote.text) or quote.sentences.startswith("/")
-    if points_back and claim.shares_subject_with(quote.text) and with_context > 2 / 3:
+    points_back = POINTER.search(quote.text) and claim.shares_subject_with(quote.text)
+    if points_back and with_context > 2 / 3:
         return True
     clauses = (clause for clause in CLAUSE_END.split(quote.text) if key_words(clause))
     verb = claim.words[0]

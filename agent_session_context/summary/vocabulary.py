@@ -47,9 +47,9 @@ _FOREIGN = _words("""
     der das den dem und ist nicht bitte ein eine einen mit fur auf von zu ich wir sie auch noch nur
     aus bei nach sind wird soll kein keine alle beim zum zur
     le la les une des du et est pas pour dans avec sur que qui il je nous vous au aux de
-    el los las una por para con del es en y al lo sin todos nao uma um com da dos na em
+    el los las una por para con del es en y al lo sin nao uma um com da dos na em
     di che della nel gli sono het een niet van voor naar och att inte og ikke det som
-    nie sie jest dla ze bir ve icin bu yang dan untuk tidak ini cua va cho
+    nie sie jest dla ze bir ve icin bu yang dan untuk tidak cua va cho
 """)
 _FILLER = (
     STOP_WORDS
@@ -107,7 +107,7 @@ _SYNONYMS = (
 _COMMON = """
     add fix update check remove keep use get go run work try apply proceed continue start ahead
     help see think know take set new file code issue current ready right good next first option
-    list sound sense idea md txt json yml yaml py js ts
+    sound sense idea md txt json yml yaml py js ts
 """
 _SHORTEST_TYPO = 4
 _FOREIGN_STEM = 5
