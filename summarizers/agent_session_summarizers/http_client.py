@@ -17,6 +17,8 @@ from urllib.parse import urlsplit
 from agent_session_summarizers.supervisor import OUTPUT_LIMIT, Cancelled, OutOfTime, TooMuchOutput
 
 _OLLAMA_PORT = 11434
+# llama.cpp leaves a TLS handshake unanswered on its plain port, which is no slow model.
+_CONNECT_SECONDS = 10
 _HOST = re.compile(r"[\w-]{1,63}(\.[\w-]{1,63})*\.?|[0-9a-f.]*:[0-9a-f:.]+", re.ASCII)
 _PATH = re.compile(r"[\w/.~%+-]*", re.ASCII)
 
@@ -167,8 +169,9 @@ class _Exchange:
         address = self._address
         is_secure = address.scheme == "https"
         kind = http.client.HTTPSConnection if is_secure else http.client.HTTPConnection
-        with closing(kind(address.authority, timeout=self._seconds_left() + 1)) as connection:
+        with closing(kind(address.authority, timeout=_CONNECT_SECONDS)) as connection:
             connection.connect()
+            connection.sock.settimeout(self._seconds_left() + 1)
             self._socket = connection.sock
             if self._abandoned:
                 raise Cancelled

@@ -138,9 +138,13 @@ class Local(Backend):
                 f"{self._address.scheme.upper()}; check the address, and the server's log"
             ) from None
         except OSError as error:
+            reason = "no reply" if isinstance(error, TimeoutError) else error.strerror
+            advice = "start it, as with `ollama serve`"
+            if self._address.scheme == "https":
+                advice = "check that it is running and speaks HTTPS"
             raise Unavailable(
-                f"cannot connect to {self._server} ({self._quoted(error.strerror or str(error))}); "
-                "start it, as with `ollama serve`, or give its address with --url or local.url"
+                f"cannot connect to {self._server} ({self._quoted(reason or str(error))}); "
+                f"{advice}, or give its address with --url or local.url"
             ) from None
 
     def cancel(self) -> None:

@@ -154,6 +154,18 @@ def test_the_deadline_covers_a_server_that_never_reads():
         ask(f"127.0.0.1:{deaf.getsockname()[1]}", "x" * (16 << 20), timeout=0.3)
 
 
+def test_connecting_has_a_shorter_limit_than_answering(server, monkeypatch):
+    def slow(request):
+        time.sleep(0.4)
+        return completion(request)
+
+    monkeypatch.setattr("agent_session_summarizers.http_client._CONNECT_SECONDS", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as plain, pytest.raises(Unavailable, match="HTTPS"):
+        ask(f"https://127.0.0.1:{plain.getsockname()[1]}")
+    server.reply = slow
+    assert ask(server.url) == "{}"
+
+
 def test_waiting_for_a_turn_is_not_counted(server):
     def slow(request):
         time.sleep(0.4 if request.schema else 0)
