@@ -55,6 +55,7 @@ _OPTION = re.compile(
     re.MULTILINE,
 )
 _OFFER = re.compile(r"(?i)[?？][*_)\s]*$|\b(?:let me know|if you (?:want|like)|say the word)\b")
+_PREFERENCE = re.compile(r"(?i)\b(?:instead of|rather than|over)\b")
 _CONJUNCTION = re.compile(r"\b(?:and|or)\b")
 _MOST_CANDIDATES = 3
 _LONGEST_ANSWER = 2000
@@ -164,6 +165,9 @@ class Exchange(NamedTuple):
         if weight(named) >= 2 and not shared(named, claim.text):  # it took one of several offers
             return None
         if offers and not any(map(_is_open, offers)):
+            first, _, alternative = offers[-1].partition(", or ")
+            if claim.coverage(alternative) > claim.coverage(first):  # a yes is to the first
+                return None
             return _passage(claim, "\n".join(offers), f"{context}\n{text}", self.answer)
         passage = _passage(claim, text, context, self.answer)
         is_complete = not passage or not offers or offers[-1] in passage
@@ -261,7 +265,8 @@ def _picked_passage(claim: Claim, question: str, picked: list[str]) -> str | Non
     if has_negation(label) and not claim.is_negative and not claim.restates(best):
         return None
     rivals = (option for option in options if option not in picked)
-    if not claim.is_negative and any(claim.coverage(r) > claim.coverage(best) for r in rivals):
+    is_against = has_negation(claim.text) or bool(_PREFERENCE.search(claim.text))
+    if not is_against and any(claim.coverage(r) > claim.coverage(best) for r in rivals):
         return None
     is_enough = claim.coverage(question) >= 1 / 2 and not claim.goes_against(best)
     return passage if is_enough and claim.shared_with(best) else None

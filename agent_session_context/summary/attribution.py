@@ -78,7 +78,7 @@ class Attributor:
     ) -> Iterator[Attribution]:
         line = self._lines[place]
         if line.speaker == PERSON:
-            yield from self._from_person(claim, place, quote)
+            yield from self._from_person(claim, place, quote, refs)
             return
         translated = self._is_translated(claim, quote, line.text)
         if not translated and not is_relevant(claim, quote, line.text):
@@ -93,12 +93,15 @@ class Attributor:
             if line in exchange.asked and (proposal := exchange.proposal_for(claim, context)):
                 yield Attribution("user", exchange.answer.strip()[:_LONGEST_ASSENT], proposal)
 
-    def _from_person(self, claim: Claim, place: int, quote: Quote) -> Iterator[Attribution]:
+    def _from_person(
+        self, claim: Claim, place: int, quote: Quote, refs: Sequence[SourceRef]
+    ) -> Iterator[Attribution]:
         line = self._lines[place]
         exchange = self._exchanges[line.ref]
         if exchange.declines(claim):
             return
-        context = self._context(place)
+        cited = (self._exchanges[ref].answer for ref in refs if ref in self._exchanges)
+        context = "\n".join([*(text[:_CONTEXT_PER_LINE] for text in cited), self._context(place)])
         is_borne_out = bears_out(claim, quote, line.text, context)
         is_enough = is_borne_out and claim.coverage(line.text) > 2 / 3
         is_answer = not is_enough and exchange.is_in(quote)

@@ -69,7 +69,7 @@ class Grounder:
             return None
 
         kind, detail = SUMMARY_SECTIONS[section], claim.get("definition")
-        wording = Claim(
+        wording = Claim.of(
             (f"{label}: {detail}" if detail else label)[:_LONGEST_CLAIM],
             is_asserted=kind not in ("term", "open_question") and claim.get("state") != "dropped",
             can_be_agreed=kind not in ("term", "open_question"),

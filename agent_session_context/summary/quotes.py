@@ -27,6 +27,9 @@ _HIDDEN = re.compile(
 )
 _LIST_ITEM = re.compile(r"[ \t]*(?:[-*+•]|\d{1,3}[.)])\s")
 _NOT_TO_DO = re.compile(r"(?i)(?:\bnot|n['\u2019]t|never|out of scope|non-goals)\W*$")
+_IN_PLACE_OF = re.compile(
+    r"(?i)\b(?:(?:instead|in place|outside) of|(?:rather|other) than|except)\W*(?:\w+\W*)?$"
+)
 _PAIRS = (("`", "`"), ("**", "**"), ('"', '"'), ("“", "”"), ("(", ")"), ("[", "]"))
 _QUESTION_MARKS = ("?", "\uff1f")
 _MOST_PIECES = 8
@@ -91,6 +94,8 @@ class QuotableText:
             gap = self._text[left[1] : right[0]]
             lead_in = self._text[max(left[1], self._clause(right)[0]) : right[0]]
             if has_negation(lead_in) and len(key_words(lead_in)) <= 1:
+                return False
+            if _IN_PLACE_OF.search(gap):
                 return False
             is_short = len(words_in(gap)) <= _SHORT_GAP and not CLAUSE_END.search(gap)
             if is_short and has_negation(gap):
@@ -164,6 +169,7 @@ class QuotableText:
 
     def _sentences(self, piece: Slice) -> Slice:
         start, end = piece
+        start = end - len(self._text[start:end].lstrip())
         first, last = max(0, start - _REACH), min(len(self._text), end + _REACH)
         return (
             max(sentence_starts(self._text, first, start), default=first),

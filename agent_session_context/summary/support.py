@@ -6,6 +6,7 @@ tell whether the model drew the right conclusion from words on the same subject.
 
 import re
 from dataclasses import dataclass
+from typing import Self
 
 from agent_session_context.summary.quotes import Quote
 from agent_session_context.summary.vocabulary import (
@@ -20,9 +21,10 @@ from agent_session_context.summary.vocabulary import (
 from agent_session_context.text.sentences import split_sentences
 
 _LONGEST_COMPARED = 20_000
+_OPENING_CHARS = 20
 _PROHIBITION = re.compile(
     r"(?i)(?<!why )\b(?:don['\u2019]?t|won['\u2019]t|shouldn['\u2019]?t|mustn['\u2019]?t|never"
-    r"|(?:do|must|should|will|let['\u2019]?s|rather)[\s*_]+not|not to|no need"
+    r"|(?:do|must|should|will|let['\u2019]?s|rather)[\s*_]+not|not to|no need|without"
     r"|out of scope|non-goals|nicht|никогда|не)\b"
     r"|不要|不能|不许|禁止|请勿|(?<![识区特分级类])别"
 )
@@ -41,7 +43,8 @@ _CONTRAST = re.compile(
 _CONDITION = re.compile(r"(?i)\b(?:only|until|unless|after|once|when|instead|rather)\b")
 _UNWANTED = (
     r"\b(?:no longer|no need|no more|without|instead|replac|unus|unnec|unneed|redundant|obsolete"
-    r"|dead code|stale|clean|turn\w* .{0,30}off)|n['\u2019o]?t (?:need|want|use|apply|run)"
+    r"|away with|dead code|stale|clean|turn\w* .{0,30}off)"
+    r"|(?<!did)(?<!did )n['\u2019o]?t (?:need|want|use|apply|run)|should ?n['\u2019o]?t have"
 )
 _IMPLIED = {
     "remove disable": re.compile(_UNWANTED, re.IGNORECASE),
@@ -59,6 +62,20 @@ _REMOVAL_ELSEWHERE = re.compile(
 _INQUIRY = re.compile(r"(?i)\W*(?:is|are|was|does|did|who|what|when|why(?! (?:don|not)))\b.*\?$")
 _PAST = re.compile(r"\b[A-Za-z]{2,20}ed\b")
 _WISH = re.compile(r"(?i)\b(?:be|get|wants?|needs?|like|should|please)\b")
+_REPORTING = re.compile(
+    r"(?i)^(?:the )?(?:user|person|they) (?:\w+ly )?(?:wants?|wanted|ask(?:s|ed)|request(?:s|ed)"
+    r"|require[sd]|decided|chose|agreed|said|says|prefers?|approved|confirmed|instructed)"
+    r"(?: (?:the agent|for|that))?(?: to)? "
+)
+_QUESTION = re.compile(r"(?i)^\W*(?:is|are|was|were|does|did)\b|[?\uff1f]\W*$")
+_SUGGESTION = re.compile(
+    r"(?i)\b(?:can|could|would|sh(?:ould|all)|will|let|please|maybe|perhaps|worth|better|mind"
+    r"|possible|(?:do|don.?t) (?:we|you)|(?:how|what) about|what if|why (?:not|don))"
+)
+_FINDING_OUT = re.compile(
+    r"(?i)\b(?:whether|why|how|what|which|where|if|question\w*|answer|ask\w*|find|determine|know"
+    r"|understand|learn|confirm|identify|see|figure|diagnose|discuss|consider|evaluate|compare)\b"
+)
 DRASTIC = "remove disable publish merge push commit force revert overwrite reset"
 _ORDER_END = re.compile(r"[,;:.]\s|\b(?:and|then)\b")
 POINTER = re.compile(
@@ -77,6 +94,14 @@ class Claim:
     """False for a question or a dropped goal, which words against it may well bear out."""
     can_be_agreed: bool = True
     """False for a term or a question, which does not become the person's by their assent."""
+    is_reported: bool = False
+    """Whether it began such as `The user wants`, so that its verb may come late: `X removed`."""
+
+    @classmethod
+    def of(cls, wording: str, *, is_asserted: bool, can_be_agreed: bool) -> Self:
+        """The claim in a model's wording, less an opening that only reports it."""
+        text = _REPORTING.sub("", wording)
+        return cls(text, is_asserted, can_be_agreed, is_reported=text != wording)
 
     @property
     def words(self) -> tuple[str, ...]:
@@ -142,6 +167,8 @@ class Claim:
         One wrong verb changes such a claim entirely, however many of its nouns are there.
         """
         openings = {word for part in _ORDER_END.split(self.text) for word in _verb_of(part)}
+        if self.is_reported:
+            openings.update(key_words(" ".join(_PAST.findall(self.text))))
         drastic = openings & set(key_words(DRASTIC)) if self.can_be_agreed else set()
         if not drastic:
             return False
@@ -156,6 +183,24 @@ class Claim:
                 drastic -= said
         return bool(drastic)
 
+    def has_a_subject_of_its_own(self, *texts: str) -> bool:
+        """Whether much of its first sentence is in none of the texts, as an invention would be."""
+        opening = Claim(next(iter(split_sentences(self.text)), "").partition("; ")[0])
+        known = set(key_words("explain")).union(*map(opening.shared_with, texts))
+        new = [word for word in opening.words if word not in known and not is_common(word)]
+        return len(new) > 1 and 3 * weight(new) > weight(opening.words)
+
+    def takes_a_question_for_a_wish(self, quote: Quote, prompt: str) -> bool:
+        """Whether the person only asked for information, and the claim is more than finding out."""
+        opening = quote.text.split(", ")[0][:_OPENING_CHARS]
+        clauses = (c for each in split_sentences(quote.sentences) for c in each.split(", "))
+        if not (self.can_be_agreed and _is_inquiry(next((c for c in clauses if opening in c), ""))):
+            return False
+        if _FINDING_OUT.search(self.text) or self._opens_with("check explain fix"):
+            return False
+        rest = (each for each in split_sentences(prompt) if each not in quote.sentences)
+        return self.coverage(*(each for each in rest if not _is_inquiry(each))) <= 1 / 2
+
     def _opens_with(self, verbs: str) -> bool:
         return not set(key_words(verbs)).isdisjoint(_verb_of(self.text))
 
@@ -167,7 +212,8 @@ def says_no(text: str) -> bool:
 
 def is_relevant(claim: Claim, quote: Quote, line: str) -> bool:
     """The test for the agent's words: the quote is no scrap, and is on the claim's subject."""
-    if weight(key_words(quote.text)) < 1 and not claim.restates(quote.sentences):
+    is_scrap = weight(key_words(quote.text)) < 1 and quote.text != quote.sentences.strip()
+    if is_scrap and not claim.restates(quote.sentences):
         return False
     return bool(claim.shared_with(quote.sentences)) or claim.coverage(line) >= 1 / 2
 
@@ -180,6 +226,10 @@ def bears_out(claim: Claim, quote: Quote, prompt: str, context: str) -> bool:
     if not claim.shared_with(quote.text) or claim.goes_against(quote.sentences):
         return False
     if claim.adds_action_to(quote.sentences, prompt):
+        return False
+    if claim.takes_a_question_for_a_wish(quote, prompt):
+        return False
+    if claim.can_be_agreed and claim.has_a_subject_of_its_own(prompt, context):
         return False
     if claim.swaps_subject_of(quote.sentences, f"{context}\n{prompt}"):
         return False
@@ -205,6 +255,10 @@ def bears_out(claim: Claim, quote: Quote, prompt: str, context: str) -> bool:
     verb = claim.words[0]
     is_own_order = is_common(verb) or verb in claim.shared_with(prompt)
     return is_own_order and with_context > 1 / 2 and any(map(claim.restates, clauses))
+
+
+def _is_inquiry(sentence: str) -> bool:
+    return bool(_QUESTION.search(sentence)) and not _SUGGESTION.search(sentence)
 
 
 def _orders_in(sentence: str) -> str:

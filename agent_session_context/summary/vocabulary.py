@@ -59,7 +59,7 @@ _FILLER = (
     im ive id ill its thats lets let youre youd weve please pls just now yet still again only very
     really maybe ok okay yes yeah yep sure thanks want wants need needs like must may might shall
     up out over off else other each every both one ones thing things something anything way
-    until unless once say says said tell told ever ask asked able
+    until unless once too whether say says said tell told ever ask asked able
     user person agent 的 了 是 在 和 把 请 請 我 你 们 要 吗 吧 这 那 个 一 为 并 将
 """)
 )
@@ -100,7 +100,7 @@ _SYNONYMS = (
     "test spec",
     "upgrade bump",
     "publish deploy ship",
-    "disable ignore skip suppress bypass exclude exclusion",
+    "disable ignore skip suppress bypass exclude exclusion shut",
     "record log note",
     "later future",
 )
@@ -203,6 +203,7 @@ def _split(text: str) -> Iterator[str]:
         if _IS_HAN.match(token):
             yield token
         elif not _IS_UNSPACED.match(token):
+            token = token.removesuffix("'s")
             is_camel = token.isascii() and token.isalpha() and not token.rstrip("s").isupper()
             words = map(normalized, CAMEL_PART.findall(token) if is_camel else [token])
             yield from (word for word in words if len(word) > 1 or word.isdigit())
