@@ -164,6 +164,8 @@ class _Walk:
             if name.startswith("_") and name not in _PROTOCOLS:
                 continue
             member, hint = inspect.getattr_static(above[-1], name, None), hints.get(name)
+            if (member.__doc__ or "").startswith("Internal:"):
+                continue
             if isinstance(member, classmethod | staticmethod):
                 member = member.__func__
             if inspect.isfunction(member):

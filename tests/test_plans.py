@@ -125,7 +125,11 @@ def test_show_does_not_list_a_plans_draft_as_changed(cli, planner, output_format
 @pytest.mark.parametrize("budget", [300, 3000])
 def test_the_next_sessions_brief_has_the_plan_for_its_task(planner, sequel, budget):
     brief = asc.handoff(asc.resolve(sequel.uid), budget=budget)
-    assert (brief.goal, brief.continues) == ((), planner.uid)
+    assert ([quote.text for quote in brief.goal], brief.continues) == (
+        ["Plan the gift wrap"],
+        planner.uid,
+    )
+    assert (brief.request_ref, brief.plan_was_handed_over) == (None, True)
     assert "Gift wrap" in brief.plan.text
 
 

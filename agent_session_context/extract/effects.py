@@ -30,6 +30,7 @@ _SWITCHED = re.compile(
     r"^(?:Switched to (?:a new |and reset )?branch|Already on|Reset branch) '([^'\s]+)'",
     re.MULTILINE,
 )
+_STATUS = re.compile(r"^On branch (\S+)\r?$|^## (\S+?)\.\.\.\S", re.MULTILINE)
 _NEW_BRANCH = ("-b", "-B", "-c", "-C", "--create", "--orphan")
 _NOT_LITERAL = re.compile(r"[$`*?{\n]|^~|^$")
 _PRINTS = ("cat", "echo", "printf", "sed", "awk", "jq", "yq", "head", "tail", "sort", "")
@@ -49,7 +50,7 @@ def folder_of(command: Command, call: Call) -> str:
 def git_effects(
     call: Call, segments: Sequence[Segment], result: Result, branches: Container[str | None]
 ) -> Iterator[Effect]:
-    """The commits, pushes, new pull requests and changes of branch that a line made.
+    """The commits, pushes, new or merged pull requests and changes of branch that a line made.
 
     `branches` holds the names that are known to be branches.
     """
@@ -63,9 +64,19 @@ def git_effects(
         if kind and kind not in found:
             confirmed = list(_confirmed(kind, git, output))
             worked = result.status == "ok" and segment.is_reported and not segment.is_conditional
-            is_inferred = worked and command.program == "git"
+            is_inferred = worked and (command.program == "git" or kind == "merge")
             yield from confirmed or (_inferred(git, branches) if is_inferred else ())
             found |= {kind} if confirmed else set()
+
+
+def branch_seen(call: Call, segments: Sequence[Segment], result: Result) -> tuple[str, str] | None:
+    """The folder and the branch that a line's only `git status` shows, if it changes no branch."""
+    gits = [_git(s.command, call) for s in segments if s.command.program == "git"]
+    statuses = [git for git in gits if git.subcommand == "status"]
+    if len(statuses) != 1 or any(_kind("git", git) == "branch" for git in gits):
+        return None
+    found = _STATUS.search(result.text or "")
+    return (statuses[0].cwd, found[1] or found[2]) if found else None
 
 
 def shell_edits(call: Call, result: Result) -> tuple[str, ...]:
@@ -101,7 +112,7 @@ def _git(command: Command, call: Call) -> _Git:
 def _kind(program: str, git: _Git) -> str | None:
     if program != "git":
         action = "".join(git.args[:1]) if git.subcommand in ("pr", "mr") else ""
-        return {"create": "pull_request", "checkout": "branch"}.get(action)
+        return {"create": "pull_request", "checkout": "branch", "merge": "merge"}.get(action)
     if git.subcommand in _COMMITS:
         return "commit"
     return {"push": "push", "checkout": "branch", "switch": "branch"}.get(git.subcommand)
@@ -130,6 +141,10 @@ def _inferred(git: _Git, branches: Container[str | None]) -> Iterator[Effect]:
         message = all_options(git.args, ("-m", "--message")).first_of("-m", "--message") or ""
         title = None if "$(" in message else message.partition("\n")[0] or None
         yield Effect("commit", None, git.cwd, inferred=True, title=title)
+    elif git.subcommand in ("pr", "mr"):
+        options = all_options(git.args[1:], ("-t", "--subject", "-b", "--body", "-R", "--repo"))
+        if options.first_of("--auto", "--disable-auto", "--help") is None:
+            yield Effect("merge", _literal(options.operands[:1]), git.cwd, inferred=True)
     elif git.subcommand == "push":
         options = all_options(git.args, ("-o",))
         if options.first_of("-d", "--delete", "-n") is None:

@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from agent_session_context.capture import Capture
-from agent_session_context.extract.effects import folder_of, git_effects
+from agent_session_context.extract.effects import branch_seen, folder_of, git_effects
 from agent_session_context.extract.tool_output import Report, error_signature, read_report
 from agent_session_context.model.messages import Call, Result, Status
 from agent_session_context.model.steps import CommandKind, Effect, Outcome, PairedCall, Run
@@ -87,15 +87,19 @@ class Judge:
                 run.status = status
             return Outcome(status, paired.exit_code, runs)
 
-        report = _report_on(segments, result.text) if work else Report()
+        is_in_doubt = any(status != "ok" or _needs_output(*each) for each in work)
+        report = _report_on(segments, result.text) if is_in_doubt else Report()
         self._learn(runs, report)
         found_nothing = status == "error" and _found_nothing(segments, paired, result)
         _settle(work, "ok" if found_nothing else status, report)
         _discount_stashed(runs)
+        _discount_idle(runs, result.text or "")
         self._branches.add(self.branch)
         effects = tuple(git_effects(call, segments, result, self._branches))
         effects = effects or paired.outcome.effects
         self._follow(runs, effects)
+        if seen := branch_seen(call, segments, result):
+            self._enter(*seen)
 
         hidden = [run.status for segment, run in work if run.is_check and not segment.is_reported]
         for run in runs:
@@ -141,11 +145,20 @@ class Judge:
                 self._failed_at[run.words] = self._edits
             elif run.status == "ok":
                 self._failed_at.pop(run.words, None)
-        project = self._capture.session.project_path
         for effect in effects:
-            is_here = project is None or is_within(effect.cwd, project)
-            if is_here and effect.branch and effect.kind in ("branch", "commit"):
-                self._entered = (self._capture.details.branch, effect.branch)
+            if effect.branch and effect.kind in ("branch", "commit"):
+                self._enter(effect.cwd, effect.branch)
+
+    def _enter(self, cwd: str, branch: str) -> None:
+        """A worktree inside the project has a branch of its own."""
+        project = self._capture.session.project_path
+        if project is None or (is_within(cwd, project) and "worktree" not in cwd[len(project) :]):
+            self._entered = (self._capture.details.branch, branch)
+
+
+def _needs_output(segment: Segment, run: Run) -> bool:
+    """Whether, in a line that succeeded, the output could change what we make of this run."""
+    return not segment.is_reported if run.is_check else purpose_of(run.words).may_check
 
 
 def _is_task(run: Run, purpose: Purpose) -> bool:
@@ -197,6 +210,17 @@ def _discount_stashed(runs: Sequence[Run]) -> None:
     stashes = [place for place, run in enumerate(runs) if run.words[:2] == ("git", "stash")]
     for run in runs[stashes[0] : stashes[-1]] if stashes else ():
         if run.is_check:
+            run.status = "unknown"
+
+
+def _discount_idle(runs: Sequence[Run], output: str) -> None:
+    """A check that found nothing to check has not passed, and a missing program never ran."""
+    is_missing = "command not found" in output
+    for run in runs:
+        names = (f"{run.words[0]}: command not found", f"command not found: {run.words[0]}")
+        if is_missing and run.status == "unknown" and any(name in output for name in names):
+            run.status, run.was_found = "error", False
+        elif run.is_check and run.status == "ok" and "matched no packages" in output:
             run.status = "unknown"
 
 

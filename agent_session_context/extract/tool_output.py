@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container
+from itertools import filterfalse
 from typing import NamedTuple
 
 from agent_session_context.model.steps import CommandKind
@@ -20,6 +21,8 @@ _VERDICT_CLUE = re.compile(
     r"ail|AIL|ass|ASS|rror|RR|ok|OK|ssue|ucce|UCCE|inished|uilt|\*\*\*|\.go:|roblem|found|LIFE"
     r"|o rule|issing|o task|ormat|xample|No fixes|Traceback|offenses|congrat|unchanged|omplete!"
 )
+_ONE_TEST = re.compile(r"--- PASS|=== [A-Z]{3,5} |✓|✔")
+"""Most of a verbose run's lines, which are no verdict."""
 _VERDICTS: dict[CommandKind, tuple[str, str]] = {  # how each kind says that it failed, or passed
     "test": (
         r"^[=\s]*(?:Tests?:?|Test (?:Files|Suites):?|test result: \w+\.|Results?:)?\s*"
@@ -73,7 +76,8 @@ _SPEAK_FOR: dict[CommandKind | None, tuple[CommandKind, ...]] = {
 }
 _MISSING = re.compile(
     r": (?:command )?not found$|command not found: |No rule to make target|Missing script"
-    r"|_NO_SCRIPT|no task \S+ found|Command \S+ not found|Script not found|could not find `Cargo",
+    r"|_NO_SCRIPT|no task \S+ found|Command \S+ not found|Script not found|could not find `Cargo"
+    r"|could not determine executable",
     re.MULTILINE,
 )
 _NO_OUTPUT = re.compile(r"\s*$|[>$] |\(\w+ completed with no output\)|Shell cwd was reset")
@@ -132,8 +136,8 @@ def read_report(output: str | None, echoed: Container[str] = ()) -> Report:
     if output is None:
         return Report()
     text = _LINE_PREFIX.sub("", strip_escapes(_ends(output)))
-    lines = [line for line in text.splitlines() if _VERDICT_CLUE.search(line[:_LONGEST_LINE])]
-    said = "\n".join(line[:_LONGEST_LINE].strip() for line in lines)
+    lines = dict.fromkeys(line[:_LONGEST_LINE].strip() for line in text.splitlines())
+    said = "\n".join(filter(_VERDICT_CLUE.search, filterfalse(_ONE_TEST.match, lines)))
     is_missing = bool(_MISSING.search(said))
     failed = {kind for kind, pattern in _FAILED.items() if pattern.search(said)}
     if failed - {"check"}:

@@ -47,6 +47,8 @@ class Reply(Value, frozen=True):
     """What the model said to the person."""
 
     text: str
+    interim: bool = False
+    """Whether the store says that the turn goes on after it."""
 
 
 class Plan(Value, frozen=True):
@@ -146,7 +148,7 @@ class Result(Value, frozen=True):
     cancelled: bool = False
     """With `interrupted`: the client dropped the call before it ran, as when a sibling failed."""
     background: bool = False
-    """Whether the client stopped waiting for the command, and left it running."""
+    """Whether the client stopped waiting for the command or subagent, and left it running."""
 
     @property
     def is_answer(self) -> bool:

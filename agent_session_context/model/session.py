@@ -93,7 +93,7 @@ class Session(_InHome):
 
     @property
     def in_database(self) -> bool:
-        """Whether it is rows in a database, whose time and size say nothing of this session."""
+        """Internal: whether it is rows in a database, whose time and size say nothing of it."""
         return self.format == "sqlite"
 
     def __reduce__(self) -> tuple[Any, ...]:

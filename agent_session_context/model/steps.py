@@ -2,6 +2,7 @@
 
 from collections.abc import Container
 from datetime import datetime
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -41,11 +42,17 @@ class Run(msgspec.Struct, gc=False, eq=False):
         """Whether it tests, builds or lints."""
         return self.kind not in (None, "run")
 
+    @property
+    def family(self) -> tuple[str, ...]:
+        """The program and its task, which are the words before the first option or path."""
+        task = takewhile(lambda word: word[:1].isalpha() and "/" not in word, self.words[1:3])
+        return (self.words[0], *task)
+
 
 class Effect(NamedTuple):
     """Something that a call did to the repository. Its texts are not masked."""
 
-    kind: Literal["commit", "push", "pull_request", "branch"]
+    kind: Literal["commit", "push", "pull_request", "merge", "branch"]
     name: str | None
     """The commit's hash, the remote, the pull request's address, or the branch that was entered."""
     cwd: str

@@ -6,7 +6,7 @@ session that it is a fork of.
 
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -19,19 +19,19 @@ from agent_session_context.model.errors import AgentContextError, SessionNotFoun
 from agent_session_context.model.messages import Message, Plan, Words
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Session, escape_id
-from agent_session_context.model.snapshot import Prompt, SessionPlan
+from agent_session_context.model.snapshot import SessionPlan
 from agent_session_context.readers.api import successor_candidates
 from agent_session_context.readers.contract import Chains
 from agent_session_context.readers.registry import capability, reader_for
 from agent_session_context.sessions.catalog import Catalog, is_main
 from agent_session_context.sessions.resolve import resolve_session
-from agent_session_context.sessions.selection import Selection
 from agent_session_context.system.environment import Environment
 from agent_session_context.text import marker
 
 LONGEST_CHAIN = 8
 _OPENING_EVENTS = 100
-_MOST_PLANNERS = 20  # sessions that are read in search of a plan whose origin is not recorded
+_MOST_OPENED = 30
+_MOST_PLANNERS = 3  # sessions that are read in search of a plan whose origin is not recorded
 _BRIEF_OF = re.compile(r'^(?:Session: |- Session: `| *"session_uid": ")([\w-]+:[^\s`"]+)', re.M)
 
 
@@ -47,58 +47,49 @@ class Link:
     at: datetime | None = None
 
 
-def predecessors(session: Session, env: Environment) -> list[Link]:
-    """The links to the sessions that this one continues. Raises as a reader does."""
-    links = _recorded_links(session)
-    if not any(link.kind == "plan" for link in links) and _opening_plan(session):
-        links += islice(_links_from_planners(session, env), 1)
-    return links
+def _read(session: Session, link: Link | None = None) -> Steps:
+    return Steps(Capture(session), moves=False).drain()
 
 
-def successors(session: Session, env: Environment) -> list[Link]:
-    """The links to the sessions that continue this one, oldest first. Raises as a reader does.
+def chain_before(
+    steps: Steps, env: Environment, read: Callable[[Session, Link], Steps] = _read
+) -> Iterator[tuple[Link, Steps | None]]:
+    """The sessions that lead up to one that has been read, nearest first, each read on demand.
 
-    It reads every session of the project that has been active since this one began.
+    One that cannot be found or read is None, and ends its part of the chain.
     """
-    links = {(link.kind, link.later): link for link in _links_by_plans(session)}
-    project = session.project_path or None
-    selection = Selection.of(env, project=project, since=session.started_at)
-    for other in Catalog(env).newest(None, selection.admits, since=selection.since):
-        with suppress(SessionNotFound, UnreadableStore):  # its damage is not this session's
-            for link in _recorded_links(other) if is_main(other) else ():
-                if link.earlier == session.uid:
-                    links[link.kind, link.later] = link
-    return sorted(links.values(), key=lambda link: link.at.timestamp() if link.at else 0.0)
-
-
-def chain_before(session: Session, env: Environment) -> list[tuple[Link, Session | None]]:
-    """The sessions that lead up to this one, nearest first. One that cannot be read is None."""
-    chain: list[tuple[Link, Session | None]] = []
-    waiting, seen = deque(predecessors(session, env)), {session.uid}
-    while waiting and len(chain) < LONGEST_CHAIN:
+    waiting, seen = deque(predecessors(steps, env)), {steps.capture.session.uid}
+    while waiting and len(seen) <= LONGEST_CHAIN:
         if (link := waiting.popleft()).earlier in seen:
             continue
         seen.add(link.earlier)
         try:
-            earlier = resolve_session(env, link.earlier).session
-            waiting += predecessors(earlier, env)
+            earlier = read(resolve_session(env, link.earlier).session, link)
         except AgentContextError:
-            chain.append((link, None))
+            yield link, None
         else:
-            chain.append((link, earlier))
-    return chain
+            yield link, earlier
+            waiting += predecessors(earlier, env)
 
 
-def links_in(uid: str, prompts: Iterable[Prompt], plans: Sequence[SessionPlan]) -> list[Link]:
-    """The links that a session's own prompts and plans state, handoffs first."""
+def predecessors(steps: Steps, env: Environment) -> list[Link]:
+    """The links to the sessions that this one continues, handoffs first."""
+    session, plans = steps.capture.session, steps.plans()
     links = [
-        Link("handoff", earlier, uid, prompt.source_refs[0], prompt.at)
-        for prompt in prompts
+        Link("handoff", earlier, session.uid, prompt.source_refs[0], prompt.at)
+        for prompt in steps.prompts()
         for earlier in briefs_in(prompt.text)
-        if earlier != uid
+        if earlier != session.uid and not prompt.undone
     ]
     if plans and (planner := plans[0].planned_in):
-        links.append(Link("plan", planner, uid, plans[0].source_refs[0], plans[0].at))
+        links.append(Link("plan", planner, session.uid, plans[0].source_refs[0], plans[0].at))
+    elif plans and _opening_plan(session):
+        links += islice(_links_from_planners(session, env), 1)
+    if not session.subagent and (
+        original := capability(session.agent, Chains).forked_from(session)
+    ):
+        earlier = escape_id(f"{session.agent}:{original}")
+        links.append(Link("fork", earlier, session.uid, at=session.started_at))
     return links
 
 
@@ -124,32 +115,25 @@ def with_successors(session: Session, plans: tuple[SessionPlan, ...]) -> tuple[S
     return tuple(found)
 
 
-def _recorded_links(session: Session) -> list[Link]:
-    steps = Steps(Capture(session)).drain()
-    links = links_in(session.uid, steps.prompts(), steps.plans())
-    if not session.subagent and (
-        original := capability(session.agent, Chains).forked_from(session)
-    ):
-        earlier = escape_id(f"{session.agent}:{original}")
-        links.append(Link("fork", earlier, session.uid, at=session.started_at))
-    return links
-
-
 def _links_by_plans(session: Session) -> Iterator[Link]:
-    for plan in with_successors(session, Steps(Capture(session)).drain().plans()):
+    for plan in with_successors(session, _read(session).plans()):
         if plan.carried_out_in and plan.carried_out_in != session.uid:
             yield Link("plan", session.uid, plan.carried_out_in, plan.source_refs[0], plan.at)
 
 
 def _links_from_planners(session: Session, env: Environment) -> Iterator[Link]:
-    """Codex does not record where a plan was made, so the sessions before it are asked."""
-
-    def may_have_planned(other: Session) -> bool:
-        began, own = other.started_at, session.started_at
-        is_earlier = began is not None and own is not None and began < own
-        return is_earlier and is_main(other) and other.project_path == session.project_path
-
-    for other in Catalog(env, [session.agent]).newest(_MOST_PLANNERS, may_have_planned):
+    """Where a plan's origin is not recorded, ask the sessions that ended as this one began."""
+    if (began := session.started_at) is None:
+        return
+    entries = Catalog(env, [session.agent]).listed()
+    entries.sort(key=lambda entry: abs(entry.modified - began.timestamp()))
+    planners = (
+        other
+        for entry in entries[:_MOST_OPENED]
+        if (other := entry.open([])) and is_main(other)
+        if other.project_path == session.project_path and (other.started_at or began) < began
+    )
+    for other in islice(planners, _MOST_PLANNERS):
         with suppress(SessionNotFound, UnreadableStore):
             yield from (link for link in _links_by_plans(other) if link.later == session.uid)
 

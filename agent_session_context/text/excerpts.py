@@ -8,6 +8,9 @@ from agent_session_context.text.masking import mask, mask_end, mask_start
 Slice = tuple[int, int]
 """A start and an end in a text."""
 
+GAP = "[…] "
+"""Marks a cut whose length does not matter."""
+
 _SMALLEST_GAP = 32  # the note that stands for a gap is about this long
 _UNREAD = re.compile(r"\[… (\d{1,3}(?:,\d{3}){0,3}) characters not read …\]")
 
@@ -31,12 +34,15 @@ def shorten(text: str, most: int | None) -> tuple[str, int]:
     return text[:head] + _gap(_width(text, head, head + omitted)) + text[head + omitted :], omitted
 
 
-def excerpt(text: str, slices: Iterable[Slice]) -> tuple[str, int]:
-    """The given slices, which may overlap, and how many characters were left out."""
+def excerpt(text: str, slices: Iterable[Slice], mark: str = "") -> tuple[str, int]:
+    """The given slices, which may overlap, and how many characters were left out.
+
+    Each gap says how long it is, unless there is a `mark` for it.
+    """
     pieces, omitted, done = [], 0, 0
     for start, end in [*sorted(slices), (len(text), len(text))]:
         if start - done > _SMALLEST_GAP:
-            pieces.append(_gap(_width(text, done, start)))
+            pieces.append(mark or _gap(_width(text, done, start)))
             omitted += start - done
             done = start
         pieces.append(text[done:end])

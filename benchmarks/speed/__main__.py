@@ -24,6 +24,7 @@ GROUPS = {
         reading.lookups,
         reading.large_database,
         features.hook,
+        features.handoff,
         features.inject,
         features.archive,
         features.export,

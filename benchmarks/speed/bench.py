@@ -23,7 +23,7 @@ CORPORA = {
     **{
         f"{agent}-{size}": (agent, 1, size)
         for agent in ("claude", "codex")
-        for size in (1, 20, 200)
+        for size in (1, 4, 20, 200)
     },
     "tenth": ("both", 200, 100),
     "store": ("both", 2000, 1000),

@@ -84,6 +84,16 @@ def export(bench: Bench) -> Iterator[Row]:
     bench.clear("store", "export")
 
 
+def handoff(bench: Bench) -> Iterator[Row]:
+    """`handoff` beside `show`, on a long day's session."""
+    for agent in ("claude", "codex"):
+        corpus = f"{agent}-4"
+        command = bench.ours(corpus, "handoff --current")
+        brief = Work(f"`handoff`, 4 MB, {agent}", command, Target(1.5))
+        show = Work("`show`", bench.ours(corpus, "show --current"), Target())
+        yield from compare(show, [brief], QUICK_RUNS)
+
+
 def inject(bench: Bench) -> Iterator[Row]:
     """`inject` over 50,000 facts of one project, beside `show` on an ordinary session."""
     corpus, project, data = "claude-1", bench.folder / "inject", bench.data("inject", "ours")

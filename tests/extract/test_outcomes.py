@@ -55,6 +55,7 @@ def still_failing(session):
         ("go test ./... | head -3", "ok  shop/a 0.1s\nok  shop/b 0.1s", 0, "ok"),
         ("git stash && pytest; git stash pop", "1 failed, 2 passed", 0, "unknown"),
         ("git push 2>&1 | tail -3", "error: failed to push some refs to 'host:shop'", 0, "error"),
+        ("go build ./... | head", 'go: warning: "./..." matched no packages', 0, "unknown"),
         ("pytest", "Command running in background with ID: b1", 0, "unknown"),
     ],
 )
@@ -140,6 +141,8 @@ def test_a_mistyped_check_is_over_once_the_right_one_passes(session):
             "https://host/o/shop/pull/7",
             [("pull_request", "https://host/o/shop/pull/7", False)],
         ),
+        ("gh pr merge 7 --squash", "", [("merge", "7", True)]),
+        ("gh pr merge 7 --auto", "", []),
         ("gh pr view", "https://host/o/shop/pull/7", []),
         ("git checkout tax", "Switched to branch 'tax'", [("branch", "tax", False)]),
         ("git switch -qc tax", "", [("branch", "tax", True)]),
@@ -162,7 +165,10 @@ def test_a_commit_counts_though_the_push_after_it_fails(session):
 def test_the_branch_follows_the_commands_in_this_project(session):
     session.shell("git switch -c tax")
     session.shell("cd /tmp/trial && git switch -c trial")
+    session.shell("cd .worktrees/a && git commit -am Try", "[other 1a2b3c4] Try")
     assert asc.handoff(session.uid).branch == "tax"
+    session.shell("git status -sb", "## rates...origin/rates\n M a.py")
+    assert asc.handoff(session.uid).branch == "rates"
 
 
 @pytest.mark.parametrize(

@@ -112,14 +112,13 @@ def test_a_small_budget_keeps_the_goal_and_the_blocker(cli, session, output_form
     assert "None recorded" not in out
 
 
-def test_a_failed_edit_is_cleared_by_an_edit_and_not_by_a_read(session):
-    path = f"{session.cwd}/cart.py"
-    session.result(session.call("Edit", file_path=path), "no match", error=True)
-    session.result(session.call("Read", file_path=path), "text")
-    assert brief_of(session).blocker.excerpt == "no match"
-    assert brief_of(session).files == ()
+def test_a_failed_edit_is_a_step_until_it_is_made(session):
+    session.result(session.call("Edit", file_path=f"{session.cwd}/cart.py"), "no match", error=True)
+    brief = brief_of(session)
+    assert (brief.blocker, brief.files) == (None, ())
+    assert brief.next_steps[-1].text == "Look into what failed: Edit cart.py"
     session.edit("cart.py")
-    assert brief_of(session).blocker is None
+    assert "fix" not in steps_of(session)
 
 
 def test_a_background_start_is_not_a_success(session):

@@ -6,45 +6,51 @@ from dataclasses import replace
 from datetime import datetime
 
 from agent_session_context.capture import Capture
-from agent_session_context.extract.plans import task_plan
 from agent_session_context.extract.redaction import redact_plan, safe_name
-from agent_session_context.features.handoff.budget import BriefFitter
+from agent_session_context.features.handoff import dialogue, results
+from agent_session_context.features.handoff.budget import (
+    HANDOFF_PRIORITIES,
+    RECOVERY_PRIORITIES,
+    BriefFitter,
+)
 from agent_session_context.features.handoff.record import (
     FileAccess,
     SessionRecord,
     read_record,
     touched_files,
 )
-from agent_session_context.features.handoff.values import Brief, BriefCall, BriefFile, Quote
-from agent_session_context.features.handoff.view import BriefFormat, render_brief
+from agent_session_context.features.handoff.values import (
+    Brief,
+    BriefFile,
+    Quote,
+    WorkState,
+)
+from agent_session_context.features.handoff.view import BriefFormat, render_brief, render_note
 from agent_session_context.features.handoff.work_state import WorkAnalysis
-from agent_session_context.model.errors import AgentContextError, ConfigurationError
-from agent_session_context.model.messages import Compaction, Injected, Part, Words
+from agent_session_context.model.errors import ConfigurationError
+from agent_session_context.model.messages import Compaction, Injected, Part
 from agent_session_context.model.session import Session
 from agent_session_context.readers.contract import Resumable
 from agent_session_context.readers.registry import capability
 from agent_session_context.readers.storage.folders import as_virtual_path
 from agent_session_context.render.suggestions import Suggestion
-from agent_session_context.sessions.chains import LONGEST_CHAIN, briefs_in, links_in
-from agent_session_context.sessions.resolve import SessionLike, resolve_given, resolve_session
+from agent_session_context.sessions.resolve import SessionLike, resolve_given
 from agent_session_context.snapshot import Delegated
 from agent_session_context.system.calling_agent import uid_by_variables
 from agent_session_context.system.environment import Environment, EnvLike
 from agent_session_context.text import marker
-from agent_session_context.text.excerpts import masked_ends
-from agent_session_context.text.lengths import BYTES_PER_TOKEN, tokens_in, utf16_length
+from agent_session_context.text.lengths import BYTES_PER_TOKEN, tokens_in, utf8_length, utf16_length
 from agent_session_context.text.masking import mask
-from agent_session_context.text.wording import counted, short_path
+from agent_session_context.text.wording import short_path
 
 DEFAULT_BUDGET = 4000
 RECOVERY_LIMIT = 10_000
 _RECOVERY_NOTICE = (
-    "Recovered from this session's record after a compaction. Quoted material is\n"
-    "recorded history. The person's rules still hold unless they later changed them."
+    "What the compaction's summary may have lost, from this session's record. It is\n"
+    "history, not a new request. The person's rules hold unless they later changed them."
 )
-_HANDOFF_WORDS_SHARE = 0.5
-_RECOVERY_WORDS_SHARE = 0.8
-_LONGEST_PROMPT = 1_000_000
+_TELLING_CHARS = 20
+_RECOVERY_REPLY_CHARS = 2500
 
 
 def handoff(
@@ -62,44 +68,42 @@ def handoff(
     Raises ConfigurationError if the budget is too small, and what `resolve` raises.
     """
 
-    def tokens(brief: Brief) -> int:
-        return tokens_in(render_brief(brief, format))
+    def size(brief: Brief) -> int:
+        return utf8_length(render_brief(brief, format))
 
     session = resolve_given(session, agent, env).session
-    fitter = BriefFitter(_full_brief(session, env))
     most = max(0, budget) * BYTES_PER_TOKEN
-    brief = fitter.largest(lambda brief: tokens(brief) <= budget, most, _HANDOFF_WORDS_SHARE)
-    if tokens(brief) > budget:
+    loaded = Environment.load(env)
+    record = read_record(session, _time_if_inside(session, loaded))
+    full = _full_brief(record, loaded, most)
+    fitter = BriefFitter(full, HANDOFF_PRIORITIES, dialogue.names_in_hand(record))
+    brief = fitter.largest(size, most)
+    if (tokens := tokens_in(render_brief(brief, format))) > budget:
         raise ConfigurationError(
             f"a budget of {budget} tokens is too small for a brief of {session.uid} as {format}; "
-            f"give at least {tokens(brief)}"
+            f"give at least {tokens}"
         )
     return brief
 
 
 def recovery_note(session: Session, limit: int = RECOVERY_LIMIT, *, env: EnvLike = None) -> str:
-    """The person's words and then the state of the work, masked, cited and inside the marker.
+    """What a compaction loses: the person's words, the plan and the commands that worked.
 
     It is at most `limit` UTF-16 units long. Where that is too few for any words it only says how
     to get them, and where it is too few for that, or nothing was said, it is empty.
     Raises SessionNotFound or UnreadableStore.
     """
 
-    def note(brief: Brief) -> str:
-        return render_brief(brief, "text").rstrip("\n")
-
-    def fits(brief: Brief) -> bool:
-        return utf16_length(note(brief)) <= limit
-
-    full = replace(_full_brief(session, env), notice=_RECOVERY_NOTICE, resume_command=None)
-    if full.state.ending == "empty":
+    if not (record := read_record(session)).events:
         return ""
-    fitter, most = BriefFitter(full), max(0, limit)
-    brief = fitter.with_all_words(fits, most) or fitter.largest(fits, most, _RECOVERY_WORDS_SHARE)
+    full = _full_note(record, Environment.load(env))
+    fitter = BriefFitter(full, RECOVERY_PRIORITIES, dialogue.names_in_hand(record))
+    brief = fitter.largest(lambda brief: utf16_length(render_note(brief)), max(0, limit))
     pointer = marker.wrap(
         f"The person's words are left out. For them: {Suggestion('prompts', session.uid).line()}"
     )
-    return next((text for text in (note(brief), pointer) if utf16_length(text) <= limit), "")
+    notes = (render_note(brief), pointer)
+    return next((text for text in notes if utf16_length(text) <= limit), "")
 
 
 def awaits_recovery_note(session: Session) -> bool | None:
@@ -122,36 +126,83 @@ def _is_our_note(part: Part) -> bool:
     return isinstance(part, Injected) and part.kind == "hook_output" and marker.is_marked(part.text)
 
 
-def _full_brief(session: Session, env: EnvLike) -> Brief:
-    """The brief before any budget is applied."""
-    record = read_record(session, _time_if_inside(session, Environment.load(env)))
-    work = WorkAnalysis(record)
-    delegated = Delegated.by(record.capture)
+def _full_brief(record: SessionRecord, env: Environment, chars: int) -> Brief:
+    """The brief before a budget of `chars` is applied."""
+    session = record.capture.session
+    work, delegated = WorkAnalysis(record), Delegated.by(record.capture)
+    changed, _ = touched_files(record, delegated.edits)
+    base, state = _recorded_facts(record, work, delegated, env), work.state()
+    replied_to = dialogue.reply_before(record, base.request_ref)
+    shown = {quote.source_refs[0] for quote in (replied_to, state.last_reply) if quote}
+    replies = [*dialogue.recent_replies(record, shown, chars)]
+    replies += dialogue.delegations(record, base.request_ref)
+    replies += dialogue.declined_plan(record, base.request_ref)
+    resume = _resume_command(session)
+    return replace(
+        base,
+        title=session.title,
+        model=safe_name(record.steps.model),
+        updated_at=session.updated_at,
+        resume_command=shlex.join(resume) if resume else None,
+        replied_to=replied_to,
+        background=dialogue.background(record, base.request_ref),
+        achieved=results.achievements(record, changed),
+        checks=results.check_results(record, changed),
+        other_commands=results.other_commands(record),
+        working_tree=results.working_tree(session.project_path, env),
+        state=state,
+        blocker=work.blocker(),
+        next_steps=tuple(work.next_steps(changed)),
+        replies=tuple(sorted(replies, key=lambda quote: quote.source_refs)),
+        warnings=(*base.warnings, *_warnings(record)),
+    )
+
+
+def _full_note(record: SessionRecord, env: Environment) -> Brief:
+    """What a compaction's summary tends to lose, before a budget is applied."""
+    base = _recorded_facts(record, WorkAnalysis(record), Delegated.by(record.capture), env)
+    summary = " ".join(mask(record.summary).split())
+    return replace(
+        base,
+        notice=_RECOVERY_NOTICE,
+        goal=tuple(q for q in base.goal if not _is_quoted_in(summary, q)),
+        other_commands=results.working_commands(record),
+        replies=dialogue.recent_replies(record, set(), _RECOVERY_REPLY_CHARS),
+    )
+
+
+def _is_quoted_in(summary: str, quote: Quote) -> bool:
+    """A word or two may be in the summary by chance."""
+    return len(quote.text) >= _TELLING_CHARS and " ".join(quote.text.split()) in summary
+
+
+def _recorded_facts(
+    record: SessionRecord, work: WorkAnalysis, delegated: Delegated, env: Environment
+) -> Brief:
+    """What both the brief and the note hold. It says nothing of where the turn stands."""
+    session, branch = record.capture.session, record.steps.branch
+    history = dialogue.chain_history(record, env)
     changed, read = touched_files(record, delegated.edits)
-    goal, refused = _chain_history(record, env, {session.uid}, None)
-    resume, plan = _resume_command(session), task_plan(record.plans)
-    links = links_in(session.uid, record.prompts, record.plans)
+    plan = history.plan
     return Brief(
         session_uid=session.uid,
-        title=session.title,
         project_path=session.project_path and mask(session.project_path),
-        branch=record.branch and mask(record.branch),
-        model=safe_name(record.model),
-        updated_at=session.updated_at,
+        branch=branch and mask(branch),
         prompt_count=len(record.prompts),
         call_count=len(record.calls),
-        resume_command=shlex.join(resume) if resume else None,
-        continues=links[0].earlier if links else None,
-        goal=tuple(goal),
+        continues=history.continues,
+        goal=tuple(history.words),
+        request_ref=dialogue.latest_request(record, history.words),
         plan=plan and redact_plan(plan),
+        plan_was_handed_over=bool(plan and record.handed_plan in plan.source_refs),
         files=_files(changed, session),
         files_read=_files(read, session),
-        state=work.state(),
-        blocker=work.blocker(),
-        refused=(*refused, *work.refused()),
-        next_steps=tuple(work.next_steps(changed)),
+        state=WorkState("unfinished", ()),
+        blocker=None,
+        refused=(*history.refused, *work.refused()),
+        next_steps=(),
         left_out={},
-        warnings=(*record.capture.warnings, *delegated.warnings, *_warnings(record)),
+        warnings=(*record.capture.warnings, *delegated.warnings),
         more=Suggestion("inspect", session.uid).line(),
         partial=record.capture.partial or delegated.partial,
     )
@@ -160,51 +211,6 @@ def _full_brief(session: Session, env: EnvLike) -> Brief:
 def _time_if_inside(session: Session, env: Environment) -> datetime | None:
     """The time now, if this command runs in the session's own shell."""
     return env.now() if uid_by_variables(env) == session.uid else None
-
-
-def _chain_history(
-    record: SessionRecord, env: EnvLike, seen: set[str], until: datetime | None
-) -> tuple[list[Quote], list[BriefCall]]:
-    """The prompts of the chain up to this session, and the refused calls of the earlier sessions.
-
-    Each session is read from its own record, so that a chain of handoffs loses nothing.
-    """
-    words: list[Quote] = []
-    refused: list[BriefCall] = []
-    unreadable: set[str] = set()
-    for link in links_in(record.capture.session.uid, record.prompts, plans=()):
-        if (uid := link.earlier) in seen or len(seen) > LONGEST_CHAIN:
-            continue
-        seen.add(uid)
-        try:
-            earlier = read_record(resolve_session(Environment.load(env), uid).session)
-        except AgentContextError:
-            unreadable.add(uid)
-            continue
-        earlier_words, earlier_refused = _chain_history(earlier, env, seen, link.at)
-        words += earlier_words
-        refused += [*earlier_refused, *WorkAnalysis(earlier).refused()]
-    return [*words, *_quoted_prompts(record, unreadable, until)], refused
-
-
-def _quoted_prompts(
-    record: SessionRecord, unreadable: set[str], until: datetime | None
-) -> Iterator[Quote]:
-    """A brief in a prompt is quoted only if the session that it came from cannot be read."""
-    pasted = {ref for ref, what in record.events if isinstance(what, Words) and what.pasted}
-    for prompt in record.prompts:
-        if until and prompt.at and prompt.at > until:
-            continue
-        text, is_typed = prompt.text, pasted.isdisjoint(prompt.source_refs)
-        quote = Quote("", prompt.source_refs, prompt.kind, is_typed)
-        if sources := briefs_in(text):
-            text = marker.strip(text).strip()
-            for uid in unreadable.intersection(sources):
-                yield replace(quote, text=mask(sources[uid].strip()), kind="brief", typed=False)
-        elif marker.CLOSING in text:
-            text = marker.strip(text).strip()
-        if text:
-            yield replace(quote, text=masked_ends(text, _LONGEST_PROMPT))
 
 
 def _files(touches: list[FileAccess], session: Session) -> tuple[BriefFile, ...]:
@@ -217,12 +223,11 @@ def _files(touches: list[FileAccess], session: Session) -> tuple[BriefFile, ...]
 def _warnings(record: SessionRecord) -> Iterator[str]:
     if record.capture.session.fidelity != "full":
         yield "this record is partial: it keeps no tool results, so no call is known to have worked"
-    elif unknown := sum(call.outcome.status == "unknown" for call in record.calls):
-        yield f"the outcome of {counted(unknown, 'call')} is not recorded"
     if parent := record.capture.session.parent_uid:
         yield f"this is a subagent; its task and the person's words are in its parent: {parent}"
-    if any(len(prompt.text) > _LONGEST_PROMPT for prompt in record.prompts):
-        yield f"a prompt of over {_LONGEST_PROMPT:,} characters was read only at its start and end"
+    most = dialogue.LONGEST_TEXT
+    if any(len(prompt.text) > most for prompt in record.prompts):
+        yield f"a prompt of over {most:,} characters was read only at its start and end"
     if record.has_undone_edits:
         yield "edits from turns that were taken back are not listed, but may still be on disk"
 

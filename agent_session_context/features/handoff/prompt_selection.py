@@ -10,18 +10,22 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import dropwhile
 from typing import NamedTuple
 
+from agent_session_context.features.handoff.record import is_request
 from agent_session_context.features.handoff.values import Quote
-from agent_session_context.text.excerpts import Slice, excerpt
+from agent_session_context.model.references import SourceRef
+from agent_session_context.text.excerpts import GAP, Slice, excerpt
 from agent_session_context.text.sentences import sentence_starts
 
-_QUOTE_COST = 30
+_QUOTE_COST = 16
 _GAP_COST = 30
 _LEAST_CHARS = 120
-_ANCHOR_SHARE = 0.22
-_RECENT_SHARE = 0.08
-_RECENT_PROMPTS = 2
+_REQUEST_SHARE = 0.4
+_FIRST_SHARE = 0.12
+_RECENT_PROMPTS = 4
+_OPENING_CHARS = 64
 
 _STANDING = (
     r"\b(?:never|always|from now on|going forward|under no circumstances|at all times|rules?:"
@@ -61,29 +65,39 @@ class _Passage(NamedTuple):
 
 
 class PromptSelector:
-    """Keeps the first and latest prompts, then rules, then whole prompts, newest first."""
+    """Keeps the request and the first prompt, the start of the latest few, rules, then the rest."""
 
-    def __init__(self, quotes: Sequence[Quote]) -> None:
+    def __init__(self, quotes: Sequence[Quote], request: SourceRef | None) -> None:
         self._quotes = quotes
-        self.full_cost = sum(len(quote.text) + _QUOTE_COST for quote in quotes)
+        since = dropwhile(lambda i: quotes[i].source_refs[0] != request, range(len(quotes)))
+        self._request = [index for index in since if is_request(quotes[index])]
+        self.full_cost = sum(len(quote.text) + _overhead(quote) for quote in quotes)
 
     def choose(self, room: int) -> tuple[tuple[Quote, ...], int]:
         """The words that fit in about `room` characters, and how many of them were cut short."""
         if room >= self.full_cost:
             return tuple(self._quotes), 0
-        selection, last = _Selection(self._quotes, room), len(self._quotes) - 1
-        anchors = sorted({0, last})
-        for index in anchors:
-            selection.keep_ends(index, max(_LEAST_CHARS, int(room * _ANCHOR_SHARE)))
-        for index in range(max(0, last - _RECENT_PROMPTS), last):
-            if len(self._quotes[index].text) <= room * _RECENT_SHARE:
-                selection.offer_whole(index)
+        selection = _Selection(self._quotes, room)
+        newest_first = range(len(self._quotes))[::-1]
+        recent = min(_RECENT_PROMPTS, room // _LEAST_CHARS)
+        shares = {0: _FIRST_SHARE} | {i: _REQUEST_SHARE / len(self._request) for i in self._request}
+        for index, share in shares.items():
+            selection.keep_ends(index, max(_LEAST_CHARS, int(room * share)))
+        for passage in self._passages[:1]:
+            text = self._quotes[passage.quote_index].text[slice(*passage.bounds)]
+            if _cue_weight(text) == _CUE_WEIGHTS["standing"]:
+                selection.offer(passage)
+        earlier = (i for i in newest_first if i not in self._request)
+        for index in [i for i in earlier if is_request(self._quotes[i])][:recent]:
+            selection.keep_start(index)
+        for index in self._request:
+            selection.offer_whole(index)
         for passage in self._passages:
             selection.offer(passage)
-        for index in [*anchors, *reversed(range(last))]:
+        for index in [0, *newest_first]:
             selection.offer_whole(index)
-        for index in anchors:
-            selection.keep_ends(index, int(room * _ANCHOR_SHARE) + selection.room // len(anchors))
+        for index, share in shares.items():
+            selection.keep_ends(index, int(room * share) + selection.room // len(shares))
         return selection.quotes()
 
     @cached_property
@@ -101,25 +115,33 @@ class _Selection:
 
     def keep_ends(self, index: int, chars: int) -> None:
         length = len(self._quotes[index].text)
-        half = min(length, max(0, chars) // 2)
+        half = min(length, (max(0, chars) + 1) // 2)
         if index not in self._kept:
-            self.room -= min(length, chars) + _QUOTE_COST
+            self.room -= min(length, chars) + _overhead(self._quotes[index])
         self._kept.setdefault(index, []).extend([(0, half), (length - half, length)])
+
+    def keep_start(self, index: int) -> None:
+        text = self._quotes[index].text
+        if index not in self._kept:
+            end = len(text) if len(text) <= _OPENING_CHARS + _GAP_COST else _OPENING_CHARS
+            self.room -= end + _GAP_COST * (end < len(text)) + _overhead(self._quotes[index])
+            self._kept[index] = [(0, end)]
 
     def offer(self, passage: _Passage) -> None:
         start, end = passage.bounds
         kept = self._kept.get(passage.quote_index, [])
         if any(first <= start and end <= last for first, last in kept):
             return
-        is_whole = end - start == len(self._quotes[passage.quote_index].text)
-        cost = end - start + (0 if is_whole else _GAP_COST) + (0 if kept else _QUOTE_COST)
+        quote = self._quotes[passage.quote_index]
+        is_whole = end - start == len(quote.text)
+        cost = end - start + (0 if is_whole else _GAP_COST) + (0 if kept else _overhead(quote))
         if cost <= self.room:
             self.room -= cost
             self._kept[passage.quote_index] = [*kept, passage.bounds]
 
     def offer_whole(self, index: int) -> None:
         length, kept = len(self._quotes[index].text), self._kept.get(index, [])
-        paid = sum(end - start for start, end in kept) if kept else -_QUOTE_COST
+        paid = sum(end - start for start, end in kept) if kept else -_overhead(self._quotes[index])
         cost = max(0, length - paid)
         if cost <= self.room:
             self.room -= cost
@@ -128,10 +150,15 @@ class _Selection:
     def quotes(self) -> tuple[tuple[Quote, ...], int]:
         quotes, cut = [], 0
         for index, slices in sorted(self._kept.items()):
-            text, omitted = excerpt(self._quotes[index].text, slices)
+            whole = self._quotes[index].text
+            text, omitted = excerpt(whole, slices, GAP if len(whole) < _LONG_PROMPT_CHARS else "")
             quotes.append(replace(self._quotes[index], text=text))
             cut += omitted > 0
         return tuple(quotes), cut
+
+
+def _overhead(quote: Quote) -> int:
+    return _QUOTE_COST + len(quote.question or "")
 
 
 def _ranked_passages(quotes: Sequence[Quote]) -> list[_Passage]:

@@ -1,27 +1,47 @@
 """Reads what a brief is made from: prompts, replies, calls, plans and the files they touched."""
 
 import re
+from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from pathlib import PurePath
+from typing import Literal, NamedTuple
 
 from agent_session_context.capture import Capture
 from agent_session_context.extract.files import file_items
 from agent_session_context.extract.steps import Steps
-from agent_session_context.model.messages import Call, Plan, Reply, Result, Stop, Words, text_of
+from agent_session_context.features.handoff.values import Quote
+from agent_session_context.model.messages import (
+    Call,
+    Injected,
+    Part,
+    Plan,
+    Reply,
+    Result,
+    Stop,
+    Words,
+    text_of,
+)
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Session, split_uid
 from agent_session_context.model.snapshot import Item, Prompt, SessionPlan, action_of
-from agent_session_context.model.steps import Outcome, PairedCall
+from agent_session_context.model.steps import Outcome, PairedCall, Step
 from agent_session_context.sessions.chains import with_successors
+from agent_session_context.system.git import is_within
 from agent_session_context.text.excerpts import shorten
 from agent_session_context.text.marker import PROGRAM_PATTERN
 from agent_session_context.text.masking import mask
+from agent_session_context.text.wording import short_path
 
 EXCERPT_CHARS = 600
+_LINE_CHARS = 240
 # Masking is slow and few outputs are ever shown, so one up to this size is masked later.
 _LONGEST_UNMASKED = 4000
+_MOST_DELEGATIONS = 6
+_TASKS = ("delegated_task", "scheduled_task")
+_LEAST_REPORT = 300
+_LAST_POLLS = 20
 _JUST_STARTED = timedelta(minutes=1)
 _ASKS_FOR_A_BRIEF = re.compile(rf"{PROGRAM_PATTERN}\b[^\n;|&]{{0,500}}?handoff")
 
@@ -37,7 +57,7 @@ class RecordEvent(NamedTuple):
 class SessionRecord:
     """A session's prompts, events and calls, without those that a rewind undid."""
 
-    capture: Capture
+    steps: Steps
     prompts: list[Prompt] = field(default_factory=list)
     plans: tuple[SessionPlan, ...] = ()
     events: list[RecordEvent] = field(default_factory=list)
@@ -46,11 +66,31 @@ class SessionRecord:
     """By span; still to be masked."""
     arguments: dict[str, str] = field(default_factory=dict)
     """By span, for calls that have no command or path to show; still to be masked."""
-    model: str | None = None
-    branch: str | None = None
+    questions: dict[SourceRef, str] = field(default_factory=dict)
+    """By the reference of an answer, what the agent had asked; still to be masked."""
+    delegations: deque[tuple[Literal["delegation", "report"], SourceRef, str]] = field(
+        default_factory=lambda: deque(maxlen=_MOST_DELEGATIONS)
+    )
+    """The latest tasks for subagents, and what they found; still to be masked."""
+    last_edits: deque[Part] = field(default_factory=lambda: deque(maxlen=2))
+    last_results: deque[Part] = field(default_factory=lambda: deque(maxlen=2))
+    """These and the edits only tell what work is in hand, and are never shown."""
+    handed_plan: SourceRef | None = None
+    """The plan that the session was started to carry out."""
+    backgrounds: list[tuple[SourceRef, Injected]] = field(default_factory=list)
+    """A task that came before anything was said, and the summaries of compactions."""
+    plan_mode: SourceRef | None = None
+    """The latest request if it was sent in plan mode, or a later call that entered that."""
+    summary: str = ""
+    """The summary of a compaction after which the model has not spoken."""
     awaits_brief: bool = False
     """Whether the session is waiting for the brief that is being made."""
     has_undone_edits: bool = False
+
+    @property
+    def capture(self) -> Capture:
+        """The finished pass over the session."""
+        return self.steps.capture
 
 
 class FileAccess(NamedTuple):
@@ -67,25 +107,23 @@ def read_record(session: Session, inside_at: datetime | None = None) -> SessionR
 
     Raises SessionNotFound or UnreadableStore.
     """
-    record = SessionRecord(Capture(session))
-    steps, own_spans = Steps(record.capture, judged=True), set[str]()
+    steps = Steps(Capture(session), judged=True)
+    record, own_spans, asked = SessionRecord(steps), set[str](), list[str]()
     for step in steps:
         part, call = step.part, step.call
+        if step.message.role == "assistant":
+            record.summary = ""
         if call and isinstance(part, Result):
-            _keep_failure_output(record, part, call)
+            _keep_output(record, step.ref, part, call)
         elif call and isinstance(part, Call):
             _add_call(record, part, call)
+            asked = _questions_in(part.input) or asked
             if _asks_for_a_brief(part):
                 own_spans.add(call.span)
-        elif (
-            isinstance(part, Words | Stop)
-            or (isinstance(part, Reply) and part.text.strip())
-            or (isinstance(part, Plan) and part.call_id is None)
-        ):
-            record.events.append(RecordEvent(step.ref, part))
+        else:
+            _add_text(record, step, asked)
 
     undone = record.capture.undone
-    record.model, record.branch = steps.model, steps.branch
     record.plans = with_successors(session, steps.plans())
     surviving = [call for call in steps.calls if not call.is_undone(undone)]
     _mark_approved_proposals(surviving, record.plans)
@@ -99,10 +137,23 @@ def read_record(session: Session, inside_at: datetime | None = None) -> SessionR
     return record
 
 
+def read_words(session: Session) -> SessionRecord:
+    """Read only what was said in a session, which is quicker. Raises as `read_record` does."""
+    steps = Steps(Capture(session), moves=False)
+    record, asked = SessionRecord(steps), list[str]()
+    for step in steps:
+        if type(step.part) is Call:
+            asked = _questions_in(step.part.input) or asked
+        elif type(step.part) is Words:
+            _add_text(record, step, asked)
+    record.prompts = [prompt for prompt in steps.prompts() if not prompt.undone]
+    return record
+
+
 def touched_files(
     record: SessionRecord, delegated: Iterable[Item]
 ) -> tuple[list[FileAccess], list[FileAccess]]:
-    """The files that were changed, by subagents too, and those that were only read."""
+    """The files that were changed, by subagents too, and those only read or searched."""
     drafts = {plan.path for plan in record.plans}
     items = [
         item for item in (*file_items(record.calls, ()), *delegated) if item.label not in drafts
@@ -112,7 +163,48 @@ def touched_files(
     for access, item in sorted(accesses, key=lambda pair: pair[0], reverse=True):
         found[action_of(item)].setdefault(access.path, access)
     changed = found["modified"]
-    return list(changed.values()), [a for a in found["read"].values() if a.path not in changed]
+    searches = {c.ref for c in record.calls if c.tool_class == "file_search" and c.status == "ok"}
+    named = found["referenced"].items()
+    searched = {path: a for path, a in named if a.ref in searches and PurePath(path).suffix}
+    project = record.capture.session.project_path or ""
+    read = sorted((searched | found["read"]).values(), reverse=True)
+    read.sort(key=lambda access: not is_within(access.path, project))
+    return list(changed.values()), [access for access in read if access.path not in changed]
+
+
+def is_request(words: Prompt | Quote) -> bool:
+    """Whether the words start a turn, which feedback and answers do not."""
+    return words.kind in ("message", "goal")
+
+
+def folder_of(call: PairedCall, record: SessionRecord, text: str) -> str | None:
+    """Where a command ran, if neither the project's folder nor `text` tells that."""
+    cwd = next((run.cwd for run in call.outcome.checks or call.outcome.runs), "")
+    folder = short_path(cwd, record.capture.session.project_path)
+    return None if folder in ("", ".") or "$" in folder or "cd " in text else one_line(folder)
+
+
+def is_since(ref: SourceRef, request: SourceRef | None) -> bool:
+    """Whether a place in this session comes after the request, which may be in an earlier one."""
+    return request is None or request.session_uid != ref.session_uid or ref > request
+
+
+def ends_a_turn(what: object) -> bool:
+    """Whether the agent may have finished with this: a last reply, or a plan that it proposes."""
+    if isinstance(what, Reply):
+        return not (what.interim or what.text.rstrip().endswith(":"))
+    return isinstance(what, Plan) and not what.handed_over
+
+
+def place_of(call: PairedCall) -> tuple[int, int]:
+    """Where a call is, to compare with `FileAccess.place`."""
+    return call.ref.message_index, call.ref.part_index
+
+
+def one_line(text: str) -> str:
+    """Recorded text, masked and cut to one line."""
+    line = " ⏎ ".join(part.strip() for part in mask(text).strip().splitlines())
+    return shorten(line, _LINE_CHARS)[0]
 
 
 def _mark_approved_proposals(calls: list[PairedCall], plans: tuple[SessionPlan, ...]) -> None:
@@ -123,17 +215,92 @@ def _mark_approved_proposals(calls: list[PairedCall], plans: tuple[SessionPlan, 
             call.outcome = Outcome("ok")
 
 
+def _add_text(record: SessionRecord, step: Step, asked: list[str]) -> None:
+    part = step.part
+    if isinstance(part, Injected):
+        if part.kind in _TASKS and not record.events:
+            record.backgrounds = [(step.ref, part)]
+        elif part.kind == "compaction_summary":
+            record.backgrounds[1:] = [(step.ref, part)]
+            record.summary = part.text
+        elif part.kind == "subagent_report":
+            _add_report(record, step.ref, part.text)
+    elif (
+        isinstance(part, Words | Stop)
+        or (isinstance(part, Reply) and part.text.strip())
+        or (isinstance(part, Plan) and part.call_id is None)
+    ):
+        record.events.append(RecordEvent(step.ref, part))
+        if isinstance(part, Plan) and part.handed_over:
+            record.handed_plan = step.ref
+        if isinstance(part, Words) and part.kind == "answer":
+            _match_question(record, step, asked)
+        elif isinstance(part, Words) and part.kind == "message":
+            is_planning = record.capture.details.permission_mode == "plan"
+            record.plan_mode = step.ref if is_planning else None
+
+
+def _add_report(record: SessionRecord, ref: SourceRef, text: str) -> None:
+    if len(text) >= _LEAST_REPORT:  # a shorter one only says that the subagent has started
+        record.delegations.append(("report", ref, text))
+
+
+def _questions_in(arguments: object) -> list[str]:
+    """Every agent's dialog has a `question`, or a list of `questions` that each have one."""
+    match arguments:
+        case {"questions": [*questions]}:
+            return [text for question in questions for text in _questions_in(question)]
+        case {"question": str(text)}:
+            return [text]
+    return []
+
+
+def _match_question(record: SessionRecord, step: Step, asked: list[str]) -> None:
+    """Answers come in the order of their questions, but one may be skipped or carry a note."""
+    parts = enumerate(step.message.parts, 1)
+    places = [place for place, part in parts if type(part) is Words and part.kind == "answer"]
+    if len(places) == len(asked):
+        record.questions[step.ref] = asked[places.index(step.position)]
+
+
 def _add_call(record: SessionRecord, asked: Call, call: PairedCall) -> None:
     record.events.append(RecordEvent(call.ref, call))
-    if not (asked.command or asked.paths or asked.edits) and call.input_bytes <= _LONGEST_UNMASKED:
+    if asked.edits:
+        record.last_edits.append(asked)
+    if asked.tool_class == "delegate" and isinstance(asked.input, dict):
+        task = max(
+            (text for text in asked.input.values() if type(text) is str), key=len, default=""
+        )
+        record.arguments[call.span] = str(asked.input.get("description") or "")
+        if len(task) >= _LEAST_REPORT:
+            record.delegations.append(("delegation", call.ref, task))
+    elif (
+        not (asked.command or asked.paths or asked.edits) and call.input_bytes <= _LONGEST_UNMASKED
+    ):
         record.arguments[call.span] = asked.url or text_of(asked)
 
 
-def _keep_failure_output(record: SessionRecord, result: Result, call: PairedCall) -> None:
-    if call.outcome.status == "error" and (output := result.text):
+def _keep_output(record: SessionRecord, ref: SourceRef, result: Result, call: PairedCall) -> None:
+    record.last_results.append(result)
+    if result.status == "ok" and call.name.replace("_", "").lower() == "enterplanmode":
+        record.plan_mode = call.ref
+    if call.tool_class == "delegate" and result.status == "ok" and not result.background:
+        _add_report(record, ref, result.text or "")
+    if call.outcome.status != "error":
+        return
+    if output := result.text:
         if len(output) > _LONGEST_UNMASKED:
             output, _ = shorten(mask(output), EXCERPT_CHARS)
         record.failure_outputs[call.span] = output
+    elif poll := next((c for c in record.steps.calls[:-_LAST_POLLS:-1] if _polled(c, ref)), None):
+        record.failure_outputs[call.span] = record.failure_outputs.get(poll.span, "")
+
+
+def _polled(call: PairedCall, ending: SourceRef) -> bool:
+    """Whether this call brought the result of a command that was left running, and its output."""
+    answer = call.result_ref
+    is_beside = answer is not None and answer.message_index == ending.message_index
+    return is_beside and call.tool_class == "shell_control"
 
 
 def _has_just_started(call: PairedCall, now: datetime) -> bool:

@@ -35,9 +35,14 @@ class Quote:
 
     text: str
     source_refs: tuple[SourceRef, ...]
-    kind: PromptKind | Literal["reply", "brief"] = "message"
+    kind: (
+        PromptKind
+        | Literal["reply", "brief", "summary", "task", "delegation", "report", "declined_plan"]
+    ) = "message"
     typed: bool = True
     """False unless the person typed all of it: a reply, a brief, or a prompt with a paste."""
+    question: str | None = None
+    """For an answer, what the agent had asked."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +62,44 @@ class BriefCall:
     exit_code: int | None
     refused_by: Refuser | None
     source_refs: tuple[SourceRef, ...]
+    folder: str | None = None
+    """Where a command ran, if that is not the project's folder and the text does not say."""
+    is_check: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class CheckResult:
+    """The latest run of a test, build or lint. `stale` if more than prose was edited after it."""
+
+    text: str
+    status: Status
+    stale: bool
+    source_refs: tuple[SourceRef, ...]
+    folder: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Achievement:
+    """A commit, a push, or a new or merged pull request. `name` is its hash, branch or address."""
+
+    kind: Literal["commit", "push", "pull_request", "merge"]
+    name: str | None
+    title: str | None
+    inferred: bool
+    """True if no output confirms it, and it follows only from the command's success."""
+    source_refs: tuple[SourceRef, ...]
+    stale: bool = False
+    """For the latest commit, whether files in the project were edited after it."""
+
+
+@dataclass(frozen=True, slots=True)
+class WorkingTree:
+    """The checkout as it is now. It is not from the record, and others may have changed it."""
+
+    branch: str | None
+    change_count: int
+    changes: tuple[str, ...]
+    """Lines as `git status --short` prints them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,6 +141,8 @@ class WorkState:
     last_reply: Quote | None = None
     commands: tuple[BriefCall, ...] = ()
     open_plan: tuple[NextStep, ...] = ()
+    plan_mode: bool = False
+    """Whether this turn is in plan mode, as far as the record shows."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -119,8 +164,25 @@ class Brief:
     """The session whose brief or plan this one was given."""
     goal: tuple[Quote, ...]
     """The person's words, oldest first."""
+    request_ref: SourceRef | None = None
+    """Where the latest request starts, which is before any that broke into its turn.
+
+    None if there is none, or a plan has taken its place.
+    """
+    replied_to: Quote | None = None
+    """What the agent said last before that request."""
+    background: Quote | None = None
+    """The task or the summary that the record starts with, or a compaction's in this turn."""
     plan: SessionPlan | None = None
     """The latest plan that the person did not decline: the agent's words."""
+    plan_was_handed_over: bool = False
+    """Whether the session was started to carry out that plan."""
+    achieved: tuple[Achievement, ...] = ()
+    """Newest first."""
+    checks: tuple[CheckResult, ...] = ()
+    other_commands: tuple[BriefCall, ...] = ()
+    """One or two of each other kind that ran without a known failure, newest first."""
+    working_tree: WorkingTree | None = None
     files: tuple[BriefFile, ...]
     """Those that were changed, newest first."""
     files_read: tuple[BriefFile, ...]
@@ -128,6 +190,8 @@ class Brief:
     blocker: Blocker | None
     refused: tuple[BriefCall, ...]
     next_steps: tuple[NextStep, ...]
+    replies: tuple[Quote, ...] = ()
+    """The agent's other recent words, and this turn's exchanges with subagents, oldest first."""
     left_out: dict[str, int]
     warnings: tuple[str, ...]
     partial: bool

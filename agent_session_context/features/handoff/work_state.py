@@ -1,7 +1,9 @@
 """The state of the work: how the session ended, what blocks it, and what is left to do."""
 
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import dropwhile
 from types import UnionType
 
 from agent_session_context.extract.files import is_document
@@ -11,6 +13,11 @@ from agent_session_context.features.handoff.record import (
     FileAccess,
     RecordEvent,
     SessionRecord,
+    ends_a_turn,
+    folder_of,
+    is_request,
+    one_line,
+    place_of,
 )
 from agent_session_context.features.handoff.values import (
     Blocker,
@@ -22,12 +29,14 @@ from agent_session_context.features.handoff.values import (
     WorkState,
 )
 from agent_session_context.model.messages import Plan, Reply, Stop, Words
+from agent_session_context.model.references import SourceRef
 from agent_session_context.model.steps import PairedCall
+from agent_session_context.shell.purposes import only_looks, purpose_of
+from agent_session_context.shell.splitter import split
 from agent_session_context.text.excerpts import shorten
 from agent_session_context.text.masking import mask
 from agent_session_context.text.wording import first_few, short_path
 
-_LINE_CHARS = 240
 _LAST_COMMANDS = 6
 _MOST_PER_KIND = 3
 _RAN = ("ok", "error", "unknown")
@@ -36,7 +45,8 @@ _CLIENT_ERRORS = {
     "auth_error": "The agent could not log in to its model.",
     "api_error": "The agent could not reach its model.",
 }
-_RECENT_CALLS = 25
+_CALLS_FOR_A_CHECK = 25
+_CALLS_FOR_A_TASK = 5
 
 
 class WorkAnalysis:
@@ -48,8 +58,12 @@ class WorkAnalysis:
         self._last_words = self._latest(Words)
         self._last_prompt = self._last_words.ref.message_index if self._last_words else 0
         self._work_calls = _without_bookkeeping(record.calls)
-        self._failures = _open_failures(self._work_calls, self._last_prompt)
+        requests = [prompt.source_refs[0] for prompt in record.prompts if is_request(prompt)]
+        self._request = requests[-1] if requests else None
+        self._requests = [ref.message_index for ref in requests]
         self._ending = self._find_ending()
+        is_over = self._ending == "answered"
+        self._failures = _open_failures(self._work_calls, max(self._requests, default=0), is_over)
 
     def state(self) -> WorkState:
         """The ending, last reply, last commands and open plan items."""
@@ -63,18 +77,26 @@ class WorkAnalysis:
             quote,
             tuple(map(self._brief_call, commands[-_LAST_COMMANDS:])),
             tuple(self._open_plan()),
+            self._is_in_plan_mode(),
         )
 
     def refused(self) -> tuple[BriefCall, ...]:
-        """Each refused call once, oldest first. A declined plan is meant to be tried again."""
+        """Each refusal that stands, once, oldest first. A declined plan is meant to be revised."""
         plans = {plan.source_refs[0].message_index for plan in self._record.plans}
-        refused = (call for call in self._record.calls if call.outcome.status == "rejected")
-        calls = (self._brief_call(c) for c in refused if c.ref.message_index not in plans)
-        return tuple({call.text: call for call in calls}.values())
+        standing: dict[str, BriefCall] = {}
+        done: set[tuple[str, ...]] = set()
+        for call in reversed(self._record.calls):
+            if call.outcome.status == "rejected" and call.ref.message_index not in plans:
+                is_recent = self._requests_since(call.ref) <= 1
+                if (is_recent or call.outcome.runs) and done.isdisjoint(_actions(call)[-1:]):
+                    standing.setdefault(self._line(call), self._brief_call(call))
+            elif call.outcome.status in _RAN:
+                done.update(_actions(call))
+        return tuple(reversed(standing.values()))
 
     def blocker(self) -> Blocker | None:
-        """What ended the session early, or else the first failure that is still open."""
-        failure = self._failure(self._failures[0]) if self._failures else None
+        """What ended the session early, or else a command that still fails."""
+        failure = next(map(self._failure, filter(self._blocks, self._failures)), None)
         if (stop := self._early_stop()) is None:
             return failure
         if failure and _is_failed_check(self._failures[0]):
@@ -93,6 +115,25 @@ class WorkAnalysis:
         yield from self._untested(edits)
         yield from (*calls[_MOST_PER_KIND:], *fixes[_MOST_PER_KIND:])
 
+    def _blocks(self, call: PairedCall) -> bool:
+        """Some open failures are only a next step.
+
+        An agent mends a failed edit, `git` or `curl` in passing. And once it has edited something
+        and seen a part of the same check pass, the rest most likely passes too.
+        """
+        failed = (run for run in call.outcome.runs if run.status == "error")
+        families = {run.family for run in failed if purpose_of(run.words).may_check}
+        later = self._work_calls[self._work_calls.index(call) + 1 :]
+        for other in dropwhile(lambda other: not other.changed, later):
+            families -= {run.family for run in other.outcome.runs if run.status == "ok"}
+        return bool(families)
+
+    def _is_in_plan_mode(self) -> bool:
+        request, plans = self._record.plan_mode, self._record.plans
+        if request is None or self._ending == "handed_over":
+            return False
+        return not any(plan.approved and plan.source_refs[0] > request for plan in plans)
+
     def _early_stop(self) -> Blocker | None:
         last = self._record.events[-1] if self._record.events else None
         if last and isinstance(last.what, Stop) and self._ending in _CLIENT_ERRORS:
@@ -107,7 +148,9 @@ class WorkAnalysis:
     def _failure(self, call: PairedCall) -> Blocker:
         code = "" if call.outcome.exit_code is None else f" with exit code {call.outcome.exit_code}"
         excerpt = _excerpt(self._record.failure_outputs.get(call.span, ""))
-        return Blocker("failure", f"Failed{code}: {self._line(call)}", excerpt, call.refs)
+        line = self._line(call)
+        where = f" in {folder}" if (folder := folder_of(call, self._record, line)) else ""
+        return Blocker("failure", f"Failed{where}{code}: {line}", excerpt, call.refs)
 
     def _check_step(self, call: PairedCall) -> NextStep:
         how = "has no recorded result" if call.outcome.status == "pending" else "was interrupted"
@@ -115,7 +158,7 @@ class WorkAnalysis:
         return NextStep("check_call", text, (call.ref,))
 
     def _fix_step(self, call: PairedCall, edits: list[FileAccess]) -> NextStep:
-        is_stale = call.command and edits and edits[0].place > _place(call)
+        is_stale = call.command and edits and edits[0].place > place_of(call)
         lead = "Run again what failed before later edits" if is_stale else "Look into what failed"
         return NextStep("fix", f"{lead}: {self._line(call)}", call.refs[-1:])
 
@@ -127,7 +170,7 @@ class WorkAnalysis:
             return last.reason
         if self._was_handed_over():
             return "handed_over"
-        if isinstance(last, Reply) or (isinstance(last, Plan) and not last.handed_over):
+        if ends_a_turn(last):
             return "answered"
         if call and call.outcome.status == "rejected":
             return "refused"
@@ -161,60 +204,70 @@ class WorkAnalysis:
         request = self._last_words or self._latest(Plan)
         if request is None or self._ending in ("answered", "running", "handed_over"):
             return
-        refs = (request.ref,)
+        refs = (self._request or request.ref,)
         if self._ending in ("interrupted", "refused"):
             text = "The latest request was stopped unfinished; ask before going on with it."
             yield NextStep("continue", text, refs)
         elif self._latest(Reply | PairedCall | Words) is request:
-            yield NextStep("answer", "Answer the person's latest words, which got no reply.", refs)
+            text = "Answer the person's latest words, which got no reply."
+            yield NextStep("answer", text, (request.ref,))
         else:
             yield NextStep("continue", "Finish the latest request; work on it broke off.", refs)
 
     def _unfinished_calls(self) -> list[PairedCall]:
-        """Calls with no result and no rerun. One stopped in an earlier turn was abandoned."""
+        """Calls with no result and no rerun. One from before the latest words was abandoned."""
         if self._record.capture.session.fidelity != "full":
             return []
         latest = {call.command or call.span: call for call in self._work_calls}
         return [
             call
             for call in latest.values()
-            if call.outcome.status == "pending"
-            or (call.outcome.status == "interrupted" and call.asked_index > self._last_prompt)
+            if call.outcome.status in ("pending", "interrupted")
+            and call.asked_index > self._last_prompt
+            and not _only_looks(call)
         ]
 
     def _open_plan(self) -> list[NextStep]:
+        """A to-do list is out of date once the agent has met a request without touching it."""
         for call in reversed(self._record.calls):
             if call.todos is not None and call.outcome.status in ("ok", "unknown"):
+                if self._requests_since(call.ref) > (self._ending != "answered"):
+                    break
                 return [
-                    NextStep("plan_item", _one_line(f"{status}: {item.text}"), (call.ref,))
+                    NextStep("plan_item", one_line(f"{status}: {item.text}"), (call.ref,))
                     for item in call.todos
                     if (status := item.status.replace("_", " ")) in ("pending", "in progress")
                 ]
         return []
 
     def _untested(self, edits: list[FileAccess]) -> Iterator[NextStep]:
-        ran = (call for call in reversed(self._record.calls) if call.outcome.status in _RAN)
-        test = next((call for call in ran if _runs_tests(call)), None)
-        since = _place(test) if test else (0, 0)
-        untested = [edit for edit in edits if edit.place > since and not is_document(edit.path)]
-        if not untested:
-            return
-        paths = [short_path(edit.path, self._project) for edit in untested]
-        names = first_few(paths, _MOST_PER_KIND)
-        when = "since the last test run" if test else "with no test run recorded"
-        refs = (untested[0].ref, test.ref) if test else (untested[0].ref,)
-        yield NextStep("test", f"Test what was edited {when}: {_one_line(', '.join(names))}", refs)
+        """Uncommitted edits since the last test, or if none is known, since any command at all."""
+        ran = [call for call in reversed(self._record.calls) if call.outcome.status in _RAN]
+        test = next(filter(_runs_tests, ran), None)
+        limits = (call for call in ran if call is test or _commits(call) or _may_test(call, test))
+        since = next(map(place_of, limits), (0, 0))
+        if untested := [e for e in edits if e.place > since and not is_document(e.path)]:
+            paths = [short_path(edit.path, self._project) for edit in untested]
+            names = one_line(", ".join(first_few(paths, _MOST_PER_KIND)))
+            when = "since the last test run" if test else "with no check run afterwards"
+            refs = (untested[0].ref, test.ref) if test else (untested[0].ref,)
+            yield NextStep("test", f"Test what was edited {when}: {names}", refs)
+
+    def _requests_since(self, ref: SourceRef) -> int:
+        return len(self._requests) - bisect(self._requests, ref.message_index)
 
     def _brief_call(self, call: PairedCall) -> BriefCall:
-        refs = (call.ref,)
+        line, outcome = self._line(call), call.outcome
+        folder = folder_of(call, self._record, line)
+        refs, is_check = (call.ref,), bool(outcome.checks)
         return BriefCall(
-            self._line(call), call.outcome.status, call.outcome.exit_code, call.refused_by, refs
+            line, outcome.status, outcome.exit_code, call.refused_by, refs, folder, is_check
         )
 
     def _line(self, call: PairedCall) -> str:
         paths = (short_path(path, self._project) for path in call.edits or call.paths)
         subject = " ".join(paths) or self._record.arguments.get(call.span, "")
-        return _one_line(call.command or f"{call.name} {subject}")
+        return one_line(call.command or f"{call.name} {subject}")
 
 
 def _without_bookkeeping(calls: list[PairedCall]) -> list[PairedCall]:
@@ -230,17 +283,40 @@ def _without_bookkeeping(calls: list[PairedCall]) -> list[PairedCall]:
     ]
 
 
+def _only_looks(call: PairedCall) -> bool:
+    if call.command:
+        return all(only_looks(segment.command) for segment in split(call.command))
+    return call.tool_class in ("file_read", "file_search")
+
+
 def _runs_tests(call: PairedCall) -> bool:
     return any(run.kind in ("test", "check") for run in call.outcome.runs)
 
 
-def _place(call: PairedCall) -> tuple[int, int]:
-    return call.ref.message_index, call.ref.part_index
+def _may_test(call: PairedCall, known: PairedCall | None) -> bool:
+    """Where no test is known, a subagent or any unfamiliar command may have been one."""
+    if known:
+        return False
+    runs = call.outcome.runs
+    return call.tool_class == "delegate" or any(purpose_of(run.words).may_check for run in runs)
 
 
-def _one_line(text: str) -> str:
-    line = " ⏎ ".join(part.strip() for part in mask(text).strip().splitlines())
-    return shorten(line, _LINE_CHARS)[0]
+def _commits(call: PairedCall) -> bool:
+    return any(effect.kind == "commit" for effect in call.outcome.effects)
+
+
+def _tries_to_commit(call: PairedCall) -> bool:
+    return _commits(call) or any(
+        segment.command.program == "git" and segment.command.args[:1] == ("commit",)
+        for segment in (split(call.command) if call.command and " commit" in call.command else ())
+    )
+
+
+def _actions(call: PairedCall) -> list[tuple[str, ...]]:
+    """What a call does, loosely enough that a second, reworded attempt is the same."""
+    if call.outcome.runs:
+        return [run.words[:2] for run in call.outcome.runs]
+    return [("edit", path) for path in call.edits] or [("tool", call.name)]
 
 
 def _excerpt(output: str) -> str | None:
@@ -248,26 +324,33 @@ def _excerpt(output: str) -> str | None:
 
 
 def _is_failed_check(call: PairedCall) -> bool:
-    """Whether what failed was a test, a build or a lint."""
-    return any(run.status == "error" for run in call.outcome.checks)
+    """Whether a test, a build or a lint failed. One that was mistyped never ran."""
+    return any(run.status == "error" and run.was_found for run in call.outcome.checks)
 
 
-def _open_failures(calls: Sequence[PairedCall], last_prompt: int) -> list[PairedCall]:
-    """The failures that no later success cleared: checks first, and then the newest first.
+def _is_failed_task(call: PairedCall) -> bool:
+    """A project's own task or script has to work in the end. Other commands have alternatives."""
+    failed = (run for run in call.outcome.runs if run.status == "error" and run.was_found)
+    return any(purpose_of(run.words).is_runner for run in failed)
 
-    A failed check stays open however old it is. Any other failure expires after some more calls,
-    and a failed read or search at the next prompt. `last_prompt` is that prompt's message index.
+
+def _open_failures(calls: Sequence[PairedCall], request: int, is_over: bool) -> list[PairedCall]:
+    """The failures that the agent is still dealing with: checks first, and then the newest first.
+
+    A pass that covers it ends a failure, and so does any sign of having moved on: work on a new
+    request, which is at the message `request`, a commit, or more calls. What is no check or task
+    is soon worked around, or else reported when the turn `is_over`.
     """
+    is_taken_up = bool(calls) and calls[-1].asked_index > request
+    since = max(
+        [request * is_taken_up, *(call.asked_index for call in calls if _tries_to_commit(call))]
+    )
+    recent = [call for call in calls[-_CALLS_FOR_A_CHECK:] if call.asked_index >= since]
     still_open = [
         call
-        for age, call in uncleared_failures(calls)
+        for age, call in uncleared_failures(recent)
         if _is_failed_check(call)
-        or (age < _RECENT_CALLS and (call.asked_index > last_prompt or not _is_read_only(call)))
+        or (age < _CALLS_FOR_A_TASK and _is_failed_task(call))
+        or (not is_over and age == 0 and bool(call.outcome.runs or call.edits))
     ]
     return sorted(still_open, key=lambda call: not _is_failed_check(call))
-
-
-def _is_read_only(call: PairedCall) -> bool:
-    if call.command:
-        return not call.outcome.runs
-    return call.tool_class in ("file_read", "file_search")

@@ -53,11 +53,6 @@ _MOST_SKILLS = 3
 _MOST_FILES = 8
 _STILL_FRESH = timedelta(days=7)
 
-_GIT_SECONDS = 1.0
-_GIT_BYTES = 1 << 18
-_GIT_STATUS = ("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=all")
-_STATUS_WIDTH = len("XY ")
-
 _PROBE_BYTES = 1 << 16
 _PROBE_LENGTH = 400
 
@@ -76,7 +71,11 @@ class LiveContext:
 
     @cached_property
     def _changed(self) -> list[str]:
-        return [] if self._request.is_follow_up else _changed_files(self._env, self.tree)
+        if self._request.is_follow_up or not os.path.exists(self.tree / ".git"):
+            return []
+        from agent_session_context.system.working_tree import uncommitted_changes
+
+        return [change.path for change in uncommitted_changes(self.tree, self._env) or ()]
 
     @cached_property
     def topic(self) -> Topic:
@@ -186,31 +185,6 @@ def _live(name: str, text: str) -> InjectionItem:
 
 def _safe(text: str) -> str:
     return marker.escape(mask(text))
-
-
-def _changed_files(env: Environment, tree: Path) -> list[str]:
-    """Staged, modified and untracked paths; none if git is missing, slow or fails.
-
-    Nothing that the repository configures is run.
-    """
-    if not os.path.exists(tree / ".git"):
-        return []
-
-    from agent_session_context.system.run_program import ProgramFailed, git_options, git_output
-
-    def git(*arguments: str) -> bytes:
-        return git_output(arguments, tree, env.variables, _GIT_SECONDS, _GIT_BYTES)
-
-    try:
-        keys = git("config", "--list", "--name-only", "-z")
-        # To compare a file, git would pass it through its filter, which is a program.
-        filters = [key for key in os.fsdecode(keys).split("\0") if key.startswith("filter.")]
-        if len(keys) == _GIT_BYTES or any("=" in key for key in filters):
-            return []  # not all of them could be turned off
-        status = git(*git_options([f"{key}=" for key in filters]), *_GIT_STATUS)
-    except ProgramFailed:
-        return []
-    return [entry[_STATUS_WIDTH:] for entry in status.decode(errors="replace").split("\0")[:-1]]
 
 
 def _probe_outputs(

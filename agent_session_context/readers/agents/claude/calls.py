@@ -82,7 +82,11 @@ _BROKEN_OFF = (
     "[Tool call did not complete:",
     "[Tool call not completed:",
 )
-_LEFT_RUNNING = ("Command running in background", "Command was manually backgrounded")
+_LEFT_RUNNING = (
+    "Command running in background",
+    "Command was manually backgrounded",
+    "Async agent launched",
+)
 _INTERRUPTED = "[Request interrupted by user for tool use]"
 _EXIT_CODE = re.compile(r"Exit code (-?\d{1,9})\b")
 _PLAN_FILE = re.compile(r"[\\/]\.claude[\\/]plans[\\/][^\\/]+$")

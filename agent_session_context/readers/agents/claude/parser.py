@@ -255,18 +255,18 @@ class ClaudeParser(Parser[Record]):
         if self._prompts_only:
             is_first, self._has_replied = not self._has_replied, True
             return (*queued, Message(at.index, "assistant", ())) if is_first else queued
-        parts = (*[self._model_part(block) for block in blocks], *plans)
+        parts = (*[self._model_part(block, body) for block in blocks], *plans)
         time = parse_time(record.timestamp)
         message = Message(
             at.index, "assistant", parts, time, record.uuid, body.id, body.model, at.start
         )
         return *queued, message, _response(record, body, message)
 
-    def _model_part(self, block: Block) -> Part:
+    def _model_part(self, block: Block, body: Body) -> Part:
         if block.type == "tool_use":
             return self._calls.call(block, self._cwd)
         if block.type == "text":
-            return Reply(block.text or "")
+            return Reply(block.text or "", body.stop_reason == "tool_use")
         if block.type in ("thinking", "redacted_thinking"):
             return Thinking(block.thinking or "")
         return prompts.other_block(block)

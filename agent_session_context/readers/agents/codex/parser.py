@@ -273,12 +273,12 @@ class CodexParser(Parser[Record]):
     def _response_message(self, record: Record, item: Payload, at: At) -> Sequence[Event]:
         is_bare = record.payload is None
         if item.role == "assistant":
-            reply = Reply(join_text(item.content, ""))
+            reply = _reply_of(item, join_text(item.content, ""))
             if is_bare:
                 return self._emit(record, at, "assistant", reply)
             is_summary = record.metadata and record.metadata.compaction_output
             message = self._message(record, at, "assistant", ())
-            if not is_summary and self._pairer.hold_reply(message, reply.text):
+            if not is_summary and self._pairer.hold_reply(message, reply):
                 self._prompts.note_plan()
         elif item.role != "user":
             parts = injected_parts(item, "developer_instructions")
@@ -325,12 +325,12 @@ class CodexParser(Parser[Record]):
 
     def _agent_message(self, record: Record, payload: Payload, at: At) -> Sequence[Event]:
         if record.type == "event_msg":
-            return self._reply(record, payload.message or "", at)
+            return self._reply(record, _reply_of(payload, payload.message or ""), at)
         kind = "delegated_task" if self._is_subagent else "subagent_report"
         return self._emit(record, at, "user", *injected_parts(payload, kind))
 
-    def _reply(self, record: Record, text: str, at: At) -> Sequence[Event]:
-        return self._pairer.reply(self._message(record, at, "assistant", (Reply(text),)), text)
+    def _reply(self, record: Record, reply: Reply, at: At) -> Sequence[Event]:
+        return self._pairer.reply(self._message(record, at, "assistant", (reply,)), reply.text)
 
     def _reasoning(self, record: Record, item: Payload, at: At) -> Sequence[Event]:
         return self._emit(record, at, "assistant", Thinking(join_text(item.summary)))
@@ -342,7 +342,7 @@ class CodexParser(Parser[Record]):
                 record, None if item.content is None else join_text(item.content, ""), at
             )
         if item.type == "AgentMessage":
-            return self._reply(record, join_text(item.content, ""), at)
+            return self._reply(record, _reply_of(item, join_text(item.content, "")), at)
         if item.type == "Plan" and item.text:
             self._prompts.note_plan()
             self._pairer.plan = self._message(record, at, "assistant", (Plan(item.text.strip()),))
@@ -476,3 +476,7 @@ def _predates(turn_id: str | None, thread_id: str) -> bool | None:
     if turn_id and _UUID7.match(turn_id) and _UUID7.match(thread_id):
         return turn_id[:_TIME_DIGITS] < thread_id[:_TIME_DIGITS]
     return None
+
+
+def _reply_of(item: Item, text: str) -> Reply:
+    return Reply(text, interim=item.phase == "commentary")

@@ -186,20 +186,20 @@ class MessagePairer:
         """The held messages, then any plan that is not yet matched."""
         return [*self.held, self.plan] if self.plan else list(self.held)
 
-    def hold_reply(self, message: Message, text: str) -> bool:
+    def hold_reply(self, message: Message, reply: Reply) -> bool:
         """Hold a reply's response item, and return whether it proposes a plan.
 
         Unlike its event, the item still has its plans and its citations of memories in it.
         """
-        if text == self._unpaired:
+        if reply.text == self._unpaired:
             self._unpaired = None
             return False
-        shown, plans = _split_reply(text)
+        shown, plans = _split_reply(reply.text)
         parts: tuple[Part, ...] = plans
         if self._unpaired is not None and shown.strip() == self._unpaired.strip():
             self._unpaired = None
         elif shown.strip() or not plans:
-            parts = (Reply(shown), *plans)
+            parts = (Reply(shown, reply.interim), *plans)
         if plans:
             self.plan, message = None, without_offset(message)
         if parts:

@@ -63,6 +63,7 @@ class Item(Invocation):
     type: str | None = None
     id: str | None = None
     status: str | None = None
+    phase: str | None = None
     content: str | list[Block] | None = None
     source: Any = None
     cwd: str | None = None

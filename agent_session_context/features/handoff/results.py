@@ -1,0 +1,214 @@
+"""What a session has to show: its commits and pull requests, its checks, and the checkout now."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+from agent_session_context.extract.files import is_document
+from agent_session_context.extract.outcomes import covers
+from agent_session_context.features.handoff.record import (
+    FileAccess,
+    SessionRecord,
+    folder_of,
+    one_line,
+    place_of,
+)
+from agent_session_context.features.handoff.values import (
+    Achievement,
+    BriefCall,
+    CheckResult,
+    WorkingTree,
+)
+from agent_session_context.model.messages import Status
+from agent_session_context.model.steps import Effect, PairedCall, Run
+from agent_session_context.shell.purposes import purpose_of
+from agent_session_context.system.environment import Environment
+from agent_session_context.system.git import TEMPORARY_FOLDERS, branch_of, checkout_of, is_within
+from agent_session_context.text.excerpts import GAP
+from agent_session_context.text.masking import mask, mask_start
+
+_LONGEST_COMMAND = 120
+_LONGEST_LINE = 5000
+_FIRST_CD = re.compile(r"^cd [\w/.~@+-]+ && ")
+_JOINT = re.compile(r" && |; |\n")
+_FILTERS = re.compile(r"(?: 2>&1)?(?: \| (?:head|tail)(?: -n)?(?: -?\d+)?)?$")
+_MOST_CHECKS = 12
+_MOST_COMMANDS = 20
+_MOST_ALIKE = 2
+_MOST_CHANGES = 40
+# These say nothing of the project, or are of use only once.
+_EVERYDAY = frozenset(
+    ("git", "cd", "mkdir", "rm", "mv", "cp", "cat", "echo", "sed", "sleep", "kill", "pkill", "trap")
+)
+
+
+def achievements(record: SessionRecord, edits: list[FileAccess]) -> tuple[Achievement, ...]:
+    """The commits, pull requests and each branch's latest push, newest first."""
+    project = record.capture.session.project_path
+    edited = next((edit.place for edit in edits if is_within(edit.path, project or "")), (0, 0))
+    found: dict[object, Achievement] = {}
+    for call in reversed(record.calls):
+        for effect in reversed(call.outcome.effects):
+            if effect.kind == "branch" or _is_a_trial(effect, project):
+                continue
+            name = effect.branch if effect.kind == "push" else effect.name
+            title = effect.title and one_line(effect.title)
+            made = Achievement(
+                effect.kind, name and mask(name), title, effect.inferred, (call.ref,)
+            )
+            if effect.kind == "commit":
+                made, edited = replace(made, stale=edited > place_of(call)), (0, 0)
+            is_unnamed = name is None and effect.kind == "commit"
+            found.setdefault((effect.kind, call.span if is_unnamed else name), made)
+    return tuple(found.values())
+
+
+def check_results(record: SessionRecord, edits: list[FileAccess]) -> tuple[CheckResult, ...]:
+    """The latest result of each check, less those that a later pass covers.
+
+    Failures and checks of the whole project come first, and then the others, each newest first.
+    """
+    edited = next((edit.place for edit in edits if not is_document(edit.path)), (0, 0))
+    results: list[CheckResult] = []
+    variants: list[CheckResult] = []
+    later: list[Run] = []
+    alike = Counter[tuple[str, ...]]()
+    for call in reversed(record.calls):
+        ran = [run for run in call.outcome.checks if run.status in ("ok", "error", "unknown")]
+        news = [run for run in ran if alike[run.family] < _MOST_ALIKE and _is_news(run, later)]
+        for text, status in _by_result(call, ran, news):
+            is_variant = status != "error" and all(map(_is_narrow, news))
+            is_stale, folder = edited > place_of(call), folder_of(call, record, text)
+            result = CheckResult(text, status, is_stale, (call.ref,), folder)
+            (variants if is_variant else results).append(result)
+        later += news
+        alike.update(run.family for run in news)
+        if len(results) >= _MOST_CHECKS:
+            break
+    return tuple([*results, *variants][:_MOST_CHECKS])
+
+
+def other_commands(record: SessionRecord) -> tuple[BriefCall, ...]:
+    """The project's commands, other than checks, that are not known to have failed."""
+    calls = (call for call in record.calls if not call.outcome.checks)
+    return _one_of_each_kind(record, list(calls), ("ok", "unknown"))
+
+
+def working_commands(record: SessionRecord) -> tuple[BriefCall, ...]:
+    """The checks and other commands of the project that are known to have succeeded."""
+    return _one_of_each_kind(record, record.calls, ("ok",))
+
+
+def working_tree(project: str | None, env: Environment) -> WorkingTree | None:
+    """The session's checkout as it is now. None if it is not on this machine, or git fails."""
+    if env.isolated or not (project and os.path.isabs(project) and os.path.isdir(project)):
+        return None
+    if (tree := checkout_of(project)) is None:
+        return None
+    from agent_session_context.system.working_tree import uncommitted_changes
+
+    if (changes := uncommitted_changes(Path(tree), env)) is None:
+        return None
+    lines = tuple(one_line(f"{code} {path}") for code, path in changes[:_MOST_CHANGES])
+    branch = branch_of(tree)
+    return WorkingTree(branch and mask(branch), len(changes), lines)
+
+
+def _one_of_each_kind(
+    record: SessionRecord, calls: list[PairedCall], statuses: tuple[Status, ...]
+) -> tuple[BriefCall, ...]:
+    """The latest command of each kind, newest first, and then some variants."""
+    seen: set[tuple[str, ...]] = set()
+    alike = Counter[tuple[str, ...]]()
+    firsts: list[BriefCall] = []
+    variants: list[BriefCall] = []
+    for call in reversed(calls):
+        runs = [run for run in call.outcome.runs if run.words[0] not in _EVERYDAY]
+        if call.outcome.status != "ok" or any(run.status not in statuses for run in runs):
+            continue
+        if news := [r for r in runs if r.words not in seen and alike[r.family] < _MOST_ALIKE]:
+            text = _as_written(call, news)
+            status: Status = "ok" if all(run.status == "ok" for run in runs) else "unknown"
+            ran = BriefCall(text, status, None, None, (call.ref,), folder_of(call, record, text))
+            (variants if all(alike[run.family] for run in news) else firsts).append(ran)
+            seen.update(run.words for run in news)
+            alike.update(run.family for run in news)
+        if len(firsts) == _MOST_COMMANDS:
+            break
+    return tuple([*firsts, *variants][:_MOST_COMMANDS])
+
+
+def _is_a_trial(effect: Effect, project: str | None) -> bool:
+    """Agents try things out in repositories that they make for the purpose."""
+    if project and is_within(effect.cwd, project):
+        return False
+    return "$" in effect.cwd or any(is_within(effect.cwd, folder) for folder in TEMPORARY_FOLDERS)
+
+
+def _is_narrow(run: Run) -> bool:
+    purpose = purpose_of(run.words)
+    return bool(purpose.targets or purpose.filters)
+
+
+def _is_news(run: Run, later: list[Run]) -> bool:
+    """A run with no known result hides only others like it."""
+    if not run.was_found:
+        return False
+    for newer in later:
+        if newer.words == run.words and newer.cwd == run.cwd:
+            if newer.status != "unknown" or run.status == "unknown":
+                return False
+        elif newer.status == "ok":
+            is_of_interest = run.status == "ok" and newer.family != run.family
+            if not is_of_interest and covers(newer, run):
+                return False
+    return True
+
+
+def _by_result(call: PairedCall, ran: list[Run], news: list[Run]) -> Iterator[tuple[str, Status]]:
+    """A line whose checks all ended alike is one result. Any other gives one for each."""
+    if news and len({run.status for run in ran}) == 1:
+        yield _as_written(call, news), news[0].status
+    else:
+        for run in reversed(news):
+            if run.status != "unknown" and (piece := _piece_with(call, [run])):
+                yield piece, run.status
+
+
+def _as_written(call: PairedCall, runs: list[Run]) -> str:
+    """The line, less a first `cd` and a final `| tail`. Of a long one, the piece for these runs."""
+    line = _trimmed(call)
+    if len(line) <= _LONGEST_COMMAND:
+        return one_line(line)
+    return _piece_with(call, runs) or _start_of(line)
+
+
+def _piece_with(call: PairedCall, runs: list[Run]) -> str | None:
+    """The stretch of the line from the first of these runs to the last, with its cuts marked."""
+    line = _trimmed(call)
+    joints = [(0, 0), *(joint.span() for joint in _JOINT.finditer(line)), (len(line), 0)]
+    pieces = [(start, end) for (_, start), (end, _) in pairwise(joints)]
+    found = [
+        next((p for p in pieces if all(word in line[slice(*p)] for word in run.words[:3])), None)
+        for run in runs
+    ]
+    if not (kept := [piece for piece in found if piece]):
+        return None
+    start, end = min(kept)[0], max(kept)[1]
+    if line.count("'", 0, start) % 2 or line.count('"', 0, start) % 2:
+        return None  # it is inside another command, such as `ssh`
+    text = _start_of(_FILTERS.sub("", line[start:end]), is_cut=end < len(line))
+    return GAP + text if start else text
+
+
+def _trimmed(call: PairedCall) -> str:
+    return _FILTERS.sub("", _FIRST_CD.sub("", mask_start(call.command or "", _LONGEST_LINE)))
+
+
+def _start_of(line: str, *, is_cut: bool = False) -> str:
+    start = one_line(line[:_LONGEST_COMMAND])
+    return f"{start} {GAP}".rstrip() if is_cut or len(line) > _LONGEST_COMMAND else start

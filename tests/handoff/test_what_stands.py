@@ -1,0 +1,291 @@
+"""A brief leads with what is wanted now, and says nothing that has been overtaken."""
+
+import subprocess
+
+import pytest
+
+import agent_session_context as asc
+from agent_session_context.features.handoff.api import recovery_note
+from tests.support.sessions import PROJECT, ClaudeSession
+
+
+@pytest.fixture
+def session(claude_session):
+    claude_session.prompt("Fix the cart")
+    return claude_session
+
+
+def brief_of(session, budget=4000):
+    return asc.handoff(session.uid, budget, format="text")
+
+
+def text_of(session, budget=4000):
+    return asc.render_brief(brief_of(session, budget), "text")
+
+
+def section(session, heading, budget=4000):
+    return text_of(session, budget).partition(f"\n{heading}\n")[2].partition("\n\n")[0]
+
+
+def test_a_short_request_leads_with_the_reply_that_it_answers(session):
+    session.reply("Round (1) each line, or (2) the total?")
+    session.prompt("do 2")
+    assert section(session, "LATEST REQUEST").splitlines() == [
+        "[3:1] do 2",
+        "[2:1] before it, the agent said: Round (1) each line, or (2) the total?",
+    ]
+    assert section(session, "THE PERSON'S EARLIER WORDS") == "[1:1] Fix the cart"
+
+
+def test_a_request_that_broke_into_a_turn_is_shown_with_the_one_before(session):
+    session.edit("cart.py")
+    session.rate_limit()
+    session.prompt("go on")
+    assert section(session, "LATEST REQUEST").splitlines() == ["[1:1] Fix the cart", "[5:1] go on"]
+
+
+def test_an_answer_comes_with_its_question(session):
+    questions = [{"question": "Which currency?", "options": []}]
+    outcome = {"questions": questions, "answers": {"Which currency?": "Euro"}}
+    session.result(session.call("AskUserQuestion", questions=questions), toolUseResult=outcome)
+    assert "answering “Which currency?”: Euro" in section(session, "LATEST REQUEST")
+
+
+def test_a_summary_that_opens_the_record_gives_the_task(claude_session):
+    claude_session.compact("The task is to round the totals in cart.py.")
+    claude_session.prompt("go on")
+    assert "round the totals" in section(claude_session, "BACKGROUND")
+
+
+def test_commentary_does_not_end_a_turn(codex_session):
+    codex_session.prompt("Fix the cart")
+    codex_session.event("agent_message", message="Next I run the tests.", phase="commentary")
+    assert brief_of(codex_session).state.ending == "unfinished"
+
+
+def test_plan_mode_lasts_until_a_plan_is_approved(claude_session):
+    claude_session.prompt("Fix the cart", permissionMode="plan")
+    assert "plan mode" in text_of(claude_session)
+    claude_session.result(claude_session.call("ExitPlanMode", plan="# Round"), "approved")
+    assert "plan mode" not in text_of(claude_session)
+    claude_session.result(claude_session.call("EnterPlanMode"), "Entered")
+    assert "plan mode" in text_of(claude_session)
+
+
+def test_a_cut_reply_keeps_the_item_that_the_request_picks(session):
+    items = (
+        f"{n}. Move the totals of `report_{n}` to the new ledger, with tests." for n in range(60)
+    )
+    session.reply("\n".join(items))
+    session.prompt("38")
+    assert "report_38" in brief_of(session, 600).replied_to.text
+
+
+def moves_on_with_a_commit(session):
+    session.shell("git commit -am Round", "[main 1a2b3c4] Round")
+
+
+def moves_on_with_a_request(session):
+    session.prompt("Now the docs")
+    session.edit("README.md")
+
+
+def moves_on_with_other_work(session):
+    for number in range(25):
+        session.edit(f"page{number}.md")
+
+
+@pytest.mark.parametrize(
+    "move_on", [moves_on_with_a_commit, moves_on_with_a_request, moves_on_with_other_work]
+)
+def test_a_failed_check_stops_blocking_but_keeps_its_result(session, move_on):
+    session.shell("mise run test", "1 failed", exit_code=1)
+    assert brief_of(session).blocker.kind == "failure"
+    move_on(session)
+    brief = brief_of(session)
+    assert brief.blocker is None
+    assert "fix" not in [step.kind for step in brief.next_steps]
+    assert [(check.text, check.status) for check in brief.checks] == [("mise run test", "error")]
+
+
+def test_a_partial_pass_after_an_edit_leaves_only_a_step(session):
+    session.shell("go test ./...", "--- FAIL: TestCart (0.00s)", exit_code=1)
+    session.edit("cart.go")
+    session.shell("go test ./cart -run TestCart", "ok  shop/cart 0.1s")
+    assert brief_of(session).blocker is None
+    assert "Run again what failed before later edits: go test ./..." in text_of(session)
+
+
+def test_a_mistyped_check_is_neither_a_result_nor_for_long_a_blocker(session):
+    session.shell("pytset", "bash: pytset: command not found", exit_code=127)
+    session.shell("npm run tests", 'npm error Missing script: "tests"', exit_code=1)
+    session.edit("cart.py")
+    assert (brief_of(session).blocker, brief_of(session).checks) == (None, ())
+
+
+def test_a_command_that_was_polled_blocks_with_its_output(codex_session):
+    codex_session.prompt("Fix the cart")
+    header = "Wall time: 1 seconds\nProcess {}\nOutput:\n"
+    started = codex_session.call("exec_command", cmd="pytest")
+    codex_session.result(started, header.format("running with session ID 7"))
+    poll = codex_session.call("write_stdin", session_id=7, chars="")
+    codex_session.result(poll, header.format("exited with code 1") + "assert 3 == 4")
+    blocker = brief_of(codex_session).blocker
+    assert (blocker.text, blocker.excerpt) == ("Failed with exit code 1: pytest", "assert 3 == 4")
+
+
+def test_each_check_has_its_latest_result_as_it_was_written(session):
+    session.shell("uv run pytest tests/a.py", "1 failed", exit_code=1)
+    session.shell("npx eslint .", "2 problems (2 errors, 0 warnings)", exit_code=1)
+    session.edit("cart.py")
+    session.shell(f"cd {PROJECT}/api && just fmt && just typecheck", "a.ts: error TS1: no", 1)
+    session.shell("uv run pytest 2>&1 | tail -3", "4 passed")
+    assert section(session, "LATEST CHECKS").splitlines() == [
+        "- passed: uv run pytest [10:1], just fmt […] (in api) [8:1]",
+        "- failed: […] just typecheck (in api) [8:1]",
+        "- failed, edited since: npx eslint . [4:1]",
+    ]
+
+
+def test_commits_and_pull_requests_are_listed_but_not_those_of_a_trial(session):
+    session.shell("git commit -am Round", "[tax 1a2b3c4] Round")
+    session.shell("cd /tmp/trial && git commit -m Try", "[main 9f9f9f9] Try")
+    session.shell("git push", "To host:shop\n * [new branch]      tax -> tax")
+    session.shell("gh pr create --title Tax", "https://host/o/shop/pull/7")
+    assert section(session, "ACHIEVED").splitlines() == [
+        "- pull request https://host/o/shop/pull/7 Tax [8:1]",
+        "- pushed tax [6:1]",
+        "- commit 1a2b3c4 Round [2:1]",
+    ]
+    assert brief_of(session).branch == "tax"
+    session.edit("cart.py")
+    assert "Round (files edited since)" in text_of(session)
+
+
+def test_a_plan_that_was_just_declined_is_there_to_be_revised(session):
+    session.refuse(session.call("ExitPlanMode", plan="# Round each line"), "Round the total")
+    assert brief_of(session).plan is None
+    assert "a plan that the person declined: # Round each line" in text_of(session)
+
+
+def test_a_check_that_found_nothing_to_check_has_not_passed(session):
+    session.shell("go build ./...", 'go: warning: "./..." matched no packages')
+    assert [check.status for check in brief_of(session).checks] == ["unknown"]
+
+
+def test_a_refusal_ends_when_the_same_thing_is_done(session):
+    session.refuse(session.call("Bash", command="git add . && git push"))
+    session.prompt("Wait for my review")
+    session.shell("git add .")
+    session.prompt("Push it now")
+    assert [call.text for call in brief_of(session).refused] == ["git add . && git push"]
+    session.shell("git push origin main")
+    assert brief_of(session).refused == ()
+
+
+def test_a_refused_edit_is_forgotten_after_the_next_turn(session):
+    session.refuse(session.call("Edit", file_path=f"{PROJECT}/cart.py"))
+    session.prompt("Change tax.py instead")
+    assert len(brief_of(session).refused) == 1
+    session.prompt("Now the docs")
+    assert brief_of(session).refused == ()
+
+
+def test_a_to_do_list_lapses_once_a_later_request_is_met_without_it(session):
+    todos = [{"content": "Round the total", "status": "pending"}]
+    session.result(session.call("TodoWrite", todos=todos))
+    session.prompt("What is the rate?")
+    assert "To-do, pending: Round the total" in text_of(session)
+    session.reply("It is 19%.")
+    assert "Round the total" not in text_of(session)
+
+
+@pytest.mark.parametrize(
+    ("then", "is_said"), [("ls", True), ("./doit.sh", False), ("git commit -qam Round", False)]
+)
+def test_edits_are_called_unchecked_only_if_nothing_could_have_checked_them(session, then, is_said):
+    session.edit("cart.py")
+    session.shell(then)
+    session.reply("Done")
+    assert ("Test what was edited" in text_of(session)) == is_said
+
+
+def test_the_checkout_is_shown_as_live_if_it_is_here(home):
+    project = home / "shop"
+    subprocess.run(["git", "init", "-q", "-b", "later", project], check=True)
+    (project / "cart.py").write_text("")
+    session = ClaudeSession(home, cwd=project)
+    session.prompt("Fix the cart")
+    assert brief_of(session).branch == "main"
+    assert section(session, "THE CHECKOUT NOW: LIVE, NOT FROM THE RECORD").splitlines() == [
+        "On later, with 1 uncommitted change.",
+        "- ?? cart.py",
+    ]
+    project.rename(home / "gone")
+    assert brief_of(session).working_tree is None
+
+
+def test_words_from_the_planning_session_reach_the_one_that_implements(recording):
+    planner = asc.resolve(recording("claude-plan-cleared"))
+    briefs = {session.uid: asc.handoff(session, format="text") for session in asc.list_sessions()}
+    (brief,) = (brief for brief in briefs.values() if brief.plan_was_handed_over)
+    said = [prompt.text for prompt in asc.prompts(brief.continues)]
+    assert planner.uid in (brief.continues, brief.session_uid)
+    assert [quote.text for quote in brief.goal][: len(said)] == said
+    assert f"In {brief.continues}:" in asc.render_brief(brief, "text")
+    assert briefs[brief.continues].refused == ()
+
+
+def test_a_cut_plan_keeps_its_title_and_the_step_in_hand(session):
+    steps = [
+        f"## Step {n}\n\nThis step needs some thought. Move `load_part{n}` out of the old module."
+        for n in range(80)
+    ]
+    session.result(session.call("ExitPlanMode", plan="\n\n".join(["# Split the cart", *steps])))
+    session.edit("cart.py", new="def load_part57(): ...")
+    plan = brief_of(session, 700).plan.text
+    assert plan.startswith("# Split the cart")
+    assert "load_part57" in plan
+    assert "load_part70" not in plan
+
+
+def test_recent_words_fill_the_room_and_narration_goes_first(session):
+    session.reply("The fault is that `round_line` runs before `apply_tax`.")
+    for _ in range(40):
+        session.reply("Let me look at something else.")
+    assert "`round_line` runs before" in text_of(session, 500)
+    assert 1400 < len(text_of(session, 500).encode()) <= 1500
+
+
+def test_this_turns_subagent_report_is_kept_as_data(session):
+    report = "The totals are rounded in three places. " * 10
+    session.result(session.call("Task", description="Look", prompt="Find it"), report)
+    session.result(session.call("Task", prompt="More"), "Async agent launched. " * 20)
+    assert [(quote.kind, quote.text) for quote in brief_of(session).replies] == [
+        ("report", report.strip())
+    ]
+    session.reply("Done")
+    session.prompt("Now the docs")
+    assert brief_of(session).replies == ()
+
+
+def test_the_note_adds_to_the_summary_and_does_not_say_where_the_turn_stands(session):
+    session.prompt("Keep every amount in whole cents")
+    session.result(session.call("ExitPlanMode", plan="# Round once"))
+    session.shell("mise run lint", "0 issues.")
+    session.shell("./seed.sh --small")
+    session.shell("psql -c 'select 1' || true", "psql: command not found")
+    session.shell("pytest", "1 failed", exit_code=1)
+    session.reply("Done for now")
+    session.compact("The person said: Keep every amount in whole cents.")
+    note = recovery_note(asc.resolve(session.uid))
+    assert all(kept in note for kept in ("Fix the cart", "# Round once", "./seed.sh --small"))
+    assert "mise run lint" in note
+    assert not any(lost in note for lost in ("whole cents", "psql", "pytest", "turn", "BLOCKER"))
+
+
+def test_a_summary_that_the_model_no_longer_has_hides_nothing(session):
+    session.prompt("Keep every amount in whole cents")
+    session.compact("The person said: Keep every amount in whole cents.")
+    session.reply("Going on")
+    assert "whole cents" in recovery_note(asc.resolve(session.uid))
