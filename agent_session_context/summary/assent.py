@@ -247,6 +247,8 @@ def _passage(claim: Claim, proposal: str, context: str = "", answer: str = "") -
             continue
         if claim.swaps_subject_of(passage, f"{context}\n{answer}"):
             continue
+        if claim.has_a_subject_of_its_own(proposal, context, answer):
+            continue
         parts = (part for part in _CONJUNCTION.split(best) if claim.shares_subject_with(part))
         is_restated = any(map(claim.restates, parts)) or weight(claim.shared_with(passage)) >= 2.5
         is_covered = claim.coverage(proposal, context, answer) > 1 / 2

@@ -11,6 +11,7 @@ from agent_session_context.summary.vocabulary import (
     CLAUSE_END,
     TOKEN,
     has_negation,
+    is_negation,
     is_typo,
     key_words,
     normalized,
@@ -38,6 +39,7 @@ _MOST_TRIES = 1000
 """These bound the search, so that a text which repeats itself cannot make it quadratic."""
 _LONGEST_LIST = 2000
 _SHORT_GAP = 4  # words
+_NEGATION_REACH = 2  # words
 _REACH = 300  # characters in which to look for the end of a clause or a sentence
 
 
@@ -46,6 +48,8 @@ class Quote(NamedTuple):
 
     text: str
     sentences: str
+    dropped_a_negation: bool = False
+    """Whether the model's version began just after a negation, which `text` has again."""
 
 
 class QuotableText:
@@ -72,7 +76,7 @@ class QuotableText:
             if 1 < len(pieces) <= _MOST_PIECES:
                 for slices in index.find_in_order(pieces):
                     if self._is_fair(slices):
-                        return self._quote(slices, quote.strip())
+                        return self._quote(self._bridged(slices), quote.strip())
         return None
 
     def _attempts(self, quote: str) -> Iterator[tuple["_WordIndex", str]]:
@@ -104,18 +108,29 @@ class QuotableText:
                 return False
         return True
 
+    def _bridged(self, slices: list[Slice]) -> list[Slice]:
+        """A word or two take no more room than an ellipsis, and may change the sense."""
+        bridged = slices[:1]
+        for start, end in slices[1:]:
+            if len(words_in(self._text[bridged[-1][1] : start])) <= _SHORT_GAP // 2:
+                start = bridged.pop()[0]
+            bridged.append((start, end))
+        return bridged
+
     def _is_scrap(self, piece: Slice) -> bool:
         words = key_words(self._text[slice(*piece)])
         return len(words) < 2 and words != key_words(self._text[slice(*self._clause(piece))])
 
     def _quote(self, slices: list[Slice], quote: str) -> Quote:
         pieces = _joined([*self._negative_heading(slices[0]), *map(self._with_negations, slices)])
+        before = words_in(self._text[pieces[0][0] : slices[0][0]])[-_NEGATION_REACH:]
         sentences = _joined([self._sentences(piece) for piece in pieces])
         pieces[0] = self._start_as_quoted(pieces[0], quote)
         pieces[-1] = self._end_as_quoted(pieces[-1], quote)
         return Quote(
             " … ".join(self._balanced(piece) for piece in pieces),
             "\n".join(self._text[start:end] for start, end in sentences),
+            any(map(is_negation, before)),
         )
 
     def _start_as_quoted(self, piece: Slice, quote: str) -> Slice:

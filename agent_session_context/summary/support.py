@@ -115,6 +115,11 @@ class Claim:
             return has_negation(self.text) or bool(_CONDITION.search(self.text))
         return says_no(self.text)
 
+    @property
+    def is_negative_outright(self) -> bool:
+        """Whether it has a negation, or is an order to remove or mend something."""
+        return has_negation(self.text) or self._opens_with("remove disable avoid stop fix")
+
     def shared_with(self, text: str) -> set[str]:
         """Its key words that the text has too."""
         return shared(self.words, text[:_LONGEST_COMPARED])
@@ -223,15 +228,7 @@ def bears_out(claim: Claim, quote: Quote, prompt: str, context: str) -> bool:
 
     A claim may take details from the context, but only if the person's words point there.
     """
-    if not claim.shared_with(quote.text) or claim.goes_against(quote.sentences):
-        return False
-    if claim.adds_action_to(quote.sentences, prompt):
-        return False
-    if claim.takes_a_question_for_a_wish(quote, prompt):
-        return False
-    if claim.can_be_agreed and claim.has_a_subject_of_its_own(prompt, context):
-        return False
-    if claim.swaps_subject_of(quote.sentences, f"{context}\n{prompt}"):
+    if not claim.shared_with(quote.text) or _changes_the_sense(claim, quote, prompt, context):
         return False
     quoted = key_words(quote.text)
     is_scrap = weight(quoted) <= 1 and quoted != key_words(quote.sentences)
@@ -255,6 +252,17 @@ def bears_out(claim: Claim, quote: Quote, prompt: str, context: str) -> bool:
     verb = claim.words[0]
     is_own_order = is_common(verb) or verb in claim.shared_with(prompt)
     return is_own_order and with_context > 1 / 2 and any(map(claim.restates, clauses))
+
+
+def _changes_the_sense(claim: Claim, quote: Quote, prompt: str, context: str) -> bool:
+    return (
+        claim.goes_against(quote.sentences)
+        or (quote.dropped_a_negation and claim.is_asserted and not claim.is_negative_outright)
+        or claim.adds_action_to(quote.sentences, prompt)
+        or claim.takes_a_question_for_a_wish(quote, prompt)
+        or (claim.can_be_agreed and claim.has_a_subject_of_its_own(prompt, context))
+        or claim.swaps_subject_of(quote.sentences, f"{context}\n{prompt}")
+    )
 
 
 def _is_inquiry(sentence: str) -> bool:

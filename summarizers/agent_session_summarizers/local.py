@@ -32,7 +32,9 @@ _LEAST_PADDING = 16
 _PADDING_SLACK = 4  # tokens may join where the prompt and the padding meet
 
 _LONGEST_ERROR = 300
-_OVER_CONTEXT = re.compile(r"context.(size|length|window)|maximum model length|too long", re.I)
+_OVER_CONTEXT = re.compile(
+    r"context.(size|length|window)|maximum model length|(prompt|input).{0,30}too long", re.I
+)
 _ABOUT_SCHEMA = re.compile(r"schema|response_format|grammar|structured output", re.I)
 _CLOUD_MODEL = re.compile(r"[:-]cloud$")
 _MORE_ROOM = (
@@ -202,7 +204,7 @@ class Local(Backend):
             padded = self._complete(prompt + _PADDING * padding, deadline, max_tokens=1)
         except TooLong:
             return  # A server that refuses what does not fit has dropped nothing.
-        if padded.prompt_tokens < completion.prompt_tokens + padding - _PADDING_SLACK:
+        if 0 < padded.prompt_tokens < completion.prompt_tokens + padding - _PADDING_SLACK:
             kept = f"kept only {padded.prompt_tokens:,} tokens of a request and its answer"
             raise self._over_context(f"{kept}, which were over its context")
 
@@ -312,4 +314,4 @@ def _error_text(body: str) -> str:
             return message
         case {"detail": [{"loc": list(where), "msg": str(message)}, *_]}:
             return f"{'.'.join(map(str, where))}: {message}"
-    return ""
+    return "" if body.lstrip().startswith(("{", "[", "<")) else body

@@ -183,6 +183,56 @@ def test_a_refusal_ends_when_the_same_thing_is_done(session):
     assert brief_of(session).refused == ()
 
 
+@pytest.mark.parametrize(
+    ("refused", "then"),
+    [
+        ("npm run deploy", "npm run lint"),
+        ("git push --force origin main", "git push origin main"),
+        ("git push && ./notify.sh", "./notify.sh"),
+    ],
+)
+def test_a_refusal_outlasts_a_similar_command(session, refused, then):
+    session.refuse(session.call("Bash", command=refused))
+    session.shell(then)
+    assert [call.text for call in brief_of(session).refused] == [refused]
+
+
+def test_a_failure_is_not_crowded_out_by_passes_elsewhere(session):
+    session.shell(f"cd {PROJECT}/web && npm test", "1 failed", exit_code=1)
+    for package in ("api", "cli"):
+        session.shell(f"cd {PROJECT}/{package} && npm test")
+    assert "- failed: npm test (in web)" in text_of(session)
+
+
+@pytest.mark.parametrize("then", ["git reset --hard HEAD~1", "git commit --amend --no-edit"])
+def test_a_commit_that_was_taken_back_is_no_achievement(session, then):
+    session.shell("git commit -am Tax", "[main 0a0a0a0] Tax")
+    session.shell("git commit -am Round", "[main 1a2b3c4] Round")
+    session.shell(then)
+    assert [made.name for made in brief_of(session).achieved if made.name] == ["0a0a0a0"]
+
+
+def test_a_chain_has_the_earlier_session_as_it_was_handed_over(cli, session, codex_session):
+    session.reply("Redis or Postgres?")
+    session.prompt("the second")
+    session.refuse(session.call("Bash", command="npm install pg"))
+    codex_session.wait(60)
+    codex_session.prompt("Build the login page")
+    codex_session.reply("Built.")
+    codex_session.prompt(cli("handoff", session.uid).out)
+    codex_session.shell("npm install pg")
+    session.wait(3600)
+    session.prompt("Something else")
+    session.result(session.call("ExitPlanMode", plan="# Drop the cache"))
+
+    brief = brief_of(codex_session)
+    assert (brief.plan, brief.refused) == (None, ())
+    assert section(codex_session, "LATEST REQUEST").splitlines()[1:] == [
+        "[3:1] the second",
+        "[2:1] before it, the agent said: Redis or Postgres?",
+    ]
+
+
 def test_a_refused_edit_is_forgotten_after_the_next_turn(session):
     session.refuse(session.call("Edit", file_path=f"{PROJECT}/cart.py"))
     session.prompt("Change tax.py instead")
@@ -221,6 +271,11 @@ def test_the_checkout_is_shown_as_live_if_it_is_here(home):
         "On later, with 1 uncommitted change.",
         "- ?? cart.py",
     ]
+    git = ["git", "-C", project, "-c", "user.name=a", "-c", "user.email=a@example.com"]
+    subprocess.run([*git, "commit", "-qm", "Start", "--allow-empty"], check=True)
+    subprocess.run([*git, "worktree", "add", "-qb", "tax", "wt"], check=True)
+    session.edit("wt/tax.py")
+    assert brief_of(session).working_tree.branch == "tax"
     project.rename(home / "gone")
     assert brief_of(session).working_tree is None
 

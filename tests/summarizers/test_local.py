@@ -102,6 +102,8 @@ def test_a_bad_address_is_refused_and_not_repeated(typed):
             "over its context .*3031.*--context-tokens",
         ),
         (400, {"message": "This model's maximum context length is 8192"}, TooLong, "8192"),
+        (400, "prompt exceeds context length", TooLong, "over its context"),
+        (504, {"error": "upstream took too long"}, BackendError, "HTTP 504"),
         (413, "<html>", TooLong, "over its context"),
         (503, {"error": {"message": "Loading model"}}, BackendError, "still starting"),
         (500, {"error": "needs more memory"}, BackendError, "HTTP 500: needs more memory"),

@@ -285,6 +285,7 @@ def test_a_huge_line_that_repeats_itself_does_not_hang(claude_session, quote):
         ("Use round_even instead of round_up in tax", "Use ... round_up in tax", "Use round_up"),
         ("but it is a public repo", None, "The person wants the public repo made private"),
         ("Handle refunds outside of the cart", "Handle refunds ... cart", "Handle cart refunds"),
+        ("No longer need docker here", "need docker here", "Keep docker here"),
         ("Start the shop to check the fix", None, "Check the fix without starting the shop"),
     ],
 )
@@ -304,6 +305,12 @@ def test_a_real_sentence_does_not_carry_another_wish(claude_session, said, quote
 def test_a_question_or_an_idiom_can_still_be_the_persons(claude_session, said, text):
     claude_session.prompt(said)
     assert item(claude_session, text, said)["origin"] == "user"
+
+
+def test_an_ellipsis_for_a_word_or_two_is_filled_in(claude_session):
+    claude_session.prompt("Clean the carts in a later task")
+    found = item(claude_session, "Clean the carts", "Clean the carts in a ... task")
+    assert found["quote"] == "Clean the carts in a later task"
 
 
 def test_a_yes_to_either_or_is_not_to_the_second(claude_session):

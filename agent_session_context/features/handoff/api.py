@@ -77,8 +77,9 @@ def handoff(
     record = read_record(session, _time_if_inside(session, loaded))
     full = _full_brief(record, loaded, most)
     fitter = BriefFitter(full, HANDOFF_PRIORITIES, dialogue.names_in_hand(record))
-    brief = fitter.largest(size, most)
-    if (tokens := tokens_in(render_brief(brief, format))) > budget:
+    brief, measured = fitter.largest(size, most)
+    if measured > most:
+        tokens = tokens_in(render_brief(brief, format))
         raise ConfigurationError(
             f"a budget of {budget} tokens is too small for a brief of {session.uid} as {format}; "
             f"give at least {tokens}"
@@ -98,7 +99,7 @@ def recovery_note(session: Session, limit: int = RECOVERY_LIMIT, *, env: EnvLike
         return ""
     full = _full_note(record, Environment.load(env))
     fitter = BriefFitter(full, RECOVERY_PRIORITIES, dialogue.names_in_hand(record))
-    brief = fitter.largest(lambda brief: utf16_length(render_note(brief)), max(0, limit))
+    brief, _ = fitter.largest(lambda brief: utf16_length(render_note(brief)), max(0, limit))
     pointer = marker.wrap(
         f"The person's words are left out. For them: {Suggestion('prompts', session.uid).line()}"
     )
@@ -131,9 +132,8 @@ def _full_brief(record: SessionRecord, env: Environment, chars: int) -> Brief:
     session = record.capture.session
     work, delegated = WorkAnalysis(record), Delegated.by(record.capture)
     changed, _ = touched_files(record, delegated.edits)
-    base, state = _recorded_facts(record, work, delegated, env), work.state()
-    replied_to = dialogue.reply_before(record, base.request_ref)
-    shown = {quote.source_refs[0] for quote in (replied_to, state.last_reply) if quote}
+    base, state = _recorded_facts(record, delegated, env), work.state()
+    shown = {quote.source_refs[0] for quote in (base.replied_to, state.last_reply) if quote}
     replies = [*dialogue.recent_replies(record, shown, chars)]
     replies += dialogue.delegations(record, base.request_ref)
     replies += dialogue.declined_plan(record, base.request_ref)
@@ -144,12 +144,11 @@ def _full_brief(record: SessionRecord, env: Environment, chars: int) -> Brief:
         model=safe_name(record.steps.model),
         updated_at=session.updated_at,
         resume_command=shlex.join(resume) if resume else None,
-        replied_to=replied_to,
         background=dialogue.background(record, base.request_ref),
         achieved=results.achievements(record, changed),
         checks=results.check_results(record, changed),
         other_commands=results.other_commands(record),
-        working_tree=results.working_tree(session.project_path, env),
+        working_tree=results.working_tree(session.project_path, changed, env),
         state=state,
         blocker=work.blocker(),
         next_steps=tuple(work.next_steps(changed)),
@@ -160,11 +159,12 @@ def _full_brief(record: SessionRecord, env: Environment, chars: int) -> Brief:
 
 def _full_note(record: SessionRecord, env: Environment) -> Brief:
     """What a compaction's summary tends to lose, before a budget is applied."""
-    base = _recorded_facts(record, WorkAnalysis(record), Delegated.by(record.capture), env)
+    base = _recorded_facts(record, Delegated.by(record.capture), env)
     summary = " ".join(mask(record.summary).split())
     return replace(
         base,
         notice=_RECOVERY_NOTICE,
+        replied_to=None,
         goal=tuple(q for q in base.goal if not _is_quoted_in(summary, q)),
         other_commands=results.working_commands(record),
         replies=dialogue.recent_replies(record, set(), _RECOVERY_REPLY_CHARS),
@@ -176,9 +176,7 @@ def _is_quoted_in(summary: str, quote: Quote) -> bool:
     return len(quote.text) >= _TELLING_CHARS and " ".join(quote.text.split()) in summary
 
 
-def _recorded_facts(
-    record: SessionRecord, work: WorkAnalysis, delegated: Delegated, env: Environment
-) -> Brief:
+def _recorded_facts(record: SessionRecord, delegated: Delegated, env: Environment) -> Brief:
     """What both the brief and the note hold. It says nothing of where the turn stands."""
     session, branch = record.capture.session, record.steps.branch
     history = dialogue.chain_history(record, env)
@@ -192,14 +190,15 @@ def _recorded_facts(
         call_count=len(record.calls),
         continues=history.continues,
         goal=tuple(history.words),
-        request_ref=dialogue.latest_request(record, history.words),
+        request_ref=history.request,
+        replied_to=history.replied_to,
         plan=plan and redact_plan(plan),
         plan_was_handed_over=bool(plan and record.handed_plan in plan.source_refs),
         files=_files(changed, session),
         files_read=_files(read, session),
         state=WorkState("unfinished", ()),
         blocker=None,
-        refused=(*history.refused, *work.refused()),
+        refused=tuple(history.refused),
         next_steps=(),
         left_out={},
         warnings=(*record.capture.warnings, *delegated.warnings),

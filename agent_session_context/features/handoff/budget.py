@@ -110,11 +110,10 @@ class BriefFitter:
         rest = sorted((*self._lists, *self._texts), key=lambda name: _weight(full, name) < 1)
         self._rounds = [*weighted, *((name, 1) for name in rest)]
 
-    def largest(self, size: Callable[[Brief], int], limit: int) -> Brief:
-        """The brief whose `size` is nearest the limit. It is over only if the smallest is."""
-        if size(brief := _search(self._build, size, limit)) <= limit:
-            return brief
-        return _search(self._minimal, size, limit)
+    def largest(self, size: Callable[[Brief], int], limit: int) -> tuple[Brief, int]:
+        """The brief whose `size` is nearest the limit, and that size. Only the smallest is over."""
+        brief, measured = _search(self._build, size, limit)
+        return (brief, measured) if measured <= limit else _search(self._minimal, size, limit)
 
     def _share_out(self, room: int) -> dict[str, int]:
         """The characters for each section."""
@@ -216,8 +215,11 @@ class BriefFitter:
         """For the smallest budgets: the first and latest words, the ending and the blocker."""
         least, chars = self._build(0), max(chars, _MINIMAL_CHARS)
         quotes = self._full.goal
-        latest = [quote for quote in quotes[1:] if is_request(quote)][-1:]
-        ends = [*quotes[:1], *latest]
+        last = [quote for quote in quotes if is_request(quote)][-1:]
+        wanted: set[SourceRef | None] = {quote.source_refs[0] for quote in (*quotes[:1], *last)}
+        if last and len(last[0].text) < _MINIMAL_CHARS:  # "go on" needs what it goes on with
+            wanted.add(self._full.request_ref)
+        ends = [quote for quote in quotes if quote.source_refs[0] in wanted]
         goal = tuple(replace(quote, text=shorten(quote.text, chars)[0]) for quote in ends)
         if blocker := least.blocker:
             blocker = replace(blocker, text=shorten(blocker.text, chars)[0])
@@ -311,7 +313,9 @@ def _cut_output(blocker: Blocker, chars: int) -> Blocker:
     return replace(blocker, excerpt=cut(blocker.excerpt), failed_check=check)
 
 
-def _search(build: Callable[[int], Brief], size: Callable[[Brief], int], limit: int) -> Brief:
+def _search(
+    build: Callable[[int], Brief], size: Callable[[Brief], int], limit: int
+) -> tuple[Brief, int]:
     """Finds the most room that fits, guessing each time from how the last guesses missed."""
     best = build(0)
     low, below = 0, size(best)
@@ -324,7 +328,7 @@ def _search(build: Callable[[int], Brief], size: Callable[[Brief], int], limit: 
         if (measured := size(candidate := build(room))) > limit:
             high, above = room, measured
         elif not (above or candidate.left_out) and candidate == build(high):
-            return candidate  # it is whole
+            return candidate, measured  # it is whole
         else:
             low, below, best = room, measured, candidate
-    return best
+    return best, below

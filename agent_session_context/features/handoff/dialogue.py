@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from datetime import datetime
+from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 
 from agent_session_context.extract.plans import task_plan
@@ -11,6 +10,7 @@ from agent_session_context.extract.steps import Steps
 from agent_session_context.features.handoff.passage_selection import code_names
 from agent_session_context.features.handoff.record import (
     SessionRecord,
+    as_of,
     ends_a_turn,
     is_request,
     is_since,
@@ -24,6 +24,7 @@ from agent_session_context.model.messages import Reply, Words, text_of
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Session
 from agent_session_context.model.snapshot import SessionPlan
+from agent_session_context.model.steps import PairedCall
 from agent_session_context.sessions.chains import Link, briefs_in, chain_before
 from agent_session_context.system.environment import Environment
 from agent_session_context.text import marker
@@ -37,15 +38,16 @@ _LATEST_WORDS = 2
 _LATEST_CALLS = 6
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class ChainHistory:
     """What a session and those that it continues hold of the person's wishes, oldest first."""
 
-    words: list[Quote] = field(default_factory=list)
-    refused: list[BriefCall] = field(default_factory=list)
-    """Only those of the sessions that handed this one a brief."""
-    plan: SessionPlan | None = None
-    continues: str | None = None
+    words: list[Quote]
+    request: SourceRef | None
+    replied_to: Quote | None
+    refused: list[BriefCall]
+    plan: SessionPlan | None
+    continues: str | None
 
 
 def chain_history(record: SessionRecord, env: Environment) -> ChainHistory:
@@ -56,49 +58,73 @@ def chain_history(record: SessionRecord, env: Environment) -> ChainHistory:
     records: dict[str, SessionRecord] = {}
 
     def read(session: Session, link: Link) -> Steps:
-        records[session.uid] = (read_record if link.kind == "handoff" else read_words)(session)
-        return records[session.uid].steps
+        whole = (read_record if link.kind == "handoff" else read_words)(session)
+        records[session.uid] = as_of(whole, link.at)
+        return whole.steps
 
-    history = ChainHistory(plan=task_plan(record.plans))
-    earlier: list[tuple[SessionRecord, datetime | None]] = []
-    unreadable: set[str] = set()
+    links: list[Link] = []
+    chain, unreadable = [record], set[str]()
     for link, steps in chain_before(record.steps, env, read):
-        history.continues = history.continues or link.earlier
+        links.append(link)
         if steps is None:
             unreadable.add(link.earlier)
         elif link.kind != "fork":  # a fork has its original's history already
-            earlier.append((found := records[steps.capture.session.uid], link.at))
-            if link.kind == "handoff":
-                history.refused[:0] = WorkAnalysis(found).refused()
-                history.plan = history.plan or task_plan(found.plans)
+            chain.append(records[steps.capture.session.uid])
         if link.kind == "plan":
             break
-    for each, until in [*reversed(earlier), (record, None)]:
-        history.words += _quoted_prompts(each, unreadable, until)
-    return history
+
+    refused: list[BriefCall] = []
+    later: list[PairedCall] = []
+    for each in chain:
+        refused[:0] = WorkAnalysis(each).refused(later)
+        later += each.calls
+    words = _words_in_order(chain, links, unreadable)
+    request = _latest_request(chain, words)
+    plan = next(filter(None, (task_plan(each.plans) for each in chain)), None)
+    continues = links[0].earlier if links else None
+    return ChainHistory(words, request, _reply_before(chain, request), refused, plan, continues)
 
 
-def latest_request(record: SessionRecord, words: list[Quote]) -> SourceRef | None:
+def _words_in_order(
+    chain: list[SessionRecord], links: list[Link], unreadable: set[str]
+) -> list[Quote]:
+    """The earlier sessions' words go where their brief or plan came into this one."""
+    own, *earlier = (list(_quoted_prompts(each, unreadable)) for each in chain)
+    joint = links[0].evidence if links else None
+    before = [quote for quote in own if joint and quote.source_refs[0] < joint]
+    return [*before, *(quote for each in reversed(earlier) for quote in each), *own[len(before) :]]
+
+
+def _latest_request(chain: list[SessionRecord], words: list[Quote]) -> SourceRef | None:
     """Where the latest request starts, unless the session was handed a plan after it.
 
     One that broke into a turn, such as "go on" or a correction, adds to the request before it.
+    So do the words that come with a brief.
     """
     refs = [quote.source_refs[0] for quote in words if is_request(quote)]
-    if plan := record.handed_plan:
+    if plan := chain[0].handed_plan:
         refs = [ref for ref in refs if ref.session_uid == plan.session_uid and ref > plan]
-    before = {event.ref: earlier.what for earlier, event in pairwise(record.events)}
+    joined = {
+        event.ref
+        for record in chain
+        for earlier, event in pairwise([None, *record.events])
+        if event and type(event.what) is Words
+        if briefs_in(event.what.text) or (earlier and not ends_a_turn(earlier.what))
+    }
     for ref in refs[:-_MOST_JOINED:-1]:
-        if ref not in before or ends_a_turn(before[ref]):
+        if ref not in joined:
             return ref
     return refs[-_MOST_JOINED:][0] if refs else None
 
 
-def reply_before(record: SessionRecord, request: SourceRef | None) -> Quote | None:
-    """The last thing that the agent said before the request."""
-    if request is None or request.session_uid != record.capture.session.uid:
-        return None
-    replies = (_reply(ref, text) for ref, text in _replies(record) if ref < request)
-    return next(replies, None)
+def _reply_before(chain: list[SessionRecord], request: SourceRef | None) -> Quote | None:
+    """The last thing that the agent said before the request, in the session that has it."""
+    for record in chain:
+        if request and request.session_uid == record.capture.session.uid:
+            return next(
+                (_reply(ref, text) for ref, text in _replies(record) if ref < request), None
+            )
+    return None
 
 
 def recent_replies(record: SessionRecord, shown: set[SourceRef], chars: int) -> tuple[Quote, ...]:
@@ -157,14 +183,10 @@ def _reply(ref: SourceRef, text: str) -> Quote:
     return Quote(masked_ends(text.strip(), LONGEST_TEXT), (ref,), "reply", typed=False)
 
 
-def _quoted_prompts(
-    record: SessionRecord, unreadable: set[str], until: datetime | None
-) -> Iterator[Quote]:
+def _quoted_prompts(record: SessionRecord, unreadable: set[str]) -> Iterator[Quote]:
     """A brief in a prompt is quoted only if the session that it came from cannot be read."""
     pasted = {ref for ref, what in record.events if isinstance(what, Words) and what.pasted}
     for prompt in record.prompts:
-        if until and prompt.at and prompt.at > until:
-            continue
         text, is_typed = prompt.text, pasted.isdisjoint(prompt.source_refs)
         question = record.questions.get(prompt.source_refs[0])
         quote = Quote(

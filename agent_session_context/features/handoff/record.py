@@ -3,7 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from pathlib import PurePath
 from typing import Literal, NamedTuple
@@ -35,6 +35,7 @@ from agent_session_context.text.masking import mask
 from agent_session_context.text.wording import short_path
 
 EXCERPT_CHARS = 600
+CD = re.compile(r"(?<![\w./-])cd ")
 _LINE_CHARS = 240
 # Masking is slow and few outputs are ever shown, so one up to this size is masked later.
 _LONGEST_UNMASKED = 4000
@@ -150,6 +151,20 @@ def read_words(session: Session) -> SessionRecord:
     return record
 
 
+def as_of(record: SessionRecord, moment: datetime | None) -> SessionRecord:
+    """The record less the turns that began after a moment, such as that of its handoff."""
+    later = (p.source_refs[0] for p in record.prompts if moment and p.at and p.at > moment)
+    if (end := next(later, None)) is None:
+        return record
+    return replace(
+        record,
+        prompts=[prompt for prompt in record.prompts if prompt.source_refs[0] < end],
+        plans=tuple(plan for plan in record.plans if plan.source_refs[0] < end),
+        events=[event for event in record.events if event.ref < end],
+        calls=[call for call in record.calls if call.ref < end],
+    )
+
+
 def touched_files(
     record: SessionRecord, delegated: Iterable[Item]
 ) -> tuple[list[FileAccess], list[FileAccess]]:
@@ -181,7 +196,7 @@ def folder_of(call: PairedCall, record: SessionRecord, text: str) -> str | None:
     """Where a command ran, if neither the project's folder nor `text` tells that."""
     cwd = next((run.cwd for run in call.outcome.checks or call.outcome.runs), "")
     folder = short_path(cwd, record.capture.session.project_path)
-    return None if folder in ("", ".") or "$" in folder or "cd " in text else one_line(folder)
+    return None if folder in ("", ".") or "$" in folder or CD.search(text) else one_line(folder)
 
 
 def is_since(ref: SourceRef, request: SourceRef | None) -> bool:

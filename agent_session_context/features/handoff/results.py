@@ -11,6 +11,7 @@ from pathlib import Path
 from agent_session_context.extract.files import is_document
 from agent_session_context.extract.outcomes import covers
 from agent_session_context.features.handoff.record import (
+    CD,
     FileAccess,
     SessionRecord,
     folder_of,
@@ -27,13 +28,20 @@ from agent_session_context.model.messages import Status
 from agent_session_context.model.steps import Effect, PairedCall, Run
 from agent_session_context.shell.purposes import purpose_of
 from agent_session_context.system.environment import Environment
-from agent_session_context.system.git import TEMPORARY_FOLDERS, branch_of, checkout_of, is_within
+from agent_session_context.system.git import (
+    TEMPORARY_FOLDERS,
+    branch_of,
+    checkout_of,
+    is_within,
+    repository_of,
+)
 from agent_session_context.text.excerpts import GAP
 from agent_session_context.text.masking import mask, mask_start
 
 _LONGEST_COMMAND = 120
 _LONGEST_LINE = 5000
 _FIRST_CD = re.compile(r"^cd [\w/.~@+-]+ && ")
+_RESET = re.compile(r"HEAD(?:\^|~(\d{0,3}))")
 _JOINT = re.compile(r" && |; |\n")
 _FILTERS = re.compile(r"(?: 2>&1)?(?: \| (?:head|tail)(?: -n)?(?: -?\d+)?)?$")
 _MOST_CHECKS = 12
@@ -51,9 +59,13 @@ def achievements(record: SessionRecord, edits: list[FileAccess]) -> tuple[Achiev
     project = record.capture.session.project_path
     edited = next((edit.place for edit in edits if is_within(edit.path, project or "")), (0, 0))
     found: dict[object, Achievement] = {}
+    gone = 0
     for call in reversed(record.calls):
         for effect in reversed(call.outcome.effects):
             if effect.kind == "branch" or _is_a_trial(effect, project):
+                continue
+            if effect.kind == "commit" and gone:
+                gone -= 1
                 continue
             name = effect.branch if effect.kind == "push" else effect.name
             title = effect.title and one_line(effect.title)
@@ -64,6 +76,7 @@ def achievements(record: SessionRecord, edits: list[FileAccess]) -> tuple[Achiev
                 made, edited = replace(made, stale=edited > place_of(call)), (0, 0)
             is_unnamed = name is None and effect.kind == "commit"
             found.setdefault((effect.kind, call.span if is_unnamed else name), made)
+        gone += sum(map(_commits_taken_back, call.outcome.runs))
     return tuple(found.values())
 
 
@@ -79,13 +92,14 @@ def check_results(record: SessionRecord, edits: list[FileAccess]) -> tuple[Check
     alike = Counter[tuple[str, ...]]()
     for call in reversed(record.calls):
         ran = [run for run in call.outcome.checks if run.status in ("ok", "error", "unknown")]
-        news = [run for run in ran if alike[run.family] < _MOST_ALIKE and _is_news(run, later)]
+        wanted = (run for run in ran if run.status == "error" or alike[run.family] < _MOST_ALIKE)
+        news = [run for run in wanted if _is_news(run, later)]
         for text, status in _by_result(call, ran, news):
             is_variant = status != "error" and all(map(_is_narrow, news))
             is_stale, folder = edited > place_of(call), folder_of(call, record, text)
             result = CheckResult(text, status, is_stale, (call.ref,), folder)
             (variants if is_variant else results).append(result)
-        later += news
+        later += ran
         alike.update(run.family for run in news)
         if len(results) >= _MOST_CHECKS:
             break
@@ -103,19 +117,25 @@ def working_commands(record: SessionRecord) -> tuple[BriefCall, ...]:
     return _one_of_each_kind(record, record.calls, ("ok",))
 
 
-def working_tree(project: str | None, env: Environment) -> WorkingTree | None:
+def working_tree(
+    project: str | None, edits: list[FileAccess], env: Environment
+) -> WorkingTree | None:
     """The session's checkout as it is now. None if it is not on this machine, or git fails."""
     if env.isolated or not (project and os.path.isabs(project) and os.path.isdir(project)):
         return None
     if (tree := checkout_of(project)) is None:
         return None
+    edited = checkout_of(os.path.dirname(edits[0].path)) if edits else None
+    if edited and repository_of(edited) == repository_of(tree):  # it may have moved to a worktree
+        tree = edited
     from agent_session_context.system.working_tree import uncommitted_changes
 
     if (changes := uncommitted_changes(Path(tree), env)) is None:
         return None
     lines = tuple(one_line(f"{code} {path}") for code, path in changes[:_MOST_CHANGES])
     branch = branch_of(tree)
-    return WorkingTree(branch and mask(branch), len(changes), lines)
+    folder = None if tree == project else one_line(tree)
+    return WorkingTree(branch and mask(branch), len(changes), lines, folder)
 
 
 def _one_of_each_kind(
@@ -129,6 +149,7 @@ def _one_of_each_kind(
     for call in reversed(calls):
         runs = [run for run in call.outcome.runs if run.words[0] not in _EVERYDAY]
         if call.outcome.status != "ok" or any(run.status not in statuses for run in runs):
+            seen.update(run.words for run in runs if run.status == "error")  # it no longer works
             continue
         if news := [r for r in runs if r.words not in seen and alike[r.family] < _MOST_ALIKE]:
             text = _as_written(call, news)
@@ -140,6 +161,15 @@ def _one_of_each_kind(
         if len(firsts) == _MOST_COMMANDS:
             break
     return tuple([*firsts, *variants][:_MOST_COMMANDS])
+
+
+def _commits_taken_back(run: Run) -> int:
+    """How many of the latest commits it replaced or removed."""
+    if run.status != "ok" or run.words[0] != "git":
+        return 0
+    if run.words[1:2] == ("reset",) and (back := _RESET.fullmatch(run.words[-1])):
+        return int(back[1] or 1)
+    return run.words[1:2] == ("commit",) and "--amend" in run.words
 
 
 def _is_a_trial(effect: Effect, project: str | None) -> bool:
@@ -206,7 +236,8 @@ def _piece_with(call: PairedCall, runs: list[Run]) -> str | None:
 
 
 def _trimmed(call: PairedCall) -> str:
-    return _FILTERS.sub("", _FIRST_CD.sub("", mask_start(call.command or "", _LONGEST_LINE)))
+    line = _FILTERS.sub("", mask_start(call.command or "", _LONGEST_LINE))
+    return line if CD.search(rest := _FIRST_CD.sub("", line)) else rest
 
 
 def _start_of(line: str, *, is_cut: bool = False) -> str:

@@ -100,6 +100,8 @@ class WorkingTree:
     change_count: int
     changes: tuple[str, ...]
     """Lines as `git status --short` prints them."""
+    folder: str | None = None
+    """The top of the checkout, if that is not the project's folder."""
 
 
 @dataclass(frozen=True, slots=True)

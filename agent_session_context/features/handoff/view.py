@@ -50,6 +50,7 @@ _ENDINGS: dict[WorkEnding, str] = {
 }
 _ENDINGS_THAT_ASK = ("unanswered", "unfinished")
 """Their sentences say that the request is still to be met, so no step repeats or follows it."""
+_ESCAPES = "- We put a backslash before at signs, and braces after dollar signs."
 _MOST_NAMED = 2
 _QUOTE_KINDS = {
     "message": "",
@@ -79,12 +80,17 @@ def render_brief(brief: Brief, format: BriefFormat = "markdown") -> str:
         return _as_json(brief)
     notice = brief.notice.removeprefix(f"{marker.OPENING}\n")
     document = _BriefDocument(brief, is_markdown=format == "markdown")
-    return marker.wrap("\n".join([notice, *document.brief()])) + "\n"
+    return _wrapped(notice, document.brief()) + "\n"
 
 
 def render_note(brief: Brief) -> str:
     """The note that follows a compaction."""
-    return marker.wrap("\n".join([brief.notice, *_BriefDocument(brief, is_markdown=False).note()]))
+    return _wrapped(brief.notice, _BriefDocument(brief, is_markdown=False).note())
+
+
+def _wrapped(notice: str, lines: Iterable[str]) -> str:
+    text = "\n".join([notice, *lines])
+    return marker.wrap(f"{text}\n{_ESCAPES}" if "\\@" in text or "${" in text else text)
 
 
 def _as_json(brief: Brief) -> str:
@@ -231,6 +237,7 @@ class _BriefDocument:
         if (tree := self._brief.working_tree) is None:
             return
         branch = f"On {self._code(tree.branch)}" if tree.branch else "On no branch"
+        branch += f" in {self._code(tree.folder)}" if tree.folder else ""
         yield f"{branch}, with {wording.counted(tree.change_count, 'uncommitted change')}."
         yield from (f"- {self._code(change)}" for change in tree.changes)
 
@@ -331,7 +338,9 @@ class _BriefDocument:
         return f"- {text} {self._cite(refs)}"
 
     def _cite(self, refs: Iterable[SourceRef], uid: str | None = None) -> str:
-        cited = marker.defuse(one_line(labels.cite(refs, uid or self._brief.session_uid)))
+        cited = labels.cite(refs, uid or self._brief.session_uid)
+        if "/" in cited:  # another session's uid is recorded text
+            cited = marker.defuse(one_line(cited))
         return f"[{cited}]" if cited else ""
 
     def _code(self, text: str) -> str:

@@ -62,7 +62,9 @@ class WorkAnalysis:
         self._request = requests[-1] if requests else None
         self._requests = [ref.message_index for ref in requests]
         self._ending = self._find_ending()
-        is_over = self._ending == "answered"
+        last_call = self._latest(PairedCall)
+        since = (event for event in record.events if last_call and event.ref > last_call.ref)
+        is_over = any(ends_a_turn(event.what) for event in since)
         self._failures = _open_failures(self._work_calls, max(self._requests, default=0), is_over)
 
     def state(self) -> WorkState:
@@ -80,19 +82,22 @@ class WorkAnalysis:
             self._is_in_plan_mode(),
         )
 
-    def refused(self) -> tuple[BriefCall, ...]:
-        """Each refusal that stands, once, oldest first. A declined plan is meant to be revised."""
+    def refused(self, later: Sequence[PairedCall]) -> tuple[BriefCall, ...]:
+        """Each refusal that stands, once, oldest first. A declined plan is meant to be revised.
+
+        `later` holds the calls of the sessions that continue this one.
+        """
+        calls = [*self._record.calls, *later]
         plans = {plan.source_refs[0].message_index for plan in self._record.plans}
         standing: dict[str, BriefCall] = {}
-        done: set[tuple[str, ...]] = set()
-        for call in reversed(self._record.calls):
-            if call.outcome.status == "rejected" and call.ref.message_index not in plans:
-                is_recent = self._requests_since(call.ref) <= 1
-                if (is_recent or call.outcome.runs) and done.isdisjoint(_actions(call)[-1:]):
-                    standing.setdefault(self._line(call), self._brief_call(call))
-            elif call.outcome.status in _RAN:
-                done.update(_actions(call))
-        return tuple(reversed(standing.values()))
+        for place, call in enumerate(self._record.calls):
+            if call.outcome.status != "rejected" or call.ref.message_index in plans:
+                continue
+            is_recent = self._requests_since(call.ref) <= 1
+            if (is_recent or call.outcome.runs) and not _is_done_in(calls[place + 1 :], call):
+                standing.pop(self._line(call), None)
+                standing[self._line(call)] = self._brief_call(call)
+        return tuple(standing.values())
 
     def blocker(self) -> Blocker | None:
         """What ended the session early, or else a command that still fails."""
@@ -246,7 +251,9 @@ class WorkAnalysis:
         test = next(filter(_runs_tests, ran), None)
         limits = (call for call in ran if call is test or _commits(call) or _may_test(call, test))
         since = next(map(place_of, limits), (0, 0))
-        if untested := [e for e in edits if e.place > since and not is_document(e.path)]:
+        uid = self._record.capture.session.uid
+        own = (edit for edit in edits if edit.ref.session_uid == uid)  # a subagent may test its own
+        if untested := [e for e in own if e.place > since and not is_document(e.path)]:
             paths = [short_path(edit.path, self._project) for edit in untested]
             names = one_line(", ".join(first_few(paths, _MOST_PER_KIND)))
             when = "since the last test run" if test else "with no check run afterwards"
@@ -294,7 +301,7 @@ def _runs_tests(call: PairedCall) -> bool:
 
 
 def _may_test(call: PairedCall, known: PairedCall | None) -> bool:
-    """Where no test is known, a subagent or any unfamiliar command may have been one."""
+    """Where no test is known, a subagent or any unfamiliar command may have run one."""
     if known:
         return False
     runs = call.outcome.runs
@@ -312,11 +319,17 @@ def _tries_to_commit(call: PairedCall) -> bool:
     )
 
 
-def _actions(call: PairedCall) -> list[tuple[str, ...]]:
-    """What a call does, loosely enough that a second, reworded attempt is the same."""
-    if call.outcome.runs:
-        return [run.words[:2] for run in call.outcome.runs]
-    return [("edit", path) for path in call.edits] or [("tool", call.name)]
+def _is_done_in(calls: Sequence[PairedCall], refused: PairedCall) -> bool:
+    """Whether these calls did all that the refused one would have, perhaps with more options."""
+    done = [action for call in calls if call.outcome.status in _RAN for action in _actions(call)]
+    return all(any(wanted <= action for action in done) for wanted in _actions(refused))
+
+
+def _actions(call: PairedCall) -> list[frozenset[str]]:
+    """The words of each command, less free text such as a message; else the files or the tool."""
+    if runs := call.outcome.runs:
+        return [frozenset(word for word in run.words if len(word.split()) == 1) for run in runs]
+    return [frozenset([f"edit {path}"]) for path in call.edits] or [frozenset([f"use {call.name}"])]
 
 
 def _excerpt(output: str) -> str | None:
