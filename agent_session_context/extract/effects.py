@@ -14,7 +14,7 @@ from agent_session_context.readers.parsing.tools import absolute
 from agent_session_context.shell.command import Command, Options, all_options, leading_options
 from agent_session_context.shell.purposes import only_looks
 from agent_session_context.shell.splitter import Segment, split
-from agent_session_context.system.git import TEMPORARY_FOLDERS, is_within
+from agent_session_context.system.git import TEMPORARY_FOLDERS, is_temporary, is_within
 
 _COMMITS = ("commit", "cherry-pick", "revert", "merge", "rebase", "am")
 _COMMITTED = re.compile(
@@ -207,4 +207,4 @@ def _is_lasting(path: str, cwd: str | None) -> bool:
     if path.startswith("/dev/") or "/.git/" in path:
         return False
     is_in_project = cwd is not None and cwd not in TEMPORARY_FOLDERS and is_within(path, cwd)
-    return is_in_project or not any(is_within(path, folder) for folder in TEMPORARY_FOLDERS)
+    return is_in_project or not is_temporary(path)

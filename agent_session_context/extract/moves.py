@@ -99,14 +99,19 @@ class MoveLog:
         """Some stores record a response's tokens before its first message."""
         if early := self.responses.get(key):
             move.responses, move.model = (early,), move.model or early.model
-        if other := self._charged_to.pop(key, None):
-            other.responses = tuple(r for r in other.responses if r.id != key)
+        self._uncharge(key)
 
     def _move_response(self, key: str, move: Move) -> None:
-        if other := self._charged_to.get(key):
-            other.responses = tuple(r for r in other.responses if r.id != key)
+        if self._uncharge(key):
             move.responses += (self.responses[key],)
             self._charged_to[key] = move
+
+    def _uncharge(self, key: str) -> bool:
+        """Take a response from the move that it was charged to. Returns whether there was one."""
+        if (other := self._charged_to.pop(key, None)) is None:
+            return False
+        other.responses = tuple(r for r in other.responses if r.id != key)
+        return True
 
 
 def _speaker(message: Message) -> Speaker:

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from agent_session_context.capture import Capture
 from agent_session_context.extract.effects import branch_seen, folder_of, git_effects
 from agent_session_context.extract.tool_output import Report, error_signature, read_report
-from agent_session_context.model.messages import Call, Result, Status
+from agent_session_context.model.messages import RAN, Call, Result, Status
 from agent_session_context.model.steps import CommandKind, Effect, Outcome, PairedCall, Run
 from agent_session_context.shell.purposes import (
     SEARCHES,
@@ -82,7 +82,7 @@ class Judge:
         runs, status = tuple(run for _, run in work), paired.status
         if (call.background or result.background) and status == "ok" and result.exit_code is None:
             return Outcome("unknown", runs=runs)  # it started, which says nothing of how it ended
-        if status not in ("ok", "error", "unknown"):
+        if status not in RAN:
             for run in runs:
                 run.status = status
             return Outcome(status, paired.exit_code, runs)

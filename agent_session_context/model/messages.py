@@ -29,6 +29,10 @@ ToolClass = Literal[
     "other",
 ]
 
+OPENS_A_TURN: tuple[PromptKind, ...] = ("message", "goal")
+RAN: tuple[Status, ...] = ("ok", "error", "unknown")
+"""The statuses of a call that was neither refused nor stopped, and is not still running."""
+
 
 class Value(msgspec.Struct, frozen=True, gc=False, tag=True, omit_defaults=True):
     """The base of all that readers yield: immutable, free of cycles, and serialisable."""
@@ -210,7 +214,7 @@ class Message(Value, frozen=True):
 
 def opens_turn(message: Message) -> bool:
     """Whether a turn starts here. Feedback and answers belong to the turn of their call."""
-    return any(type(part) is Words and part.kind in ("message", "goal") for part in message.parts)
+    return any(type(part) is Words and part.kind in OPENS_A_TURN for part in message.parts)
 
 
 def only_proposes(call: Call, message: Message) -> bool:

@@ -151,6 +151,11 @@ def is_throwaway(folder: str, kept: Iterable[str | None], variables: Mapping[str
     )
 
 
+def is_temporary(path: str) -> bool:
+    """Whether a path lies in one of the usual temporary folders."""
+    return any(is_within(path, folder) for folder in TEMPORARY_FOLDERS)
+
+
 def is_within(path: str, folder: str) -> bool:
     """Whether a path is the folder or lies below it, whichever separator they are written with."""
     inner, outer = (name.replace("\\", "/").rstrip("/") + "/" for name in (path, folder))

@@ -22,7 +22,7 @@ from agent_session_context.shell.command import (
     is_option,
     leading_options,
 )
-from agent_session_context.system.git import TEMPORARY_FOLDERS, is_within
+from agent_session_context.system.git import is_temporary, is_within
 from agent_session_context.text import globs
 
 _GIT_VALUED = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
@@ -172,9 +172,8 @@ def _names_files(operands: list[str], words: tuple[str, ...], cwd: str) -> bool:
 
 def _is_disposable(path: str, roots: paths.Roots) -> bool:
     """Whether the path is in the trash or a temporary folder, which get emptied."""
-    is_temporary = any(is_within(path, folder) for folder in TEMPORARY_FOLDERS)
     is_trash = not {".Trash", "Trash"}.isdisjoint(path.split("/"))
-    return is_trash or (is_temporary and not is_within(path, roots.home))
+    return is_trash or (is_temporary(path) and not is_within(path, roots.home))
 
 
 def _deleted(program: str, options: Options) -> list[str]:

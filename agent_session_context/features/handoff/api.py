@@ -130,9 +130,9 @@ def _is_our_note(part: Part) -> bool:
 def _full_brief(record: SessionRecord, env: Environment, chars: int) -> Brief:
     """The brief before a budget of `chars` is applied."""
     session = record.capture.session
-    work, delegated = WorkAnalysis(record), Delegated.by(record.capture)
-    changed, _ = touched_files(record, delegated.edits)
-    base, state = _recorded_facts(record, delegated, env), work.state()
+    base, changed = _recorded_facts(record, env)
+    work = WorkAnalysis(record)
+    state = work.state()
     shown = {quote.source_refs[0] for quote in (base.replied_to, state.last_reply) if quote}
     replies = [*dialogue.recent_replies(record, shown, chars)]
     replies += dialogue.delegations(record, base.request_ref)
@@ -159,7 +159,7 @@ def _full_brief(record: SessionRecord, env: Environment, chars: int) -> Brief:
 
 def _full_note(record: SessionRecord, env: Environment) -> Brief:
     """What a compaction's summary tends to lose, before a budget is applied."""
-    base = _recorded_facts(record, Delegated.by(record.capture), env)
+    base, _ = _recorded_facts(record, env)
     summary = " ".join(mask(record.summary).split())
     return replace(
         base,
@@ -176,13 +176,14 @@ def _is_quoted_in(summary: str, quote: Quote) -> bool:
     return len(quote.text) >= _TELLING_CHARS and " ".join(quote.text.split()) in summary
 
 
-def _recorded_facts(record: SessionRecord, delegated: Delegated, env: Environment) -> Brief:
-    """What both the brief and the note hold. It says nothing of where the turn stands."""
+def _recorded_facts(record: SessionRecord, env: Environment) -> tuple[Brief, list[FileAccess]]:
+    """What the brief and the note both hold, with no word on the turn's state; and the edits."""
+    delegated = Delegated.by(record.capture)
     session, branch = record.capture.session, record.steps.branch
     history = dialogue.chain_history(record, env)
     changed, read = touched_files(record, delegated.edits)
     plan = history.plan
-    return Brief(
+    brief = Brief(
         session_uid=session.uid,
         project_path=session.project_path and mask(session.project_path),
         branch=branch and mask(branch),
@@ -205,6 +206,7 @@ def _recorded_facts(record: SessionRecord, delegated: Delegated, env: Environmen
         more=Suggestion("inspect", session.uid).line(),
         partial=record.capture.partial or delegated.partial,
     )
+    return brief, changed
 
 
 def _time_if_inside(session: Session, env: Environment) -> datetime | None:

@@ -14,7 +14,7 @@ from agent_session_context.features.handoff.record import (
     ends_a_turn,
     is_request,
     is_since,
-    one_line,
+    masked_line,
     read_record,
     read_words,
 )
@@ -190,7 +190,7 @@ def _quoted_prompts(record: SessionRecord, unreadable: set[str]) -> Iterator[Quo
         text, is_typed = prompt.text, pasted.isdisjoint(prompt.source_refs)
         question = record.questions.get(prompt.source_refs[0])
         quote = Quote(
-            "", prompt.source_refs, prompt.kind, is_typed, question and one_line(question)
+            "", prompt.source_refs, prompt.kind, is_typed, question and masked_line(question)
         )
         if sources := briefs_in(text):
             text = marker.strip(text).strip()

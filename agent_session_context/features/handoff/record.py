@@ -13,6 +13,7 @@ from agent_session_context.extract.files import file_items
 from agent_session_context.extract.steps import Steps
 from agent_session_context.features.handoff.values import Quote
 from agent_session_context.model.messages import (
+    OPENS_A_TURN,
     Call,
     Injected,
     Part,
@@ -189,14 +190,14 @@ def touched_files(
 
 def is_request(words: Prompt | Quote) -> bool:
     """Whether the words start a turn, which feedback and answers do not."""
-    return words.kind in ("message", "goal")
+    return words.kind in OPENS_A_TURN
 
 
-def folder_of(call: PairedCall, record: SessionRecord, text: str) -> str | None:
+def shown_folder(call: PairedCall, record: SessionRecord, text: str) -> str | None:
     """Where a command ran, if neither the project's folder nor `text` tells that."""
     cwd = next((run.cwd for run in call.outcome.checks or call.outcome.runs), "")
     folder = short_path(cwd, record.capture.session.project_path)
-    return None if folder in ("", ".") or "$" in folder or CD.search(text) else one_line(folder)
+    return None if folder in ("", ".") or "$" in folder or CD.search(text) else masked_line(folder)
 
 
 def is_since(ref: SourceRef, request: SourceRef | None) -> bool:
@@ -216,7 +217,7 @@ def place_of(call: PairedCall) -> tuple[int, int]:
     return call.ref.message_index, call.ref.part_index
 
 
-def one_line(text: str) -> str:
+def masked_line(text: str) -> str:
     """Recorded text, masked and cut to one line."""
     line = " ⏎ ".join(part.strip() for part in mask(text).strip().splitlines())
     return shorten(line, _LINE_CHARS)[0]

@@ -14,9 +14,9 @@ from agent_session_context.features.handoff.record import (
     CD,
     FileAccess,
     SessionRecord,
-    folder_of,
-    one_line,
+    masked_line,
     place_of,
+    shown_folder,
 )
 from agent_session_context.features.handoff.values import (
     Achievement,
@@ -24,14 +24,14 @@ from agent_session_context.features.handoff.values import (
     CheckResult,
     WorkingTree,
 )
-from agent_session_context.model.messages import Status
+from agent_session_context.model.messages import RAN, Status
 from agent_session_context.model.steps import Effect, PairedCall, Run
 from agent_session_context.shell.purposes import purpose_of
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.git import (
-    TEMPORARY_FOLDERS,
     branch_of,
     checkout_of,
+    is_temporary,
     is_within,
     repository_of,
 )
@@ -68,7 +68,7 @@ def achievements(record: SessionRecord, edits: list[FileAccess]) -> tuple[Achiev
                 gone -= 1
                 continue
             name = effect.branch if effect.kind == "push" else effect.name
-            title = effect.title and one_line(effect.title)
+            title = effect.title and masked_line(effect.title)
             made = Achievement(
                 effect.kind, name and mask(name), title, effect.inferred, (call.ref,)
             )
@@ -91,12 +91,12 @@ def check_results(record: SessionRecord, edits: list[FileAccess]) -> tuple[Check
     later: list[Run] = []
     alike = Counter[tuple[str, ...]]()
     for call in reversed(record.calls):
-        ran = [run for run in call.outcome.checks if run.status in ("ok", "error", "unknown")]
+        ran = [run for run in call.outcome.checks if run.status in RAN]
         wanted = (run for run in ran if run.status == "error" or alike[run.family] < _MOST_ALIKE)
         news = [run for run in wanted if _is_news(run, later)]
         for text, status in _by_result(call, ran, news):
             is_variant = status != "error" and all(map(_is_narrow, news))
-            is_stale, folder = edited > place_of(call), folder_of(call, record, text)
+            is_stale, folder = edited > place_of(call), shown_folder(call, record, text)
             result = CheckResult(text, status, is_stale, (call.ref,), folder)
             (variants if is_variant else results).append(result)
         later += ran
@@ -132,9 +132,9 @@ def working_tree(
 
     if (changes := uncommitted_changes(Path(tree), env)) is None:
         return None
-    lines = tuple(one_line(f"{code} {path}") for code, path in changes[:_MOST_CHANGES])
+    lines = tuple(masked_line(f"{code} {path}") for code, path in changes[:_MOST_CHANGES])
     branch = branch_of(tree)
-    folder = None if tree == project else one_line(tree)
+    folder = None if tree == project else masked_line(tree)
     return WorkingTree(branch and mask(branch), len(changes), lines, folder)
 
 
@@ -154,7 +154,7 @@ def _one_of_each_kind(
         if news := [r for r in runs if r.words not in seen and alike[r.family] < _MOST_ALIKE]:
             text = _as_written(call, news)
             status: Status = "ok" if all(run.status == "ok" for run in runs) else "unknown"
-            ran = BriefCall(text, status, None, None, (call.ref,), folder_of(call, record, text))
+            ran = BriefCall(text, status, None, None, (call.ref,), shown_folder(call, record, text))
             (variants if all(alike[run.family] for run in news) else firsts).append(ran)
             seen.update(run.words for run in news)
             alike.update(run.family for run in news)
@@ -176,7 +176,7 @@ def _is_a_trial(effect: Effect, project: str | None) -> bool:
     """Agents try things out in repositories that they make for the purpose."""
     if project and is_within(effect.cwd, project):
         return False
-    return "$" in effect.cwd or any(is_within(effect.cwd, folder) for folder in TEMPORARY_FOLDERS)
+    return "$" in effect.cwd or is_temporary(effect.cwd)
 
 
 def _is_narrow(run: Run) -> bool:
@@ -213,7 +213,7 @@ def _as_written(call: PairedCall, runs: list[Run]) -> str:
     """The line, less a first `cd` and a final `| tail`. Of a long one, the piece for these runs."""
     line = _trimmed(call)
     if len(line) <= _LONGEST_COMMAND:
-        return one_line(line)
+        return masked_line(line)
     return _piece_with(call, runs) or _start_of(line)
 
 
@@ -241,5 +241,5 @@ def _trimmed(call: PairedCall) -> str:
 
 
 def _start_of(line: str, *, is_cut: bool = False) -> str:
-    start = one_line(line[:_LONGEST_COMMAND])
+    start = masked_line(line[:_LONGEST_COMMAND])
     return f"{start} {GAP}".rstrip() if is_cut or len(line) > _LONGEST_COMMAND else start

@@ -3,6 +3,7 @@
 from bisect import bisect
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import dropwhile
 from types import UnionType
 
@@ -14,10 +15,10 @@ from agent_session_context.features.handoff.record import (
     RecordEvent,
     SessionRecord,
     ends_a_turn,
-    folder_of,
     is_request,
-    one_line,
+    masked_line,
     place_of,
+    shown_folder,
 )
 from agent_session_context.features.handoff.values import (
     Blocker,
@@ -28,7 +29,7 @@ from agent_session_context.features.handoff.values import (
     WorkEnding,
     WorkState,
 )
-from agent_session_context.model.messages import Plan, Reply, Stop, Words
+from agent_session_context.model.messages import RAN, Plan, Reply, Stop, Words
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.steps import PairedCall
 from agent_session_context.shell.purposes import only_looks, purpose_of
@@ -39,7 +40,6 @@ from agent_session_context.text.wording import first_few, short_path
 
 _LAST_COMMANDS = 6
 _MOST_PER_KIND = 3
-_RAN = ("ok", "error", "unknown")
 _CLIENT_ERRORS = {
     "rate_limit": "The agent hit a rate or usage limit.",
     "auth_error": "The agent could not log in to its model.",
@@ -62,10 +62,13 @@ class WorkAnalysis:
         self._request = requests[-1] if requests else None
         self._requests = [ref.message_index for ref in requests]
         self._ending = self._find_ending()
+
+    @cached_property
+    def _failures(self) -> list[PairedCall]:
         last_call = self._latest(PairedCall)
-        since = (event for event in record.events if last_call and event.ref > last_call.ref)
+        since = (event for event in self._record.events if last_call and event.ref > last_call.ref)
         is_over = any(ends_a_turn(event.what) for event in since)
-        self._failures = _open_failures(self._work_calls, max(self._requests, default=0), is_over)
+        return _open_failures(self._work_calls, max(self._requests, default=0), is_over)
 
     def state(self) -> WorkState:
         """The ending, last reply, last commands and open plan items."""
@@ -154,7 +157,7 @@ class WorkAnalysis:
         code = "" if call.outcome.exit_code is None else f" with exit code {call.outcome.exit_code}"
         excerpt = _excerpt(self._record.failure_outputs.get(call.span, ""))
         line = self._line(call)
-        where = f" in {folder}" if (folder := folder_of(call, self._record, line)) else ""
+        where = f" in {folder}" if (folder := shown_folder(call, self._record, line)) else ""
         return Blocker("failure", f"Failed{where}{code}: {line}", excerpt, call.refs)
 
     def _check_step(self, call: PairedCall) -> NextStep:
@@ -239,7 +242,7 @@ class WorkAnalysis:
                 if self._requests_since(call.ref) > (self._ending != "answered"):
                     break
                 return [
-                    NextStep("plan_item", one_line(f"{status}: {item.text}"), (call.ref,))
+                    NextStep("plan_item", masked_line(f"{status}: {item.text}"), (call.ref,))
                     for item in call.todos
                     if (status := item.status.replace("_", " ")) in ("pending", "in progress")
                 ]
@@ -247,7 +250,7 @@ class WorkAnalysis:
 
     def _untested(self, edits: list[FileAccess]) -> Iterator[NextStep]:
         """Uncommitted edits since the last test, or if none is known, since any command at all."""
-        ran = [call for call in reversed(self._record.calls) if call.outcome.status in _RAN]
+        ran = [call for call in reversed(self._record.calls) if call.outcome.status in RAN]
         test = next(filter(_runs_tests, ran), None)
         limits = (call for call in ran if call is test or _commits(call) or _may_test(call, test))
         since = next(map(place_of, limits), (0, 0))
@@ -255,7 +258,7 @@ class WorkAnalysis:
         own = (edit for edit in edits if edit.ref.session_uid == uid)  # a subagent may test its own
         if untested := [e for e in own if e.place > since and not is_document(e.path)]:
             paths = [short_path(edit.path, self._project) for edit in untested]
-            names = one_line(", ".join(first_few(paths, _MOST_PER_KIND)))
+            names = masked_line(", ".join(first_few(paths, _MOST_PER_KIND)))
             when = "since the last test run" if test else "with no check run afterwards"
             refs = (untested[0].ref, test.ref) if test else (untested[0].ref,)
             yield NextStep("test", f"Test what was edited {when}: {names}", refs)
@@ -265,7 +268,7 @@ class WorkAnalysis:
 
     def _brief_call(self, call: PairedCall) -> BriefCall:
         line, outcome = self._line(call), call.outcome
-        folder = folder_of(call, self._record, line)
+        folder = shown_folder(call, self._record, line)
         refs, is_check = (call.ref,), bool(outcome.checks)
         return BriefCall(
             line, outcome.status, outcome.exit_code, call.refused_by, refs, folder, is_check
@@ -274,7 +277,7 @@ class WorkAnalysis:
     def _line(self, call: PairedCall) -> str:
         paths = (short_path(path, self._project) for path in call.edits or call.paths)
         subject = " ".join(paths) or self._record.arguments.get(call.span, "")
-        return one_line(call.command or f"{call.name} {subject}")
+        return masked_line(call.command or f"{call.name} {subject}")
 
 
 def _without_bookkeeping(calls: list[PairedCall]) -> list[PairedCall]:
@@ -321,7 +324,7 @@ def _tries_to_commit(call: PairedCall) -> bool:
 
 def _is_done_in(calls: Sequence[PairedCall], refused: PairedCall) -> bool:
     """Whether these calls did all that the refused one would have, perhaps with more options."""
-    done = [action for call in calls if call.outcome.status in _RAN for action in _actions(call)]
+    done = [action for call in calls if call.outcome.status in RAN for action in _actions(call)]
     return all(any(wanted <= action for action in done) for wanted in _actions(refused))
 
 

@@ -27,6 +27,7 @@ from agent_session_context.integrations.mcp.arguments import (
 )
 from agent_session_context.integrations.mcp.values import EventRecord, HitRecord, SessionRecord
 from agent_session_context.model.errors import AgentContextError
+from agent_session_context.model.messages import OPENS_A_TURN
 from agent_session_context.model.references import parse_place
 from agent_session_context.model.session import Session
 from agent_session_context.model.snapshot import InjectedContext, Item, Prompt
@@ -285,7 +286,7 @@ def _turns_in(session: Session, warnings: list[str]) -> int | None:
     except AgentContextError as error:
         warnings.append(str(error))
         return None
-    return sum(prompt.kind in ("message", "goal") for prompt in prompts)
+    return sum(prompt.kind in OPENS_A_TURN for prompt in prompts)
 
 
 def _updated_at(env: Environment, uid: str) -> datetime | None:
