@@ -277,15 +277,27 @@ def test_a_huge_line_that_repeats_itself_does_not_hang(claude_session, quote):
 @pytest.mark.parametrize(
     ("said", "quote", "text"),
     [
-        ("is the tax table used anywhere?", None, "The user asked for the tax table to be public"),
-        ("Is there a reason we need two carts", "we need two carts", "Keep two carts"),
-        ("The log names Stripe, and I did not use Stripe", None, "The user wants Stripe removed"),
-        ("Which folders should the filter list?", None, "The user decided to exclude the folders"),
-        ("Make changes. Do not update the schema.", "update the schema", "Update the schema"),
+        ("does the tax table have a cache?", None, "The user asked for a cache of the tax table"),
+        (
+            "Was it agreed that guests get two carts",
+            "guests get two carts",
+            "Give guests two carts",
+        ),
+        ("Yesterday Ann did not use Stripe", None, "The user wants Stripe removed"),
+        (
+            "Count the expired gift coupons",
+            None,
+            "The user decided to exclude expired gift coupons",
+        ),
+        ("Change the footer. Never update prices.", "update prices", "Update prices"),
         ("Use round_even instead of round_up in tax", "Use ... round_up in tax", "Use round_up"),
-        ("but it is a public repo", None, "The person wants the public repo made private"),
+        (
+            "our gift cards are paper",
+            None,
+            "The person wants paper gift cards laminated and posted",
+        ),
         ("Handle refunds outside of the cart", "Handle refunds ... cart", "Handle cart refunds"),
-        ("No longer need docker here", "need docker here", "Keep docker here"),
+        ("We no longer sell wool socks", "sell wool socks", "Sell wool socks"),
         ("Start the shop to check the fix", None, "Check the fix without starting the shop"),
     ],
 )
@@ -297,9 +309,9 @@ def test_a_real_sentence_does_not_carry_another_wish(claude_session, said, quote
 @pytest.mark.parametrize(
     ("said", "text"),
     [
-        ("is the tax table used anywhere?", "Find out whether the tax table is used"),
-        ("I doubt these help, maybe we just need one cart test?", "Keep just one cart test"),
-        ("Use the welcome view and do away with empty.ts", "Use the welcome view, remove empty.ts"),
+        ("does the tax table have a cache?", "Find out whether the tax table has a cache"),
+        ("Postage is dear, could parcels go weekly?", "Send parcels weekly"),
+        ("Mail the receipts and do away with the fax", "Mail the receipts, remove the fax"),
     ],
 )
 def test_a_question_or_an_idiom_can_still_be_the_persons(claude_session, said, text):
