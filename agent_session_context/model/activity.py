@@ -32,24 +32,34 @@ class ActivityCall:
     """A tool use. As its session grows, only the outcome and timing change; never the span."""
 
     span: str
+    """The address of the call with its result, which `inspect` opens."""
     name: str
     call_id: str | None
+    """The agent's own id for it, if it has one."""
     tool_class: ToolClass | None
     mcp_server: str | None
+    """None, as `mcp_tool` is, unless it is an MCP call."""
     mcp_tool: str | None
     turn: int | None
     """The position of the turn that asked for it."""
     status: Status
+    """As the agent recorded it, for a shell line as a whole."""
     refused_by: Refuser | None
+    """With `rejected`: who refused it, if that is recorded."""
     exit_code: int | None
     started_at: datetime | None
     duration_ms: int | None
     """Wall-clock time, which includes any wait for approval."""
     result_bytes: int | None
+    """The size of its output. None if there is no result, or its text was not kept."""
     truncated: bool
+    """Whether the agent marked the output as cut short."""
     nested: bool
+    """Whether a script in another call made it, as in Codex's code mode."""
     undone: bool
+    """Whether a rewind took it back."""
     permissions_bypassed: bool | None
+    """Whether the agent ran with its permission checks off. None if that is not recorded."""
     cancelled: bool = field(default=False, kw_only=True)
     """With `interrupted`: the client dropped it before it ran."""
 
@@ -72,13 +82,17 @@ class ActivityTurn:
     """A prompt, a model's move, or a client's failure. Results and injected text are no turns."""
 
     position: int
+    """From 1, in its session."""
     key: str
     """The store's own key for its first record, else that record's number."""
     role: TurnRole
     at: datetime | None
     response_id: str | None
+    """The store's key for the model's response, if its first record has one."""
     permission_mode: str | None
+    """The agent's own name for the mode that was in force."""
     undone: bool
+    """Whether a rewind took it back."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,11 +104,16 @@ class ActivityResponse:
     model: str | None
     at: datetime | None
     final: bool | None
+    """False if it was recorded before it had ended, so that `usage` may be too low."""
     usage: Usage | None
     context_window: int | None
+    """The most tokens that the model could take in, as the agent recorded it."""
     tier: str | None
+    """The provider's service tier, such as `standard`."""
     speed: str | None
+    """The provider's speed setting, such as `fast`."""
     region: str | None
+    """Where the provider says that the model ran."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -108,18 +127,24 @@ class SessionActivity:
     parent_uid: str | None
     format: StoreFormat
     fidelity: Fidelity
+    """`messages` where the store keeps no tool results."""
     started_at: datetime | None
     updated_at: datetime | None
     model: str | None
+    """The one that spoke last, else the one that the session is set to use."""
     agent_version: str | None
     entrypoint: str | None
+    """The agent's own name for how it was started, such as `cli`."""
     project_path: str | None
     """Local-only, as `branch` is: None unless it was asked for."""
     branch: str | None
     prompt_count: int
     turn_count: int
+    """Prompts, the model's moves and the client's failures, each as an `ActivityTurn`."""
     injected_count: int
+    """How many texts reached the model that nobody typed, repeats included."""
     response_count: int | None
+    """None, like the next two counts, if the agent does not record such things."""
     compaction_count: int | None
     subagent_count: int | None
     usage: Usage | None
@@ -127,9 +152,11 @@ class SessionActivity:
     partial_responses: int = 0
     """How many responses were recorded before they had ended, so that `usage` is too low."""
     mcp_log_state: McpLogState = "not_attempted"
+    """Whether the agent's MCP log was matched to the calls, or why not."""
     mcp_overlap_withheld: int = 0
     """Calls that took nothing from a log, because they ran at the same time."""
     mcp_connections: tuple[McpConnection, ...] = ()
+    """Only a main session has them, for its subagents too."""
     warnings: tuple[str, ...]
     partial: bool
     calls: tuple[ActivityCall, ...]
@@ -157,8 +184,10 @@ class ToolTotal:
     """The calls of one tool. `duration_ms` sums those that have a duration."""
 
     name: str
+    """For an MCP tool, `server/tool`."""
     calls: int
     errors: int
+    """Those with the status `error`, so not the refused or interrupted ones."""
     duration_ms: int | None
 
 
@@ -187,11 +216,15 @@ class ActivityTotals:
     """Sums over the sessions, largest first. What forks have copied counts once."""
 
     started_at: datetime | None
+    """The earliest time of any session, which may be before the period."""
     updated_at: datetime | None
+    """The latest time of any session, which may be after the period."""
     sessions: int
+    """Without the subagents. The counts below take their work in."""
     subagents: int
     prompts: int
     turns: int
+    """Prompts, the model's moves and the client's failures, each as an `ActivityTurn`."""
     calls: int
     calls_with_permissions_bypassed: int
     compactions: int
@@ -204,9 +237,13 @@ class ActivityTotals:
     cancelled_calls: int = 0
     """Those among the `interrupted` that the client dropped before they ran."""
     statuses: dict[str, int]
+    """Calls by status, with every status present."""
     refusers: dict[str, int]
+    """Calls by `refused_by`."""
     tool_classes: dict[str, int]
+    """Calls by `tool_class`, where that is known."""
     mcp_log_states: dict[str, int]
+    """Sessions by `mcp_log_state`, without the subagents."""
     agents: tuple[AgentTotal, ...]
     tools: tuple[ToolTotal, ...]
     mcp_servers: tuple[ServerTotal, ...]
@@ -224,6 +261,7 @@ class Cost:
 
     usd: float | None
     responses: int = 0
+    """All of them, priced or not."""
     partial_responses: int = 0
     """Priced from counts that are unfinished, or that lack the input or the output."""
     unpriced_responses: int = 0
@@ -253,6 +291,7 @@ class ProjectCost:
     """The cost of one project, named after its repository. `path` is a local detail."""
 
     project: str | None
+    """None for the sessions whose folder is not recorded."""
     path: str | None
     cost: Cost
 
@@ -283,6 +322,7 @@ class Activity:
     """What agents did since a time: sessions newest first, with no text."""
 
     since: datetime | None
+    """None if the period has no start, as `until` is if it has no end."""
     sessions: tuple[SessionActivity, ...]
     totals: ActivityTotals
     warnings: tuple[str, ...]

@@ -37,7 +37,9 @@ class Usage:
     output: int | None = None
     cache_read: int | None = None
     cache_creation: int | None = None
+    """Written to the cache."""
     reasoning: int | None = None
+    """Some agents count these in `output` too, and others do not."""
 
 
 class Response(Value, frozen=True):

@@ -29,9 +29,12 @@ class McpConnection:
     endpoint: str | None = None
     """Local-only: a shareable account leaves it out."""
     advertised_name: str | None = None
+    """What the server calls itself. `server` is its name in the agent's settings."""
     advertised_version: str | None = None
     connected: bool | None = None
+    """None if the log does not say how the attempt ended."""
     connect_ms: int | None = None
+    """How long the attempt took, which may be one that failed."""
     failure: McpFailure | None = None
 
 

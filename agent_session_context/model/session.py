@@ -66,11 +66,15 @@ class Session(_InHome):
     agent: str
     id: str
     uid: str = field(init=False)
+    """`agent:id`, by which every command knows it."""
     path: Path
+    """Its main file, or the database that it shares with others."""
     project_path: str | None = None
+    """The folder in which it ran."""
     started_at: datetime | None = None
     updated_at: datetime | None = None
     bytes: int = 0
+    """The size of its main file, or of its rows in a database."""
     format: StoreFormat = "jsonl"
     fidelity: Fidelity = "full"
     """`messages` where the store keeps no tool results."""

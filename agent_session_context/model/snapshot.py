@@ -41,10 +41,13 @@ class Prompt:
     """A person's exact words. `undone` marks those taken back by a rewind."""
 
     index: int
+    """From 1, among all the session's prompts."""
     at: datetime | None
     text: str
     source_refs: tuple[SourceRef, ...]
+    """One for each typed block. In `text`, the blocks are a line apart."""
     kind: PromptKind = "message"
+    """`feedback` is on a refused call, and `answer` is to the agent's question."""
     undone: bool = False
     omitted_chars: int = 0
     """How much a budget or an offset cut from `text`, which is exact only if this is 0."""
@@ -56,6 +59,7 @@ class Prompts(tuple[Prompt, ...]):
     warnings: tuple[str, ...]
     partial: bool
     omitted_prompts: int
+    """How many of the session's prompts are not here."""
     notes: tuple[str, ...]
     """What was left out or cut, each with the command that gets it."""
 
@@ -78,6 +82,7 @@ class SessionPlan:
     """What the agent proposed to do, in its own words. It is never a prompt."""
 
     index: int
+    """From 1, among the session's plans."""
     at: datetime | None
     text: str
     source_refs: tuple[SourceRef, ...]
@@ -90,6 +95,7 @@ class SessionPlan:
     path: str | None = None
     """The file in which the agent drafted it."""
     undone: bool = False
+    """Whether a rewind took it back."""
 
 
 def plan_title(text: str) -> str:
@@ -105,7 +111,9 @@ class InjectedContext:
     """One distinct text that the harness gave the model. `text` is None unless asked for."""
 
     kind: str
+    """Such as `instructions`, `hook_output` or `compaction_summary`."""
     bytes: int
+    """The size of one occurrence."""
     occurrences: int
     source_refs: tuple[SourceRef, ...]
     text: str | None = None
@@ -117,10 +125,14 @@ class Item:
 
     kind: ItemKind
     label: str
+    """By `kind`: a path, a tool's name, a hash, an address, a term, or the claim itself."""
     detail: str | None
+    """A commit's subject, a pull request's title or a term's definition."""
     evidence: Evidence
+    """`observed` in a call, `explicit` in a quote that was checked, or else `inferred`."""
     source_refs: tuple[SourceRef, ...]
     attributes: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """Its keys go by `kind`, and are listed with the JSON output."""
 
 
 def action_of(file: Item) -> str:
@@ -136,14 +148,19 @@ class Snapshot:
     agent: str
     project_path: str | None
     captured_at: datetime
+    """When this snapshot was taken."""
     message_count: int
+    """Of every role, so results and injected text too."""
     session: Session
     prompts: tuple[Prompt, ...] = ()
     plans: tuple[SessionPlan, ...] = ()
     injected_context: tuple[InjectedContext, ...] = ()
     files: tuple[Item, ...] = ()
+    """Each for the most that was done to it; then the edits of each subagent."""
     documents: tuple[Item, ...] = ()
+    """Those of `files` whose names say that they are prose."""
     tool_activity: tuple[Item, ...] = ()
+    """One for each of the session's own calls, without its arguments' values."""
     commits: tuple[Item, ...] = ()
     """Each label is a hash, or empty if none was printed, and each detail a subject."""
     pull_requests: tuple[Item, ...] = ()
@@ -157,6 +174,7 @@ class Snapshot:
     warnings: tuple[str, ...] = ()
     partial: bool = False
     summary_metadata: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """From `summarize`: `backend`, `chunks`, `calls` and `injected_parts_filtered`."""
 
     @property
     def summary(self) -> dict[str, tuple[Item, ...]]:

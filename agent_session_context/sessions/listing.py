@@ -28,6 +28,7 @@ class ListedSession(Session):
     """A session, with the shortest handy name by which the other commands know it."""
 
     short_id: str
+    """A unique start of its id, with the agent where that is needed."""
 
 
 @dataclass(frozen=True, slots=True)

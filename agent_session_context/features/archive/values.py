@@ -18,7 +18,9 @@ class CopiedSession:
 
     uid: str
     files: int
+    """How many were new or had changed."""
     bytes: int
+    """Their size before compression."""
     packed_bytes: int | None
 
 
@@ -27,6 +29,7 @@ class ArchiveReport:
     """What a run copied, or would copy if `dry_run` is true."""
 
     path: Path
+    """The archive's folder."""
     dry_run: bool
     copied: tuple[CopiedSession, ...]
     unchanged: int
@@ -40,9 +43,11 @@ class ArchivedCopy:
     """One copy of a session. Any command takes its `path` as a SESSION."""
 
     number: int
+    """What a restore takes as `copy`. A later copy has a higher one."""
     archived_at: datetime
     path: Path
     bytes: int
+    """The size of its files when unpacked."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +60,9 @@ class ArchivedSession:
     updated_at: datetime | None
     subagent: bool
     original_gone: bool
+    """Whether the agent's store no longer has it. False for a pulled one."""
     packed_bytes: int
+    """What all its copies take on disk."""
     copies: tuple[ArchivedCopy, ...]
     machine: str | None = None
     """The machine that it was pulled from, of whose originals nothing is known."""
@@ -66,6 +73,7 @@ class ArchiveListing:
     """The archived sessions, newest first."""
 
     path: Path
+    """The archive's folder."""
     sessions: tuple[ArchivedSession, ...]
     failures: tuple[Failure, ...]
 
@@ -78,6 +86,7 @@ class ExpiringSession:
     title: str | None
     project_path: str | None
     expires_at: datetime
+    """When its agent may delete it, which can be in the past."""
     archived: bool
 
 
@@ -98,6 +107,7 @@ class Restored:
     files: tuple[Path, ...]
     project_path: str | None
     resume_command: tuple[str, ...] | None
+    """None if its agent has no way to resume it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,6 +123,7 @@ class SyncedSession:
 
     uid: str
     machine: str
+    """The one that pushed it."""
     files: int
     packed_bytes: int
 

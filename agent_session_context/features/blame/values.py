@@ -72,6 +72,7 @@ class Blame:
     """The sessions, best first. With no evidence there are none."""
 
     target: str
+    """What was asked about, as it was given."""
     kind: Literal["line", "commit", "pull_request"]
     line: str | None
     """The text of the line that was asked about."""

@@ -28,6 +28,7 @@ class Claim:
 
     name: str
     holder: str
+    """A session's uid."""
     note: str | None
     claimed_at: datetime
     expires_at: datetime
@@ -38,11 +39,14 @@ class Finding:
     """Something that one session noticed, for another to judge."""
 
     id: int
+    """From 1, in its project."""
     text: str
     severity: Severity
     references: tuple[str, ...]
+    """Whatever its author cited, such as a path or a reference into a session."""
     state: FindingState
     author: str
+    """A session's uid, as `reviewer` is."""
     reviewer: str | None
     note: str | None
     """The reviewer's reason for the verdict."""
@@ -56,13 +60,17 @@ class Task:
     """Work for one session to take."""
 
     id: int
+    """From 1, in its project."""
     text: str
     state: TaskState
     author: str
+    """A session's uid, or `terminal`."""
     holder: str | None
+    """The uid of the session that has taken or finished it."""
     claim: str | None
     """What its taker is given a claim on, for a task that came from a handoff."""
     note: str | None
+    """What that session said on finishing it."""
     created_at: datetime
 
 

@@ -33,6 +33,7 @@ class DigestBranch:
 
     name: str | None
     asked: tuple[DigestItem, ...]
+    """Requests and plans, each text once."""
     changed: tuple[DigestItem, ...]
     """Each file once, by its path in the project, citing its last edit."""
     commits: tuple[DigestItem, ...]
@@ -41,6 +42,7 @@ class DigestBranch:
     left_open: tuple[DigestItem, ...]
     """Only what no later session, even after the period, may have dealt with."""
     sessions: tuple[str, ...]
+    """The uids of those that did the work."""
     machine: str | None = None
     """The machine that its sessions were pulled from."""
     foreign: bool = False
@@ -52,6 +54,7 @@ class DigestProject:
     """A day's work in a repository, with all its worktrees and clones."""
 
     name: str
+    """`(no project)` for sessions whose folder is not recorded."""
     branches: tuple[DigestBranch, ...]
 
 
@@ -68,6 +71,7 @@ class Digest:
     """The days of a period on which something happened, oldest first."""
 
     since: dt.datetime | None
+    """None if the period has no start, as `until` is if it has no end."""
     until: dt.datetime | None
     branch: str | None
     """The only branch that was asked for, if any."""

@@ -110,6 +110,7 @@ class FileCheck:
 
     name: str
     fault: str | None
+    """None if it is sound."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -136,6 +137,7 @@ class Installation:
     platform: str
     sqlite: str
     fts5: bool
+    """Whether SQLite has the full-text search that the index and memory need."""
     extras: dict[str, bool]
     """Each optional extra, and whether its packages are installed."""
     data_folder: str

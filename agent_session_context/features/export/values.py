@@ -31,6 +31,7 @@ class TablesExport:
     """The tables that were written: their files and numbers of rows, by name."""
 
     machine: str
+    """The name in the files' names: the one that was given, else a digest of host and homes."""
     paths: Mapping[str, Path | str]
     """For a bucket or a server these are URLs, without credentials."""
     rows: dict[str, int]

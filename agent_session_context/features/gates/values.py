@@ -27,7 +27,9 @@ class Gate:
     origin: Origin
     reason: str
     instead: str
+    """What an agent that meets it is told to do."""
     source: str | None
+    """Where the rule was stated, such as a reference."""
     matches: tuple[dict[str, tuple[str, ...]], ...]
 
 

@@ -59,12 +59,15 @@ class BriefCall:
 
     text: str
     status: Status
+    """How it really ended, as far as its output shows. The recorded status may differ."""
     exit_code: int | None
+    """None if none is recorded, it is another command's, or this is in `other_commands`."""
     refused_by: Refuser | None
     source_refs: tuple[SourceRef, ...]
     folder: str | None = None
     """Where a command ran, if that is not the project's folder and the text does not say."""
     is_check: bool = False
+    """Whether it tests, builds or lints."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,10 +75,12 @@ class CheckResult:
     """The latest run of a test, build or lint. `stale` if more than prose was edited after it."""
 
     text: str
+    """The command, or its piece of a longer line."""
     status: Status
     stale: bool
     source_refs: tuple[SourceRef, ...]
     folder: str | None = None
+    """Where it ran, if that is not the project's folder and the text does not say."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +90,7 @@ class Achievement:
     kind: Literal["commit", "push", "pull_request", "merge"]
     name: str | None
     title: str | None
+    """A commit's subject or a pull request's title, if it is known."""
     inferred: bool
     """True if no output confirms it, and it follows only from the command's success."""
     source_refs: tuple[SourceRef, ...]
@@ -98,6 +104,7 @@ class WorkingTree:
 
     branch: str | None
     change_count: int
+    """Of all the uncommitted changes, even those that `changes` leaves out."""
     changes: tuple[str, ...]
     """Lines as `git status --short` prints them."""
     folder: str | None = None
@@ -140,9 +147,12 @@ class WorkState:
 
     ending: WorkEnding
     source_refs: tuple[SourceRef, ...]
+    """The last thing that happened."""
     last_reply: Quote | None = None
     commands: tuple[BriefCall, ...] = ()
+    """The last few shell commands, however they ended."""
     open_plan: tuple[NextStep, ...] = ()
+    """The unfinished items of the agent's to-do list, unless that is out of date."""
     plan_mode: bool = False
     """Whether this turn is in plan mode, as far as the record shows."""
 
@@ -155,6 +165,7 @@ class Brief:
     """With `end`, this puts the JSON form inside the marker too."""
     session_uid: str
     title: str | None = None
+    """None also if the budget has no room, as are `model`, `updated_at` and `resume_command`."""
     project_path: str | None = None
     worktree: str | None = None
     """Another checkout in which the latest edit was made. `branch` is then that one's."""
@@ -164,6 +175,7 @@ class Brief:
     prompt_count: int
     call_count: int
     resume_command: str | None = None
+    """The shell line that reopens the session in its own agent."""
     continues: str | None = None
     """The session whose brief or plan this one was given."""
     goal: tuple[Quote, ...]
@@ -184,16 +196,21 @@ class Brief:
     achieved: tuple[Achievement, ...] = ()
     """Newest first."""
     checks: tuple[CheckResult, ...] = ()
+    """Failures and checks of the whole project first, then narrower ones, each newest first."""
     other_commands: tuple[BriefCall, ...] = ()
     """One or two of each other kind that ran without a known failure, newest first."""
     working_tree: WorkingTree | None = None
+    """None if the checkout is not on this machine, git fails, or there is no room."""
     files: tuple[BriefFile, ...]
     """Those that were changed, newest first."""
     files_read: tuple[BriefFile, ...]
+    """Those only read or searched, newest first, and the project's before any others."""
     state: WorkState
     blocker: Blocker | None
     refused: tuple[BriefCall, ...]
+    """The refusals that still stand, oldest first."""
     next_steps: tuple[NextStep, ...]
+    """The most urgent first."""
     replies: tuple[Quote, ...] = ()
     """The agent's other recent words, and this turn's exchanges with subagents, oldest first."""
     left_out: dict[str, int]

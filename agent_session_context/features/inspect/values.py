@@ -38,11 +38,14 @@ class ConversationMessage:
     """Which sort of its kind it is, such as `feedback`, `rate_limit` or `hook_output`.
     For a plan, what became of it."""
     tool: str | None = None
+    """The name of the call that it belongs to, which `status` and `span` are also about."""
     status: Status | None = None
     exit_code: int | None = None
     span: str | None = None
     target: bool = False
+    """Whether the given reference or span points to it."""
     undone: bool = False
+    """Whether a rewind took it back."""
     omitted_chars: int = 0
     """How much was cut from `text`. Inspecting its reference gives the whole."""
     omitted_before: int = 0
@@ -57,8 +60,10 @@ class Conversation:
 
     session: Session
     turn_count: int
+    """Of the whole session."""
     messages: tuple[ConversationMessage, ...]
     omitted_messages: int
+    """How many more could be shown. Thinking never counts."""
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
     partial: bool

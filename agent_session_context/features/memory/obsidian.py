@@ -59,7 +59,9 @@ class VaultExport:
     entities: int
     sessions: int
     written: int
+    """The notes that were new or had changed."""
     removed: int
+    """Our own unedited notes that no longer belong."""
     warnings: tuple[str, ...]
 
 

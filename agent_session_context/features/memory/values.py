@@ -64,6 +64,7 @@ class Evidence:
     at: datetime | None
     """When it happened, never when it was learned."""
     quote: str
+    """The words or the command, masked."""
     source: SourceState | None = None
     """How the cited text stands now. Only `why` looks."""
 
@@ -76,7 +77,9 @@ class Fact:
     kind: Kind
     text: str
     origin: Origin
+    """The most trusted origin in its evidence, or `manual` once the person has reworded it."""
     state: State
+    """Only an `active` or `confirmed` fact is given to agents."""
     source_refs: tuple[SourceRef, ...]
     """Those of `evidence`."""
     project: str | None
@@ -86,18 +89,24 @@ class Fact:
     sessions: int
     """How many independent sessions back it. A fork or a subagent is not another one."""
     agents: int
+    """How many different agents its evidence is from."""
     first_at: datetime | None
+    """The time of its earliest evidence, as `last_at` is that of its latest."""
     last_at: datetime | None
     weight: float
     """Corroboration (1 to 1.5) times decay (0.5 to 1). A search multiplies its score by this."""
     ended_at: datetime | None = None
+    """When it was superseded."""
     successor: str | None = None
+    """The id of the fact that superseded it."""
     conflicts: tuple[str, ...] = ()
     """The ids of facts that say otherwise and still stand too."""
     stale_reason: str | None = None
+    """With `stale`: which of its files has gone, or that its command fails."""
     flag: str | None = None
     """Why somebody asked for it to be reviewed."""
     deferred_until: datetime | None = None
+    """Until when it is kept out of review."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,6 +119,7 @@ class Verdict:
     """`user`, or the agent or session that did it."""
     at: datetime
     undone: bool
+    """Whether `undo` has taken it back."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,6 +136,7 @@ class FactHit:
 
     fact: Fact
     score: float
+    """Relevance times the fact's weight. It compares only within one search."""
     share: float
     """How much of the query's IDF weight it matched, from 0 to 1. Its context counts half."""
 
@@ -185,6 +196,7 @@ class LearnReport:
     facts_added: int = 0
     evidence_added: int = 0
     evidence_withdrawn: int = 0
+    """Pieces of evidence that were rewound, or that a new reading refutes."""
     behind: int = 0
     """Sessions that the time limit left unread or half read."""
     warnings: tuple[str, ...] = ()
@@ -236,8 +248,10 @@ class TimelineEvent:
 
     at: datetime | None
     kind: str
+    """Such as `file`, `command`, `package`, `branch`, `commit`, `pull`, `error` or `issue`."""
     name: str
     status: str
+    """For a command, how it ended; else what happened, such as `modified` or `installed`."""
     agent: str
     session_uid: str
     source_refs: tuple[SourceRef, ...]
@@ -261,7 +275,9 @@ class TimelineFact:
     agent: str | None
     source_refs: tuple[SourceRef, ...]
     ended_at: datetime | None = None
+    """When it was superseded. None, as `successor` is, if the timeline has an `as_of`."""
     successor: str | None = None
+    """The id of the fact that superseded it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -282,6 +298,7 @@ class Timeline:
     entity: str
     project: str | None
     as_of: datetime | None
+    """The end that was asked for, if any."""
     events: tuple[TimelineEvent, ...]
     facts: tuple[TimelineFact, ...]
     relations: tuple[Relation, ...]
@@ -310,6 +327,7 @@ class HealthFinding:
     line: int | None
     message: str
     fact_id: str | None = None
+    """For `clash` and `repeated_rule`, the remembered fact."""
     source_refs: tuple[SourceRef, ...] = ()
 
 

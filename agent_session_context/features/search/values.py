@@ -30,6 +30,7 @@ class SearchHit:
     role: HitRole
     """For `title`, the snippet is the session's title, and the reference is to its start."""
     tool: str | None
+    """For a call or a result, the tool's name."""
     turn: int
     """The number of the prompt that it is or follows; 0 before the first."""
     snippet: str
@@ -37,6 +38,7 @@ class SearchHit:
     highlights: tuple[tuple[int, int], ...]
     """Where each match starts and ends in `snippet`. Empty if it matched by meaning alone."""
     undone: bool
+    """Whether a rewind took it back."""
     source_refs: tuple[SourceRef, ...]
     machine: str | None = None
     """The machine that its session was pulled from."""
@@ -68,6 +70,7 @@ class SearchResults:
     """
 
     mode: SearchMode
+    """`semantic` if meaning was used beside the keywords."""
     hits: tuple[SearchHit, ...]
     more: bool
     """Whether the limit left out further hits, or sessions."""
@@ -87,6 +90,7 @@ class IndexReport:
     sessions: int
     """Subagents are counted too."""
     passages: int
+    """The parts of messages that can be found: prompts, replies, plans, calls and results."""
     added: int
     """The passages that this build indexed."""
     embedded: int | None

@@ -29,6 +29,7 @@ class InjectionItem:
     kind: Kind | None = None
     origin: Origin | None = None
     at: datetime | None = None
+    """The time of a fact's latest evidence, or of the latest session."""
     source_refs: tuple[SourceRef, ...] = ()
     conflicts: tuple[str, ...] = ()
     """The ids of the facts that say otherwise, which are given with it."""
@@ -45,6 +46,7 @@ class Injection:
     """The items that fit, in the order in which they are printed."""
 
     notice: str = f"{marker.OPENING}\n{NOTICE}"
+    """With `end`, this puts the JSON form inside the marker too."""
     items: tuple[InjectionItem, ...] = ()
     left_out: int = 0
     """How many more were relevant, and did not fit."""

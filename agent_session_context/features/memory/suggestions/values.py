@@ -29,6 +29,7 @@ class SuggestedLine:
     source_refs: tuple[SourceRef, ...]
     """The latest for each fact. One that was typed by hand has none."""
     contradicts: FileLine | None
+    """A line of the files that says otherwise."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +46,9 @@ class Gap:
 
     path: str
     lacking_in: tuple[str, ...]
+    """The paths of the other agents' files."""
     count: int
+    """How many of its lines they lack."""
     examples: tuple[FileLine, ...]
     """The first few, those that read like rules first."""
 
@@ -57,6 +60,7 @@ class FileEdit:
     path: str
     diff: tuple[str, ...]
     written: bool
+    """False if it was only shown, or there was nothing to add."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,4 +74,5 @@ class MemorySuggestions:
     contradictions: tuple[Contradiction, ...]
     gaps: tuple[Gap, ...]
     edit: FileEdit | None
+    """None unless a file to write was given."""
     warnings: tuple[str, ...]
