@@ -33,7 +33,7 @@ def api_reference() -> str:
         blocks.append(f"## {name.capitalize()}")
         blocks += (block for entry in entries for block in _described(entry, anchors))
     rows = [(f"`{e.name}`", ", ".join(f"`{b}`" for b in e.bases), _one_line(e)) for e in errors]
-    blocks += ["## Errors", _table(("Error", "Derives from", "When"), rows)]
+    blocks += ["## Errors", table(("Error", "Derives from", "When"), rows)]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -128,7 +128,7 @@ def _described(entry: Entry, anchors: dict[Entry, str]) -> Iterator[str]:
         yield entry.docstring.value
     members = _members(entry) if entry.is_class else []
     if fields := [member for member in members if member.is_attribute]:
-        yield _table(("Field", "Type", "Notes"), [_field(each, anchors) for each in fields])
+        yield table(("Field", "Type", "Notes"), [_field(each, anchors) for each in fields])
     for method in (member for member in members if member.is_function):
         name = f"{entry.name}.{method.name}".removesuffix(".__init__")
         yield f"#### {name}()"
@@ -185,7 +185,8 @@ def _one_line(entry: Entry) -> str:
     return " ".join(entry.docstring.value.split()) if entry.docstring else ""
 
 
-def _table(header: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
+def table(header: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
+    """A Markdown table."""
     lines = [header, ("---",) * len(header), *rows]
     escaped = ((cell.replace("|", r"\|") for cell in line) for line in lines)
     return "\n".join(f"| {' | '.join(line)} |" for line in escaped)

@@ -1,4 +1,4 @@
-"""Write the pages that come from code: the commands, the Python API and the JSON Schemas.
+"""Write the pages that come from code: the commands, the API, the MCP tools and JSON Schemas.
 
     python -m scripts.generate_docs
 
@@ -19,10 +19,11 @@ from agent_session_context.cli.app import PROGRAM, app
 from agent_session_context.render.json import SCHEMA_VERSION
 from agent_session_context.summary.contract import summary_schema
 from scripts.api_reference import api_reference
+from scripts.mcp_reference import mcp_reference
 
 DOCS = Path(__file__).parents[1] / "docs"
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
-API_MARKER = "<!-- The rest is generated from the code by `python -m scripts.generate_docs`. -->\n"
+MARKER = "<!-- The rest is generated from the code by `python -m scripts.generate_docs`. -->\n"
 
 # The name of each schema, and the dataclass that is printed as a versioned object.
 OUTPUTS = {
@@ -117,12 +118,11 @@ def generated_files() -> dict[Path, str]:
         DOCS / "schemas" / f"{name}.json": json.dumps(schema, indent=2) + "\n"
         for name, schema in schemas().items()
     }
-    api = DOCS / "reference" / "api.md"
-    introduction = api.read_text("utf-8").partition(API_MARKER)[0]
-    return files | {
-        DOCS / "reference" / "cli.md": command_reference(),
-        api: f"{introduction}{API_MARKER}\n{api_reference()}",
-    }
+    for name, reference in (("api.md", api_reference), ("mcp.md", mcp_reference)):
+        page = DOCS / "reference" / name
+        introduction = page.read_text("utf-8").partition(MARKER)[0]
+        files[page] = f"{introduction}{MARKER}\n{reference()}"
+    return files | {DOCS / "reference" / "cli.md": command_reference()}
 
 
 def _help_pages(context: Any) -> Iterator[str]:
