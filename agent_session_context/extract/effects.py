@@ -58,7 +58,7 @@ def git_effects(
 
     `branches` holds the names that are known to be branches.
     """
-    output, found = result.text or "", set[str]()
+    output, found = result.output, set[str]()
     for segment in segments:
         command = segment.command
         if command.program not in ("git", "gh", "glab") or "--dry-run" in command.args:
@@ -93,13 +93,13 @@ def branch_seen(call: Call, segments: Sequence[Segment], result: Result) -> tupl
     statuses = [git for git in gits if git.subcommand == "status"]
     if len(statuses) != 1 or any(_kind("git", git) == "branch" for git in gits):
         return None
-    found = _STATUS.search(result.text or "")
+    found = _STATUS.search(result.output)
     return (statuses[0].cwd, found[1] or found[2]) if found else None
 
 
 def shell_edits(call: Call, result: Result) -> tuple[str, ...]:
     """The files that the line evidently changed. Scratch files and computed names are left out."""
-    segments, output = split(call.command or ""), result.text or ""
+    segments, output = split(call.command or ""), result.output
     paths: dict[str, None] = {}
     doubted: set[int] = set()  # the chains in which an earlier command may have failed
     for segment in segments:
@@ -149,7 +149,7 @@ def _kind(program: str, git: _Git) -> str | None:
 
 def _confirmed(kind: str, git: _Git, output: str) -> Iterator[Effect]:
     if kind == "commit":
-        for branch, commit, title in _COMMITTED.findall(output):
+        for branch, commit, title in dict.fromkeys(_COMMITTED.findall(output)):
             on = None if branch == "detached HEAD" else branch
             yield Effect("commit", commit, git.cwd, inferred=False, branch=on, title=title)
     elif kind == "push" and (remote := _REMOTE.search(output)):

@@ -105,12 +105,12 @@ class Judge:
             return Outcome(status, paired.exit_code, runs)
 
         is_in_doubt = any(status != "ok" or _needs_output(*each) for each in work)
-        report = _report_on(segments, result.text) if is_in_doubt else Report()
+        report = _report_on(segments, result.printed or result.text) if is_in_doubt else Report()
         self._learn(runs, report)
         found_nothing = status == "error" and _found_nothing(segments, paired, result)
         _settle(work, "ok" if found_nothing else status, report)
         _discount_stashed(runs)
-        _discount_idle(runs, result.text or "")
+        _discount_idle(runs, result.output)
         self._branches.add(self.branch)
         effects = tuple(git_effects(call, segments, result, self._branches))
         effects = effects or paired.outcome.effects
@@ -120,7 +120,7 @@ class Judge:
 
         hidden = [run.status for segment, run in work if run.is_check and not segment.is_reported]
         for run in runs:
-            if run.words[:2] == ("git", "push") and _PUSH_FAILED in (result.text or ""):
+            if run.words[:2] == ("git", "push") and _PUSH_FAILED in result.output:
                 run.status = "error"
                 hidden.append("error")
         exit_code = paired.exit_code
@@ -130,7 +130,7 @@ class Judge:
             exit_code, found_nothing = None, False
         signature = paired.outcome.signature
         if status == "error" and work:
-            signature = error_signature(result.text or "") or signature
+            signature = error_signature(result.output) or signature
         return Outcome(status, exit_code, runs, effects, signature, found_nothing)
 
     def _run_of(self, segment: Segment, call: Call) -> Run:

@@ -156,6 +156,13 @@ class Result(Value, frozen=True):
     """With `interrupted`: the client dropped the call before it ran, as when a sibling failed."""
     background: bool = False
     """Whether the client stopped waiting for the command or subagent, and left it running."""
+    printed: str | None = None
+    """For the late outcome of a command, its output, which other results have as their `text`."""
+
+    @property
+    def output(self) -> str:
+        """What to judge the call by."""
+        return self.printed or self.text or ""
 
     @property
     def is_answer(self) -> bool:

@@ -316,3 +316,25 @@ def test_an_output_that_is_no_text_has_no_size(session):
         ("ok", None),
         ("ok", 0),
     ]
+
+
+def polled(session, command, first, *later):
+    header = "Wall time: 1 seconds\nProcess {}\nOutput:\n"
+    running, ended = header.format("running with session ID 7"), header.format("exited with code 0")
+    session.result(session.call("exec_command", cmd=command), running + first)
+    for text in (*(running + text for text in later[:-1]), ended + later[-1]):
+        session.result(session.call("write_stdin", session_id=7), text)
+
+
+@pytest.mark.parametrize("piece", range(3))
+def test_a_polled_commit_has_its_hash_whichever_piece_holds_it(session, piece):
+    pieces = ["[main 1a2b3c4] Add tides\r\n" if each == piece else "" for each in range(3)]
+    polled(session, "git commit -m 'Add tides'", *pieces)
+    assert [made.name for made in asc.handoff(session.uid).achieved] == ["1a2b3c4"]
+    assert [item.label for item in asc.show(session.uid).commits] == ["1a2b3c4"]
+
+
+def test_a_polled_check_behind_a_pipe_is_judged_by_its_output(session):
+    polled(session, "pytest | tail", "", "1 failed, 2 passed in 40.1s\n", "")
+    assert [check.status for check in asc.handoff(session.uid).checks] == ["error"]
+    assert asc.inspect(session.uid).messages[-1].detail == "its output came earlier"

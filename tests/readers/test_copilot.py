@@ -193,6 +193,16 @@ def test_a_command_that_runs_on_is_settled_by_what_is_learned_later(read, later,
     assert read(ask("c"), done("c", running), *later).calls[0].status == status
 
 
+def test_a_commit_that_ran_on_has_the_hash_that_was_read_later(read):
+    read(
+        ask("c", command="git commit -m 'Add tides'"),
+        done("c", "<command with shellId: 7 is still running after 30 seconds. Wait.>"),
+        ask("r", "read_bash", shellId="7"),
+        done("r", "[main 1a2b3c4] Add tides\n<exited with exit code 0>"),
+    )
+    assert [made.name for made in asc.handoff("copilot:s1").achieved] == ["1a2b3c4"]
+
+
 def test_a_reply_in_chunks_counts_its_tokens_once(read):
     reading = read(
         event("assistant.message", content="a", chunkIndex=0, outputTokens=30),

@@ -45,7 +45,6 @@ _MOST_DELEGATIONS = 6
 _TASKS = ("delegated_task", "scheduled_task")
 _PLAN_MODE_TOOLS = frozenset(agent.plan_mode_tool for agent in AGENTS)
 _LEAST_REPORT = 300
-_LAST_POLLS = 20
 _JUST_STARTED = timedelta(minutes=1)
 _ASKS_FOR_A_BRIEF = re.compile(rf"{PROGRAM_PATTERN}\b[^\n;|&]{{0,500}}?handoff")
 
@@ -310,21 +309,10 @@ def _keep_output(record: SessionRecord, ref: SourceRef, result: Result, call: Pa
         record.plan_mode = call.ref
     if call.tool_class == "delegate" and result.status == "ok" and not result.background:
         _add_report(record, ref, result.text or "")
-    if call.outcome.status != "error":
-        return
-    if output := result.text:
+    if call.outcome.status == "error" and (output := result.output):
         if len(output) > _LONGEST_UNMASKED:
             output, _ = shorten(mask(output), EXCERPT_CHARS)
         record.failure_outputs[call.span] = output
-    elif poll := next((c for c in record.steps.calls[:-_LAST_POLLS:-1] if _polled(c, ref)), None):
-        record.failure_outputs[call.span] = record.failure_outputs.get(poll.span, "")
-
-
-def _polled(call: PairedCall, ending: SourceRef) -> bool:
-    """Whether this call brought the result of a command that was left running, and its output."""
-    answer = call.result_ref
-    is_beside = answer is not None and answer.message_index == ending.message_index
-    return is_beside and call.tool_class == "shell_control"
 
 
 def _has_just_started(call: PairedCall, now: datetime) -> bool:

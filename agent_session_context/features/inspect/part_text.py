@@ -101,7 +101,9 @@ def _output(result: Result, whole: bool) -> PartText:
             detail = "preview; the file with the whole is gone"
         else:
             text, detail = spilled, None
-    return PartText("tool", "result", text or "", "output not kept" if text is None else detail)
+    if text is None:
+        detail = "output not kept" if result.printed is None else "its output came earlier"
+    return PartText("tool", "result", text or "", detail)
 
 
 class PlanRepeats:

@@ -145,7 +145,8 @@ class CallTracker:
         self._open: dict[str | None, _OpenCall] = {}
         self._unanswered: dict[str | None, None] = {}
         self._answered: dict[str | None, Status] = {}
-        self._running: dict[str, str | None] = {}
+        self._running: dict[str, tuple[str | None, list[str]]] = {}
+        """By process, the call that started it and what it has printed."""
         self._scripts: list[_Script] = []
         self._interrupted_turns: set[str | None] = set()
 
@@ -233,7 +234,7 @@ class CallTracker:
             return ()
         if call_id in self._answered:
             is_settled = self._answered[call_id] in ("interrupted", "rejected")
-            return () if is_settled else (replace(result, text=None),)
+            return () if is_settled else (replace(result, text=None, printed=result.text),)
         if item.type in _LOOKUPS and not (call_id or "").startswith("exec-"):
             return ()  # a direct web search's item comes before its call
         started = parse_time(event.started_at_ms)
@@ -245,13 +246,17 @@ class CallTracker:
         """A process that outlives its call ends in a later poll, which gives that call's result."""
         if (kind := _POLLS.get(call.name)) is None:
             if output.process:
-                self._running[output.process] = call.id
+                self._running[output.process] = (call.id, [output.body])
             return []
         number = call.input.get(f"{kind}_id") if isinstance(call.input, dict) else None
         polled = f"{kind} ID {number}"
-        if output.ended and output.status and polled in self._running:
-            return [Result(self._running.pop(polled), output.status, exit_code=output.exit_code)]
-        return []
+        if polled not in self._running or not (output.ended or output.process):
+            return []
+        self._running[polled][1].append(output.body)
+        if not (output.ended and output.status):
+            return []
+        call_id, pieces = self._running.pop(polled)
+        return [Result(call_id, output.status, exit_code=output.exit_code, printed="".join(pieces))]
 
     def _script_running(self, turn_id: str | None, started: datetime | None) -> int | None:
         """The index of an item's script. A slow item can be written as late as another turn."""

@@ -80,8 +80,8 @@ class CallTracker:
         """Refusals and stops, which outlast the failure that may be written after them."""
         self._with_feedback: set[str | None] = set()
         self._todo_calls: dict[str | None, TodoCall] = {}
-        self._background: dict[str, str | None] = {}
-        """The calls whose command ran on after they returned, by the id of its shell."""
+        self._background: dict[str, tuple[str | None, list[str]]] = {}
+        """By its shell, each call whose command ran on after it returned, and the output so far."""
         self._plan: str | None = None
 
     def ask(self, request: ToolRequest, index: int, cwd: str | None) -> Call:
@@ -151,7 +151,8 @@ class CallTracker:
         if exit_code is None or shell_id not in self._background:
             return []
         status: Status = "error" if exit_code else "ok"
-        return [Result(self._background.pop(shell_id), status, exit_code=exit_code)]
+        call_id, pieces = self._background.pop(shell_id)
+        return [Result(call_id, status, exit_code=exit_code, printed="\n".join(pieces))]
 
     def abort(self) -> list[Result]:
         """Take an `abort`, which interrupts running calls and cancels those not yet started."""
@@ -174,11 +175,12 @@ class CallTracker:
             self._background.pop(shell_id, None)
             running = _STILL_RUNNING.fullmatch(last_line(result.text))
             if running and result.exit_code is None:
-                self._background[running[1]] = call.id
+                self._background[running[1]] = (call.id, [result.output])
                 return [msgspec.structs.replace(result, status="unknown")]
         elif call.tool_class == "shell_control" and shell_id in self._background:
             if call.name.startswith("stop_") and result.exit_code is None:
-                return [result, Result(self._background.pop(shell_id), "interrupted")]
+                return [result, Result(self._background.pop(shell_id)[0], "interrupted")]
+            self._background[shell_id][1].append(result.output)
             return [result, *self.shell_ended(shell_id, result.exit_code)]
         return [result]
 
