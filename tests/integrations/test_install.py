@@ -1,15 +1,17 @@
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
 import tomllib
+from types import SimpleNamespace
 
 import pytest
 
 from agent_session_context.integrations.hooks import handlers
 from agent_session_context.integrations.hooks.handlers import is_our_hook
-from agent_session_context.integrations.install import api, files, launch_command
+from agent_session_context.integrations.install import api, files, launch_command, targets
 from agent_session_context.integrations.install.api import integration_status
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.errors import DataUnwritable
@@ -506,3 +508,13 @@ def test_a_new_entry_has_the_core_tools_and_an_old_one_keeps_its_own(cli, agent,
         )
         assert cli.json("install", agent)["changes"]
         assert has_core() == (tools == "core")
+
+
+@pytest.mark.parametrize("agent", ["gemini", "copilot"])
+def test_powershell_is_told_to_run_a_path_in_quotes(cli, home, monkeypatch, agent):
+    monkeypatch.setattr(targets, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(launch_command, "program", lambda: ["C:/A B/agent-session-context.exe"])
+    before = tree(home)
+    assert re.search(r""": & ["']C:/A B/.*; exit 0\n""", cli("install", agent).out)
+    cli("uninstall", agent)
+    assert tree(home) == before

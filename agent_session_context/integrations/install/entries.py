@@ -178,14 +178,14 @@ class Hooks(SettingsEntry):
     switches: Mapping[str, bool]
     timeout_units: int = 1
     """How many of the agent's units of time make a second."""
-    ending: str = ""
-    """What follows our command on its line."""
+    line: str = "{}"
+    """The hook's line, with `{}` for our command."""
 
     def added(self, text: str) -> str:
         document = _document(text)
         present = _our_hooks(document)
         flags = _flags(present.values(), self.switches)
-        command = launch_command.hook_command(self.agent, flags) + self.ending
+        command = self.line.format(launch_command.hook_command(self.agent, flags))
         events = events_to_register(self.agent, flags)
         if dialect := DIALECTS.get(self.agent):
             events = dialect.registered(events)

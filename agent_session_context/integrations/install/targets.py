@@ -39,8 +39,6 @@ from agent_session_context.text.jsonc import JsonDocument
 Switches = Mapping[str, bool]
 
 _SKILL = Path("skills", launch_command.NAME, "SKILL.md")
-# Gemini CLI and Copilot CLI take a hook that cannot start for a refusal of the call or the prompt.
-_NEVER_FAILING = "; exit 0"
 # Codex starts a server with a minimal environment, in which it would look in the wrong folders.
 _FORWARDED_VARIABLES = [
     "AGENT_CONTEXT_DATA_DIR",
@@ -103,7 +101,7 @@ def _cursor(home: Home, switches: Switches) -> list[SettingsEntry]:
 def _gemini(home: Home, switches: Switches) -> list[SettingsEntry]:
     settings = _hook_file(home, GEMINI)
     return [
-        Hooks(settings, GEMINI.name, switches, timeout_units=1000, ending=_NEVER_FAILING),
+        Hooks(settings, GEMINI.name, switches, timeout_units=1000, line=_never_failing_line()),
         JsonServer(settings, _server()),
         SkillFile(settings.parent / _SKILL),
     ]
@@ -121,7 +119,7 @@ def _qwen(home: Home, switches: Switches) -> list[SettingsEntry]:
 def _copilot(home: Home, switches: Switches) -> list[SettingsEntry]:
     folder = COPILOT.settings_in(home)
     return [
-        Hooks(_hook_file(home, COPILOT), COPILOT.name, switches, ending=_NEVER_FAILING),
+        Hooks(_hook_file(home, COPILOT), COPILOT.name, switches, line=_never_failing_line()),
         JsonServer(folder / "mcp-config.json", {"type": "local", **_server(), "tools": ["*"]}),
         SkillFile(folder / _SKILL),
     ]
@@ -161,6 +159,14 @@ def _claude_desktop(home: Home, switches: Switches) -> list[SettingsEntry]:
         packages = home.folder("LOCALAPPDATA", "AppData/Local").glob("Packages/Claude_*")
         places[:0] = [path / "LocalCache/Roaming" / name for path in sorted(packages)]
     return [JsonServer(next(filter(os.path.exists, places), places[0]), _server())]
+
+
+def _never_failing_line() -> str:
+    """Gemini CLI and Copilot CLI take a hook that cannot start for a refusal.
+
+    On Windows they give it to PowerShell, which runs a path in quotes only after `&`.
+    """
+    return "& {}; exit 0" if sys.platform == "win32" else "{}; exit 0"
 
 
 def _hook_file(home: Home, agent: Agent) -> Path:
