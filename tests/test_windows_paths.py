@@ -3,6 +3,7 @@
 import pytest
 
 from agent_session_context import inject
+from agent_session_context.text.paths import sqlite_uri
 from tests.support.sessions import ClaudeSession
 
 PROJECT = r"C:\Users\Dev\Shop"
@@ -72,3 +73,22 @@ def test_commands_are_learned_from_the_project(cli, home):
     cli("memory", "learn", "--project", PROJECT)
     items = [item for item in inject(project=PROJECT).items if item.section == "commands"]
     assert [(item.text, item.sessions) for item in items] == [("cd web && pnpm test", 4)]
+
+
+def test_the_latest_session_is_told_by_files_of_the_project(cli, edits):
+    edits.prompt("Never edit the changelog.")
+    cli("memory", "learn", "--project", PROJECT)
+    (latest,) = (item for item in inject(project=PROJECT).items if item.section == "handoff")
+    assert "last edited cart.ts and tax.ts;" in latest.text
+
+
+@pytest.mark.parametrize(
+    ("path", "uri"),
+    [
+        (r"C:\Data\100%.db", "file:///C:/Data/100%25.db?mode=ro"),
+        (r"\\nas\dev\a.db", "file:////nas/dev/a.db?mode=ro"),
+        (r"/data/a\b?#.db", r"file:///data/a\b%3f%23.db?mode=ro"),
+    ],
+)
+def test_a_database_on_a_share_is_named_without_a_host(path, uri):
+    assert sqlite_uri(path) == uri

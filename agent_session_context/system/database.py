@@ -21,6 +21,7 @@ from agent_session_context.system.errors import (
     unwritable,
 )
 from agent_session_context.system.files import ensure_file
+from agent_session_context.text.paths import sqlite_uri
 
 StrPath = str | os.PathLike[str]
 Steps = Sequence[Sequence[str]]
@@ -240,10 +241,7 @@ def _reader(uri: str, path: StrPath, steps: Steps, wait: float) -> sqlite3.Conne
 
 
 def _read_only_uri(path: StrPath) -> str:
-    quoted = os.path.abspath(path).replace(os.sep, "/")
-    for special in "%?#":
-        quoted = quoted.replace(special, f"%{ord(special):02x}")
-    return f"file:///{quoted.lstrip('/')}?mode=ro"
+    return sqlite_uri(os.path.abspath(path))
 
 
 def _version(connection: sqlite3.Connection, path: StrPath, steps: Steps) -> int:

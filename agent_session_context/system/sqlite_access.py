@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agent_session_context.model.errors import UnreadableStore
+from agent_session_context.text.paths import sqlite_uri
 
 _WAL_HEADER_SIZE = 32
 _CLOCK_TICK = 0.02  # two writes less than this apart may leave a file with the same time
@@ -74,7 +75,7 @@ def choose_access(path: Path) -> Access:
     if not os.access(path, os.R_OK):
         raise UnreadableStore(f"cannot read {path}: Permission denied")
     real = Path(os.path.realpath(path))
-    uri = f"{real.as_uri()}?mode=ro"
+    uri = sqlite_uri(str(real))
     before = _mark(real)  # taken first, so that a checkpoint from here on is noticed
     log = _stat(side_file(real, "-wal"))
     if log and _stat(side_file(real, "-shm")):
@@ -152,7 +153,7 @@ class _Copy:
             for path, _ in files:
                 with suppress(FileNotFoundError):  # a writer took it away, as `held` will notice
                     shutil.copyfile(path, folder / path.name)
-            uri = f"{(folder / files[0][0].name).as_uri()}?mode=ro"
+            uri = sqlite_uri(str(folder / files[0][0].name))
             self.connection = sqlite3.connect(uri, uri=True, check_same_thread=False)
             weakref.finalize(self, self.connection.close)
             _begin(self.connection)

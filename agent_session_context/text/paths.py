@@ -45,3 +45,11 @@ def below(path: str, folder: str) -> str | None:
         top = folder.rstrip("/\\") + "/"
         is_inside = (path + "/").replace("\\", "/").startswith(top.replace("\\", "/"))
     return path[len(top) :] if is_inside else None
+
+
+def sqlite_uri(path: str) -> str:
+    """The read-only URI of an absolute path. SQLite refuses `as_uri`'s for a network share."""
+    path = path.replace("\\", "/") if is_from_windows(path) else path
+    for special in "%?#":
+        path = path.replace(special, f"%{ord(special):02x}")
+    return f"file://{'/' * has_drive(path)}{path}?mode=ro"

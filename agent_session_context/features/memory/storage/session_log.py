@@ -85,5 +85,6 @@ class SessionLog:
         """What of a kind a session touched inside its project, the latest first."""
         query = """SELECT name FROM events JOIN entities ON entities.number = entity
             WHERE session = (SELECT number FROM sessions WHERE uid = ?) AND kind = ?
-            AND name NOT GLOB '/*' GROUP BY name ORDER BY max(message) DESC LIMIT ?"""
+            AND name NOT GLOB '/*' AND name NOT GLOB '?:/*'
+            GROUP BY name ORDER BY max(message) DESC LIMIT ?"""
         return [name for (name,) in self._execute(query, (uid, kind, most))]
