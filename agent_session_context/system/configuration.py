@@ -9,6 +9,7 @@ from agent_session_context.model.errors import ConfigurationError, UnreadableSto
 from agent_session_context.system import folders
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.folders import expand_home
+from agent_session_context.text.paths import is_from_windows
 
 if TYPE_CHECKING:
     from agent_session_context.system.config_schema import Mode, ProjectSettings, UserSettings
@@ -80,6 +81,7 @@ class Exclusions:
 
 
 def _segments(path: str) -> tuple[str, ...]:
+    path = path.lower() if is_from_windows(path) else path
     return tuple(filter(None, path.replace("\\", "/").split("/")))
 
 

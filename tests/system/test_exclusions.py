@@ -47,3 +47,8 @@ def test_nothing_is_learned_under_a_glob(cli, home):
 def test_a_relative_folder_is_refused_with_an_example(cli):
     exclude("**/secret")
     assert "memory.exclude.0 should start with / or ~/" in cli("memory", "learn", code=1).err
+
+
+def test_a_windows_folder_has_no_case():
+    exclude("c:/clients/acme-*")
+    assert r"C:\Clients\ACME-web\src" in Exclusions(Environment.load())
