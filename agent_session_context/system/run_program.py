@@ -73,10 +73,11 @@ def _windows_program(name: str, folders: Sequence[str]) -> str:
     """Windows would look first in our current folder, which may be the repository."""
     if os.path.dirname(name):
         return name
+    name = name.removesuffix(".exe") + ".exe"
     for folder in folders:
-        if os.path.isfile(path := os.path.join(folder, name.removesuffix(".exe") + ".exe")):
+        if os.path.isfile(path := os.path.join(folder, name)):
             return path
-    raise ProgramFailed("could not start: it is not on PATH")
+    raise ProgramFailed(f"could not start: {name} is not on PATH")
 
 
 def _collect(process: "subprocess.Popen[bytes]", deadline: float, most: int) -> bytes:

@@ -58,5 +58,5 @@ def _command_in_shim(shim: Path, folders: Sequence[str]) -> list[str]:
 
 
 def _first_file(folders: Sequence[str], *names: str) -> Path | None:
-    paths = (Path(folder.strip('"'), name) for folder in folders if folder for name in names)
-    return next((path.absolute() for path in paths if os.path.isfile(path)), None)
+    paths = (Path(folder.strip('"'), name) for folder in folders for name in names)
+    return next((path for path in paths if path.is_absolute() and os.path.isfile(path)), None)

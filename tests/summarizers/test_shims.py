@@ -33,7 +33,7 @@ def test_a_wrapper_of_ones_own_is_refused(tmp_path):
 
 def test_the_current_folder_is_not_searched(tmp_path, home):
     (home / "claude.exe").touch()
-    assert find_windows_command("claude", ["", str(tmp_path)]) is None
+    assert find_windows_command("claude", ["", ".", str(tmp_path)]) is None
 
 
 def test_arguments_arrive_as_they_were_given(standin, ask):
