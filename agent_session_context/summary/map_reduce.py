@@ -153,7 +153,7 @@ class MapReduce:
                 for place, request in enumerate(requests)
             }
             try:
-                for future in _as_completed(set(places)):
+                for future in as_completed(set(places)):
                     place = places[future]
                     answers[place] = read(future.result(), requests[place].sent)
                     self.calls += 1
@@ -166,8 +166,8 @@ class MapReduce:
         return [item for place in sorted(answers) for item in answers[place]]
 
 
-def _as_completed(pending: set[Future[_T]]) -> Iterator[Future[_T]]:
-    """On Windows, Ctrl-C does not interrupt a wait, so each is short."""
+def as_completed(pending: set[Future[_T]]) -> Iterator[Future[_T]]:
+    """Like the library's, but in short waits: on Windows, Ctrl-C does not interrupt one."""
     while pending:
         done, pending = wait(pending, 0.1, FIRST_COMPLETED)
         yield from done

@@ -4,6 +4,7 @@ import io
 import json
 import signal
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -285,6 +286,16 @@ def test_sessions_go_to_their_own_providers_and_a_refusal_stops_no_other(cli, ho
 
     cli("memory", "learn", elsewhere.uid, "--using", "claude", "--default-provider")
     assert typed_in([claude.calls[1]["prompt"]]) == ["Always keep the vault codes offline."]
+
+
+def test_another_machines_folder_does_not_lead_to_settings_here(home, model):
+    (home / "broken").mkdir()
+    (home / "broken/.agent-context.yml").write_text("version: [")
+    talk = session(home, 1, cwd=home / "broken")
+    talk.prompt(ASIDE)
+    with asc.open_memory() as memory:
+        memory.learn_with_model("local", replace(asc.resolve(talk.uid), machine="desk"))
+    assert model.typed == [ASIDE]
 
 
 def test_a_missing_cli_is_an_error_that_loses_nothing(cli, claude_session, clis, monkeypatch):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -51,6 +51,7 @@ from agent_session_context.summary.backends import (
     backend_errors,
     choose_backend,
 )
+from agent_session_context.summary.map_reduce import as_completed
 from agent_session_context.system.configuration import project_settings
 from agent_session_context.text import wording
 from agent_session_context.text.masking import mask
@@ -179,7 +180,7 @@ class SendingPlan:
     def _route(self, found: SessionPrompts, *, is_wanted: bool) -> ChosenBackend | None:
         """A fault in one project's settings refuses its sessions. One in the options is raised."""
         try:
-            project_settings(found.session.project_path)
+            project_settings(found.session.local_folder)
         except ConfigurationError as error:
             reason = str(error)
         else:
@@ -257,7 +258,7 @@ class ModelRun:
                         batch = waiting.popleft()
                         call = pool.submit(backend, prompt=batch.request, schema=answer_schema())
                         running[call] = batch
-                    call = next(as_completed(running))
+                    call = next(as_completed(set(running)))
                     batch = running.pop(call)
                     if isinstance(call.exception(), TooLong) and (smaller := batch.smaller()):
                         waiting.extendleft(reversed(smaller))
