@@ -123,6 +123,12 @@ def test_long_fields_beside_a_full_page_still_fit(claude_session, letter):
     assert prompt["omitted_chars"]
 
 
+def test_a_message_of_many_parts_says_that_it_is_not_whole(claude_session):
+    claude_session.assistant(*({"type": "text", "text": f"Walrus {n}"} for n in range(20)))
+    found = data("open_reference", reference=f"{claude_session.uid}/message:1")
+    assert "/part:N" in found["notes"][0]
+
+
 def test_the_core_tools_take_under_1500_tokens():
     core = listed("core")
     assert {tool["name"] for tool in core} == set(server.core_tools.DESCRIPTIONS)

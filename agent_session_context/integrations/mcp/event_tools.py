@@ -85,6 +85,8 @@ def open_reference(
     cited = [message for message in conversation.messages if message.target]
     around = [] if offset else _nearest(conversation.messages)
     notes = _cut_event_notes(around)
+    if len(cited) == _MOST_NEIGHBOURS:
+        notes.append(f"at most {len(cited)} parts are given at once; name any other with /part:N")
     events = {message.source_refs: EventRecord.of(message) for message in around}
     room = (pages.LIST_BYTES - pages.size_of(list(events.values()))) // len(cited)
     for message in cited:
