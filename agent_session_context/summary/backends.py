@@ -12,7 +12,9 @@ from agent_session_context.model.errors import (
     SummarizerUnavailable,
 )
 from agent_session_context.model.session import Session
-from agent_session_context.summary.routing import RequestLog, choose_destination
+from agent_session_context.summary.claude_routing import claude_destination
+from agent_session_context.summary.codex_routing import codex_destination
+from agent_session_context.summary.routing import Destination, ProviderMismatch, RequestLog
 from agent_session_context.system.configuration import (
     DEFAULT_TIMEOUT,
     LONGEST_TIMEOUT,
@@ -32,6 +34,7 @@ from agent_session_summarizers import (
     Unavailable,
 )
 from agent_session_summarizers.backend import Backend
+from agent_session_summarizers.codex_config import read_config
 from agent_session_summarizers.http_client import Address
 from agent_session_summarizers.local import DEFAULT_URL
 
@@ -66,20 +69,14 @@ def choose_backend(
 ) -> ChosenBackend:
     """The backend for a session's text. Nothing is started or sent.
 
-    Raises ConfigurationError, and SummarizerUnavailable as `choose_destination` does.
+    Raises ConfigurationError; or SummarizerUnavailable, with what to type, at any sign that the
+    session's own agent would now call another provider than it did.
     """
     for name in _SERVER_OPTIONS:
         if getattr(options, name) is not None and options.using != Local.name:
             raise ConfigurationError(f"--{name.replace('_', '-')} needs --using {Local.name}")
     with backend_errors():
-        destination = choose_destination(
-            session,
-            requests,
-            env,
-            options.using,
-            profile=options.profile,
-            default_provider=options.default_provider,
-        )
+        destination = _destination(session, requests, env, options)
     timeout = timeout_for(session, env, options.timeout)
     model = options.model or destination.model
     backend: Backend
@@ -97,6 +94,35 @@ def choose_backend(
     else:
         backend = BACKENDS[destination.backend](timeout=timeout, model=model, env=env.variables)
     return ChosenBackend(backend, str(destination), timeout)
+
+
+def _destination(
+    session: Session, requests: RequestLog, env: Environment, options: BackendOptions
+) -> Destination:
+    """Where the session went, unless the person picks another agent, a profile or the default."""
+    backend = session.agent if options.using == "auto" else options.using
+    others = " or ".join(f"--using {name}" for name in BACKENDS if name != backend)
+    others += f", or --using {Local.name} for a server of your own, such as Ollama"
+    if backend not in (*BACKENDS, Local.name):
+        raise SummarizerUnavailable(
+            f"{backend} is not a summarizer; choose who may read this session with {others}"
+        )
+    if options.profile is not None:
+        if backend != Codex.name or options.default_provider:
+            raise ConfigurationError("--profile needs --using codex, and no --default-provider")
+        read_config(env.variables, options.profile)  # to find a mistake before any call
+        return Destination(backend, options.profile)
+    if backend != session.agent or options.default_provider:
+        return Destination(backend)
+    find = codex_destination if backend == Codex.name else claude_destination
+    try:
+        return find(session, requests, env)
+    except ProviderMismatch as mismatch:
+        remedy = f" To send it where it went, {mismatch.remedy}." if mismatch.remedy else ""
+        raise SummarizerUnavailable(
+            f"{mismatch.sign}, so the session is not sent.{remedy} To send it elsewhere, "
+            f"add --default-provider for the one that {backend} uses now, or {others}"
+        ) from None
 
 
 def _local_backend(options: BackendOptions, env: Environment, timeout: float) -> Local:
