@@ -10,7 +10,7 @@ from itertools import chain, product
 from typing import NamedTuple
 
 from agent_session_context.features.memory.language.vocabulary import RIVALS
-from agent_session_context.shell.command import is_option, program_name
+from agent_session_context.shell.command import is_option
 from agent_session_context.shell.purposes import (
     COSMETIC_FLAGS,
     Purpose,
@@ -18,6 +18,7 @@ from agent_session_context.shell.purposes import (
     purpose_of,
 )
 from agent_session_context.shell.splitter import split, unquoted, written_commands
+from agent_session_context.shell.wrappers import command_from
 
 _MOST_COMMANDS_CHANGED = 3
 _MOST_EDITS = 2
@@ -26,7 +27,6 @@ _MOST_INCIDENTAL_WORDS = 2
 _PREPARATIONS = ("cd", "source", ".", "export", "unset", "nvm", "conda")
 _ABOUT_A_PROGRAM = frozenset(("i", "why", "whereis", "apropos", "locate", "get", "require"))
 _RIVAL_TOOLS = [frozenset(rivals.names.split()) for rivals in RIVALS.values()]
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _PLAIN_WORD = re.compile(r"[\w@%+=:,./$~-]{1,100}")
 _OPTION_OR_PATH = re.compile(r"^-|[./]")
 _NEEDS_QUOTES = re.compile(r"[^\w@%+=:,./-]|^=")
@@ -100,7 +100,7 @@ def remedy_for(error: Complaint, failed: str, passed: str) -> Remedy | None:
 
 def program_of(command: Sequence[str]) -> str:
     """The name of the first word that sets no variable."""
-    return next((program_name(word) for word in command if not _ASSIGNMENT.match(word)), "")
+    return command_from(command, "", "").program
 
 
 def _commands(line: str) -> list[_Words]:
@@ -180,8 +180,8 @@ def _advice(
     start, gone, added, rest = edit
     if max(len(gone), len(added)) > _MOST_WORDS_CHANGED:
         return None, False
-    if all(map(_ASSIGNMENT.match, start)):
-        named = [*gone[:1], *filter(_ASSIGNMENT.match, added)]
+    if not program_of(start):
+        named = [*gone[:1], *(word for word in added if not program_of([word]))]
         is_indicated = _is_missing(error, before) or _names(error.text, named)
         return _of_the_start(gone, added, rest), is_indicated
     if options := list(filter(is_option, gone + added)):
