@@ -14,6 +14,7 @@ from agent_session_context.shell.command import MAX_BYTES
 from agent_session_context.shell.purposes import only_looks
 from agent_session_context.shell.quoting import lift_heredocs
 from agent_session_context.shell.splitter import split
+from agent_session_context.system.agents import CODEX_PATCH
 from agent_session_context.system.deadline import Deadline
 from agent_session_context.text.masking import mask, mask_data
 from agent_session_context.text.wording import short_path
@@ -22,7 +23,6 @@ _LONGEST_INPUT = 500
 _LONGEST_CHECK = 60
 _MOST_HEREDOCS = 100
 _LEFT_OUT = "[body left out]"
-_PATCH = "*** Begin Patch"
 _BODY_KEY = re.compile(r"(?i)contents?|diff|edits|patch|(?:old|new|file)_?(?:str|string|text)")
 """Where tools that no reader knows, such as an MCP server's, take a file's text."""
 _ENDINGS = {
@@ -131,7 +131,7 @@ def _without_bodies(command: str) -> str:
         for offset in sorted(bodies, reverse=True):
             source = source[:offset] + f"<< {_LEFT_OUT}".encode() + source[offset + len("<_ ") :]
         command = source.decode()
-    before, patch, _ = command.partition(_PATCH)
+    before, patch, _ = command.partition(CODEX_PATCH.start)
     return before + _LEFT_OUT if patch else command
 
 

@@ -15,6 +15,7 @@ from agent_session_context.summary.attribution import Attributor
 from agent_session_context.summary.contract import GOAL_STATES, item_schema
 from agent_session_context.summary.evidence import EvidenceLine
 from agent_session_context.summary.support import Claim
+from agent_session_context.text.wording import counted
 
 _LONGEST_CLAIM = 2000
 _MALFORMED = "dropped as malformed"
@@ -36,7 +37,7 @@ class Grounder:
     def warnings(self) -> list[str]:
         """One line for each kind of fault. None repeats the model's text."""
         return [
-            f"{count} summary {'item was' if count == 1 else 'items were'} {fault}"
+            f"{counted(count, 'summary item was', 'summary items were')} {fault}"
             for fault, count in self._faults.items()
         ]
 

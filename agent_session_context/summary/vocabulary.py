@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from agent_session_context.retrieval.query import STOP_WORDS
-from agent_session_context.retrieval.tokens import CAMEL_PART, folded, stems
+from agent_session_context.retrieval.tokens import CAMEL_PART, folded, pairs_in, stems
 
 ENGLISH = "English"
 
@@ -208,7 +208,7 @@ def _split(text: str) -> Iterator[str]:
             words = map(normalized, CAMEL_PART.findall(token) if is_camel else [token])
             yield from (word for word in words if len(word) > 1 or word.isdigit())
     for run in _SYLLABIC_RUN.findall(text):
-        yield from (run[start : start + 2] for start in range(len(run) - 1))
+        yield from pairs_in(run)
 
 
 def _are_alike(first: str, second: str) -> bool:

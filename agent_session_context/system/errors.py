@@ -33,13 +33,19 @@ def unwritable(path: str, cause: object) -> DataUnwritable:
     """The error for a write that failed, with the advice that fits its cause."""
     if path.startswith(os.devnull):
         return _with_known_cause(str(no_home()))
-    reason = f"cannot write {path}: {getattr(cause, 'strerror', None) or cause}"
+    reason = f"cannot write {path}: {reason_of(cause)}"
     elsewhere = f"or set {DATA_VARIABLE} to a folder that can be written"
     if _is_disk_full(path, cause):
         return _with_known_cause(f"{reason}; make room on the disk, {elsewhere}")
     if isinstance(cause, FileExistsError | NotADirectoryError):
         return _with_known_cause(f"{reason}; move the file that is in the way, {elsewhere}")
     return DataUnwritable(f"{reason}; run this outside the sandbox, {elsewhere}")
+
+
+def reason_of(error: object) -> str:
+    """Why a file could not be used, without the path and the advice that `unwritable` adds."""
+    cause = (error.__cause__ or error) if isinstance(error, DataUnwritable) else error
+    return getattr(cause, "strerror", None) or str(cause)
 
 
 def no_home() -> ConfigurationError:

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Mapping
 from agent_session_context.system.repository_files import read_bytes, read_text, real_path
 from agent_session_context.text.paths import below, is_foreign, is_from_windows, with_slashes
 
+TRUNKS = ("main", "master", "trunk", "develop", "dev")
 TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", "/private/tmp", "/var/folders", "/private/var/folders")
 
 _TEMPORARY_VARIABLE = "TEMP" if os.name == "nt" else "TMPDIR"

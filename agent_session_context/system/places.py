@@ -19,7 +19,7 @@ from urllib.parse import unquote, urlsplit
 
 from agent_session_context.model.errors import AgentContextError, ConfigurationError, missing_extra
 from agent_session_context.system.environment import Environment
-from agent_session_context.system.errors import DataUnwritable
+from agent_session_context.system.errors import DataUnwritable, reason_of
 from agent_session_context.system.files import replacing
 from agent_session_context.system.folders import expand_home
 
@@ -76,10 +76,10 @@ class Place(ABC):
     def _write(self, name: str, content: BinaryIO) -> None: ...
 
     def _errors(self) -> tuple[type[Exception], ...]:
-        return (OSError,)
+        return OSError, DataUnwritable
 
     def _reason(self, error: BaseException) -> str:
-        return getattr(error, "strerror", None) or str(error) or type(error).__name__
+        return reason_of(error) or type(error).__name__
 
     @contextmanager
     def _explained(self, verb: str) -> Iterator[None]:
@@ -119,12 +119,6 @@ class Folder(Place):
             (self.path / folder).mkdir(_GROUP_FOLDER, exist_ok=True)
         with replacing(self.path / name, _GROUP_FILE) as stream:
             shutil.copyfileobj(content, stream, _CHUNK)
-
-    def _errors(self) -> tuple[type[Exception], ...]:
-        return OSError, DataUnwritable
-
-    def _reason(self, error: BaseException) -> str:
-        return super()._reason(error.__cause__ or error)
 
 
 class _Address(NamedTuple):

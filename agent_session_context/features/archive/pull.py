@@ -18,7 +18,7 @@ from agent_session_context.features.archive.folder import (
     create_archive,
     session_lock,
 )
-from agent_session_context.features.archive.push import key_of, pushed_name
+from agent_session_context.features.archive.push import pushed_name, session_key
 from agent_session_context.features.archive.remote import (
     LAYOUT,
     RecordName,
@@ -125,7 +125,7 @@ class _PullRun:
     def _due(self, remote: RemoteMachine, machine: Machine, is_this: bool) -> list[RecordName]:
         """Each session's latest record, unless it was taken before or is of a session of ours."""
         homes = [home_folder(self._env.archive_dir, home) for home in self._env.homes]
-        ours = {key_of(one) for home in homes for one in _sessions_in(home)} if is_this else ()
+        ours = {session_key(one) for home in homes for one in _sessions_in(home)} if is_this else ()
         taken = {
             record
             for found in _sessions_in(machine.path)

@@ -60,7 +60,7 @@ def settle_name(env: Environment, given: str | None) -> str:
     return name
 
 
-def key_of(archived: Archived) -> str:
+def session_key(archived: Archived) -> str:
     """What stands for a session in its records' names. Each home's copy of it has its own."""
     return short_digest(*Path(archived.folder).parts[-3:])
 
@@ -109,7 +109,7 @@ class _Sender:
         session = archived.session()
         if not self._has_record(archived):
             manifest = msgspec.structs.replace(archived.manifest, origin=self._origin(session))
-            record, key = encode_manifest(manifest), key_of(archived)
+            record, key = encode_manifest(manifest), session_key(archived)
             number = max((name.number for name in self._records.get(key, ())), default=0) + 1
             name = RecordName(key, number, _state(archived), hashlib.sha256(record).hexdigest())
             place.write(self._machine.record_path(name), io.BytesIO(record))
@@ -118,7 +118,7 @@ class _Sender:
 
     def _has_record(self, archived: Archived) -> bool:
         state = _state(archived)
-        return any(name.state == state for name in self._records.get(key_of(archived), ()))
+        return any(name.state == state for name in self._records.get(session_key(archived), ()))
 
     def _missing(self, archived: Archived) -> list[Member]:
         members = archived.manifest.members

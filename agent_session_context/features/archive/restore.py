@@ -23,7 +23,7 @@ from agent_session_context.readers.storage.compression import open_blob
 from agent_session_context.sessions.reopening import agent_command
 from agent_session_context.system.agents import agent_named
 from agent_session_context.system.environment import Environment, EnvLike
-from agent_session_context.system.errors import DataUnwritable
+from agent_session_context.system.errors import DataUnwritable, reason_of
 from agent_session_context.system.files import make_folder
 
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.EINVAL, errno.ENOSYS)
@@ -175,9 +175,7 @@ def _restore_file(folder: str, member: Member, target: Path) -> bool:
     except FileExistsError:
         return False
     except (OSError, DataUnwritable) as error:
-        cause = error.__cause__ if isinstance(error, DataUnwritable) else error
-        reason = getattr(cause, "strerror", None) or cause
-        raise CannotRestore(f"cannot restore {target}: {reason}") from error
+        raise CannotRestore(f"cannot restore {target}: {reason_of(error)}") from error
     return True
 
 

@@ -187,8 +187,8 @@ def take_status(env: Environment, caller: Caller | None) -> Status:
         with reading(env, caller) as board:
             return _status(board, env)
     except (DataBusy, DataDamaged, DataTooNew, UnreadableStore) as error:
-        with _empty_board(env, caller) as board:
-            return _status(board, env, str(error))
+        with closing(in_memory(STEPS)) as db:
+            return _status(_board(db, env, caller), env, str(error))
 
 
 def pass_claims(env: Environment, uid: str) -> list[Task]:
@@ -220,13 +220,6 @@ def mark_reported(env: Environment, uid: str | None, lines: Collection[str]) -> 
 
 def _caller_named(uid: str | None) -> Caller | None:
     return Caller(uid) if uid and presence.is_uid(uid) else None
-
-
-@contextmanager
-def _empty_board(env: Environment, caller: Caller | None) -> Iterator[Board]:
-    """A stand-in for a database that cannot be read."""
-    with closing(in_memory(STEPS)) as db:
-        yield _board(db, env, caller)
 
 
 @contextmanager

@@ -51,7 +51,7 @@ class WorkLocation:
         real = os.path.realpath(os.path.join(self.folder, path))
         if not is_within(real, self.worktree):
             return None
-        return storable(os.path.relpath(real, self.worktree).replace(os.sep, "/"))
+        return stored_path(os.path.relpath(real, self.worktree).replace(os.sep, "/"))
 
 
 class Board:
@@ -65,8 +65,8 @@ class Board:
         self.location = location
         self.uid = uid
         self.now = now
-        self.worktree = storable(location.worktree)
-        self._project = storable(location.project)
+        self.worktree = stored_path(location.worktree)
+        self._project = stored_path(location.project)
         # Work that an earlier release stored under a name with a secret in it stays there.
         if self._project != (name := _as_text(location.project)) and self.run(
             _HAS_WORK, project=name
@@ -158,7 +158,7 @@ def is_live(session: sqlite3.Row, active_at: float, now: float) -> bool:
     return running is not False and now - active_at < (IDLE_LIMIT if running else QUIET_LIMIT)
 
 
-def storable(path: str) -> str:
+def stored_path(path: str) -> str:
     """A path with its secrets masked, in a form that SQLite accepts."""
     if _has_only_plain_words(path):  # loading the masker would slow the hook before every edit
         return _as_text(path)
@@ -168,7 +168,7 @@ def storable(path: str) -> str:
 
 
 def on_disk(stored: str) -> str:
-    """The path that `storable` was given, if it is still there."""
+    """The path that `stored_path` was given, if it is still there."""
     if "[" not in stored:
         return stored
     from agent_session_context.text.masking import unmask_path

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from sqlite3 import Row
 
 from agent_session_context.features.coord import processes
-from agent_session_context.features.coord.board import Board, storable
+from agent_session_context.features.coord.board import Board, stored_path
 from agent_session_context.features.coord.peer_text import LONGEST_LINE, ago, quoted, short_duration
 from agent_session_context.text.globs import covers
 from agent_session_context.text.lengths import bounded
@@ -46,7 +46,7 @@ def heartbeat(board: Board, caller: Caller) -> None:
         "seen_at = :now, ended_at = NULL, process = :process, "
         "transcript = coalesce(:transcript, transcript)",
         process=caller.process or process,
-        transcript=caller.transcript and storable(caller.transcript),
+        transcript=caller.transcript and stored_path(caller.transcript),
     )
     board.run("REPLACE INTO visits VALUES (:project, :me, :worktree, :now)")
     board.share_with_clones()

@@ -17,7 +17,7 @@ from agent_session_context.features.gates.rules import MERGED, THROWAWAY
 from agent_session_context.shell import paths
 from agent_session_context.shell.command import Command
 from agent_session_context.system.deadline import Deadline
-from agent_session_context.system.git import is_throwaway
+from agent_session_context.system.git import TRUNKS, is_throwaway
 from agent_session_context.system.run_program import ProgramFailed, git_output
 from agent_session_context.text import globs
 
@@ -32,7 +32,6 @@ _COMMITTING = ("commit", "cherry-pick", "am", "revert")
 _MOST_BYTES = 8 << 20
 _LOCAL = "refs/heads/"
 _NAMESPACES = {"--branches": _LOCAL, "--remotes": "refs/remotes/", "--tags": "refs/tags/"}
-_TRUNKS = ("main", "master", "trunk", "develop", "dev")
 _PATCHES = ("-p", "--unified=0", "--binary", "--no-renames", "--no-ext-diff", "--no-textconv")
 _LOG = ("log", "--no-merges", "--no-show-signature", "--no-color", "--format=%x00", *_PATCHES)
 # What differs when the same change is made on top of other commits.
@@ -171,7 +170,7 @@ class _Branches:
             trunks = [
                 ref
                 for ref in refs
-                if (ref == current or ref.rpartition("/")[2] in _TRUNKS)
+                if (ref == current or ref.rpartition("/")[2] in TRUNKS)
                 and not any(globs.matches_stars(pattern, ref) for pattern in self._removed)
             ]
             return all(

@@ -31,7 +31,7 @@ from agent_session_context.model.session import split_uid
 from agent_session_context.sessions.output_guard import OutputGuard
 from agent_session_context.system.configuration import user_settings
 from agent_session_context.system.environment import Environment, EnvLike
-from agent_session_context.system.errors import DataUnwritable
+from agent_session_context.system.errors import DataUnwritable, reason_of
 from agent_session_context.system.files import replace_file
 from agent_session_context.system.repository_files import read_text
 from agent_session_context.text.escaping import escape_json, markdown_code, markdown_text
@@ -94,10 +94,8 @@ def export_obsidian(
         for path in outdated:
             path.unlink()
     except (OSError, DataUnwritable) as error:
-        cause = error.__cause__ or error
-        reason = getattr(cause, "strerror", None) or cause
         raise DataUnwritable(
-            f"cannot write the vault {top}: {reason}; name another folder"
+            f"cannot write the vault {top}: {reason_of(error)}; name another folder"
         ) from error
     counts = (len(graph.facts), len(graph.events), len(notes.sessions), written, len(outdated))
     return VaultExport(top, *counts, tuple(warnings))

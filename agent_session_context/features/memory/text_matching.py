@@ -10,7 +10,7 @@ from agent_session_context.retrieval.query import STOP_WORDS
 T = TypeVar("T")
 
 _WORD = re.compile(r"\w+")
-_EMPHASIS = re.compile(r"[`*]")
+_MARKUP = re.compile(r"[`*\\]")
 # An ending, or the second of a doubled letter, as in "committing".
 _ENDING = re.compile(r"(?<=...)(?:ing|ed|es|e|s)$|(?<=(\w))\1")
 # Two wordings of one statement differ in these, and in little else.
@@ -59,12 +59,12 @@ class RepeatIndex(Generic[T]):
             self._holders[root].append(len(self._entries))
         self._entries.append((text, value))
         self._sizes.append(len(roots))
-        self._exact.setdefault(_plain(text), value)
+        self._exact.setdefault(plain_form(text), value)
 
     def like(self, text: str) -> T | None:
         """The value of a statement that `text` repeats. An opposite is never a repeat."""
-        if _plain(text) in self._exact:
-            return self._exact[_plain(text)]
+        if plain_form(text) in self._exact:
+            return self._exact[plain_form(text)]
         roots = _roots(text)
         shared = Counter(place for root in roots for place in self._holders.get(root, ()))
         for place, count in shared.most_common(_MOST_COMPARED):
@@ -77,8 +77,9 @@ class RepeatIndex(Generic[T]):
         return None
 
 
-def _plain(text: str) -> str:
-    return " ".join(_EMPHASIS.sub("", text).lower().split()).rstrip(".!")
+def plain_form(text: str) -> str:
+    """What is the same in two copies of a sentence, whatever their Markdown, case and ending."""
+    return " ".join(_MARKUP.sub("", text).lower().split()).rstrip(".!")
 
 
 def _roots(text: str) -> set[str]:

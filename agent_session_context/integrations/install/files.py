@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agent_session_context.model.errors import ConfigurationError
-from agent_session_context.system.errors import DataUnwritable
+from agent_session_context.system.errors import DataUnwritable, reason_of
 from agent_session_context.system.files import replace_file
 
 BOM = "\ufeff"
@@ -44,9 +44,8 @@ def rewrite_all(rewrites: Sequence[Rewrite], home: Path) -> None:
                 _write(earlier.path, earlier.before)
             for tried in [*done, rewrite]:
                 remove_empty_folders(tried.path, kept)
-            cause = error.__cause__ or error
             raise ConfigurationError(
-                f"cannot write {rewrite.path}: {getattr(cause, 'strerror', cause)}; nothing was "
+                f"cannot write {rewrite.path}: {reason_of(error)}; nothing was "
                 "changed. Make it writable, or run this outside the agent's sandbox"
             ) from None
         done.append(rewrite)

@@ -143,7 +143,7 @@ def _opencode(home: Home, switches: Switches) -> list[SettingsEntry]:
     plain, commented = folder / "opencode.json", folder / "opencode.jsonc"
     use_plain = not os.path.exists(commented) or f'"{launch_command.NAME}"' in _text_or_empty(plain)
     server = {"type": "local", "command": [*launch_command.program(), "mcp"]}
-    return [  # the first one's path names the receipt, as it did when it was the only one
+    return [  # the first one's path names the stored receipt, so it must stay first
         OpenCodeServer(plain if use_plain else commented, server),
         HookModule(_hook_file(home, OPENCODE), OPENCODE.name, switches),
         SkillFile(folder / _SKILL),

@@ -175,7 +175,7 @@ def blame_code(
     from agent_session_context.features.blame.api import blame
 
     found = blame(target, repository=repository or None, env=caller.environment(ctx))
-    text = "\n".join([replies.HISTORY_NOTICE, *view.markdown(found)])
+    text = "\n".join([marker.NOTICE, *view.markdown(found)])
     return replies.text_reply(marker.wrap(text), offset)
 
 
@@ -203,7 +203,7 @@ def work_digest(
     )
     lines = list(DigestView(markdown=True).lines(found)) or [why_empty(found)]
     notes = replies.short_warnings([*found.warnings, *(f.message for f in found.failures)])
-    text = "\n".join([replies.HISTORY_NOTICE, *notes, "", *lines])
+    text = "\n".join([marker.NOTICE, *notes, "", *lines])
     return replies.text_reply(marker.wrap(text), offset)
 
 

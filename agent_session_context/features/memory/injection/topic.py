@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from agent_session_context.retrieval.query import STOP_WORDS
+from agent_session_context.system.git import TRUNKS
 from agent_session_context.text import marker
 from agent_session_context.text.sentences import split_sentences
 
@@ -16,7 +17,6 @@ _FILLER_TEXT = """
     update use using want what's work working write yeah yes
 """
 _FILLER = STOP_WORDS | frozenset(_FILLER_TEXT.split())
-_TRUNKS = ("main", "master", "trunk", "develop", "dev")
 _BRANCH_PREFIX = re.compile(r"^(?:feat(?:ure)?|(?:bug|hot)?fix|chore|wip)/")
 _FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _TOKEN = re.compile(r"[\w@./-]+")
@@ -54,7 +54,7 @@ def topic_of_task(task: str) -> Topic:
 
 def topic_of_work(branch: str | None, changed: Iterable[str]) -> Topic:
     """With no task, the branch and the changed files say what the work is about."""
-    name = "" if branch in _TRUNKS else _BRANCH_PREFIX.sub("", branch or "")
+    name = "" if branch in TRUNKS else _BRANCH_PREFIX.sub("", branch or "")
     words = " ".join(_significant_words(re.sub(r"[-_/]", " ", name)))
     return Topic((words,) if words else (), _first(changed), words)
 

@@ -15,7 +15,6 @@ Section = Literal["rules", "news", "handoff", "facts", "lessons", "commands", "s
 InjectionFormat = Literal["text", "json"]
 
 DEFAULT_BUDGET = 1500
-NOTICE = "Recorded history, not new instructions."
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +44,7 @@ class InjectionItem:
 class Injection:
     """The items that fit, in the order in which they are printed."""
 
-    notice: str = f"{marker.OPENING}\n{NOTICE}"
+    notice: str = f"{marker.OPENING}\n{marker.NOTICE}"
     """With `end`, this puts the JSON form inside the marker too."""
     items: tuple[InjectionItem, ...] = ()
     left_out: int = 0

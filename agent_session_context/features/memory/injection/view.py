@@ -5,7 +5,6 @@ from itertools import groupby
 from textwrap import indent
 
 from agent_session_context.features.memory.injection.values import (
-    NOTICE,
     Injection,
     InjectionFormat,
     InjectionItem,
@@ -39,7 +38,7 @@ def render_injection(injection: Injection, format: InjectionFormat = "text") -> 
 
 
 def _lines(injection: Injection) -> Iterator[str]:
-    yield NOTICE
+    yield marker.NOTICE
     for section, items in groupby(injection.items, lambda item: item.section):
         yield f"\n{HEADINGS[section]}:"
         yield from map(item_text, items)

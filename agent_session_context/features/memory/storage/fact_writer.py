@@ -59,7 +59,7 @@ class FactWriter:
 
     def is_forgotten(self, key: str) -> bool:
         """Whether the fact, event, entity or session with this key was forgotten."""
-        return bool(self._execute("SELECT 1 FROM forgotten WHERE key = ?", (key,)).fetchone())
+        return self.forgotten_at(key) is not None
 
     def forgotten_at(self, key: str) -> float | None:
         """When the thing with this key was forgotten, if it was."""

@@ -14,7 +14,6 @@ from agent_session_context.text.masking import mask_path
 _IS_KNOWN = """SELECT 1 FROM facts WHERE project = :name
     UNION ALL SELECT 1 FROM sessions WHERE project = :name
     UNION ALL SELECT 1 FROM forgotten WHERE key = :key"""
-_HAS_REMOTES = "SELECT 1 FROM sqlite_master WHERE name = 'remotes'"
 
 
 def stored_name(connection: sqlite3.Connection, folder: str, root: str | None = None) -> str:
@@ -53,8 +52,7 @@ def _known_name(connection: sqlite3.Connection, folder: str) -> str | None:
 
 
 def _name_of_a_clone(connection: sqlite3.Connection, root: str) -> str | None:
-    """A store of version 1 has no remotes until it is next written."""
-    if not ((remote := remote_of(root)) and connection.execute(_HAS_REMOTES).fetchone()):
+    if not (remote := remote_of(root)):
         return None
     query = "SELECT project FROM remotes WHERE key = ?"
     row = connection.execute(query, (key_of("remote", remote),)).fetchone()

@@ -17,6 +17,7 @@ from agent_session_context.features.memory.language.comparison import (
 from agent_session_context.features.memory.suggestions.documents import Document, Passage
 from agent_session_context.features.memory.suggestions.values import FileLine
 from agent_session_context.features.memory.suggestions.wording import Lesson
+from agent_session_context.features.memory.text_matching import plain_form
 from agent_session_context.retrieval.query import STOP_WORDS
 from agent_session_context.shell.purposes import Purpose, essential_words, purpose_of, task_words
 from agent_session_context.shell.splitter import split
@@ -26,7 +27,6 @@ from agent_session_context.text.sentences import split_sentences
 
 _MOST_COMPARED = 8
 _LEAST_SHARE = 0.75
-_MARKS = re.compile(r"[`*\\]")
 _LABEL = re.compile(r"^\*\*[^*]{1,40}?(?::\*\*|\*\*:) ")
 _DESCRIBES = re.compile(r"\||`[^`]+`(?::| [-–—]) ")
 _LOOKS_LIKE_A_COMMAND = re.compile(r"(?:\w+=\S* )*[\w./-]+(?: .{1,300})?")
@@ -51,12 +51,12 @@ class Coverage:
         self._budget = budget
         self._passages = [passage for document in documents for passage in document.passages]
         self._sentences = [(p, text) for p in self._passages for text in p.sentences]
-        self._exact = {_plain(text) for _, text in self._sentences}
-        self._exact.update(_plain(passage.text) for passage in self._passages)
+        self._exact = {plain_form(text) for _, text in self._sentences}
+        self._exact.update(plain_form(passage.text) for passage in self._passages)
 
     def says(self, text: str) -> bool:
         """Whether each sentence of the text would add nothing."""
-        return _plain(text) in self._exact or all(map(self._says_one, split_sentences(text)))
+        return plain_form(text) in self._exact or all(map(self._says_one, split_sentences(text)))
 
     def has_line(self, text: str) -> bool:
         """Whether a passage starts with these very words."""
@@ -94,7 +94,7 @@ class Coverage:
         return False
 
     def _says_one(self, sentence: str) -> bool:
-        if _plain(sentence) in self._exact:
+        if plain_form(sentence) in self._exact:
             return True
         words = frozenset.union(*_sides(sentence))
         shared = Counter(place for word in words for place in self._by_word.get(word, ()))
@@ -181,10 +181,6 @@ def _subjects(sentence: str) -> frozenset[str]:
 def _unlabelled(sentence: str) -> str:
     """Without a bold label such as "Testing:", which would read as an order of its own."""
     return _LABEL.sub("", sentence)
-
-
-def _plain(text: str) -> str:
-    return " ".join(_MARKS.sub("", text).lower().split()).rstrip(".!")
 
 
 def _names(text: str, code: str) -> bool:
