@@ -1,5 +1,6 @@
 """The arguments and options that several commands share."""
 
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,10 +12,13 @@ import typer
 from agent_session_context.cli import output
 from agent_session_context.model.errors import ConfigurationError
 from agent_session_context.model.session import Session
+from agent_session_context.sessions.catalog import Catalog
 from agent_session_context.sessions.period import SINCE_FORMS, Calendar
 from agent_session_context.sessions.resolve import resolve_session
 from agent_session_context.sessions.selection import Selection
 from agent_session_context.system.environment import Environment
+
+_FILTERS = ("--agent", "--project", "--since", "--until", "--as-of", "--role", "--kind", "--state")
 
 
 def _remember_format(ctx: typer.Context, value: str) -> str:
@@ -128,6 +132,24 @@ def blamed_on(ctx: typer.Context, option: str | None) -> Iterator[None]:
         yield
     except ConfigurationError as error:
         raise typer.BadParameter(str(error), ctx, param_hint=option) from None
+
+
+def note_filters(ctx: typer.Context) -> bool:
+    """After an empty result, name the filters that were given. Returns whether there were any."""
+    given: list[tuple[str, str]] = []
+    for option in ctx.command.params:
+        value = ctx.params.get(option.name or "")
+        if option.opts[0] in _FILTERS and value and value != option.default:
+            values = value if isinstance(value, list | tuple) else [value]
+            given += ((option.opts[0], str(each)) for each in values)
+    given = [pair for pair in given if pair not in (("--since", "all"), ("--until", "all"))]
+    if given:
+        agents = [value for name, value in given if name == "--agent"]
+        advice = f"try without {'it' if len(given) == 1 else 'one of them'}"
+        reason = Catalog(environment(ctx), agents).why_missing()
+        named = " ".join(map(shlex.join, given))
+        output.note(f"nothing was found with {named}; {reason or advice}")
+    return bool(given)
 
 
 def remind_of_secrets() -> None:

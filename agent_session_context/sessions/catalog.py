@@ -94,8 +94,13 @@ class Catalog:
         for agent, home, start in product(agents, self.env.homes, prefixes):
             yield from self._without_failures(discover(agent, home, start, self.env.archive_dir))
         for start in prefixes:
-            with noting_failure(ARCHIVE, self.failures):
-                yield from self._without_failures(discover_pulled(self.env, agents, start))
+            yield from self.pulled(start)
+
+    def pulled(self, prefix: str = "") -> Iterator[Entry]:
+        """Only those that were pulled from other machines."""
+        agents = [agent.name for agent in agents_named(self.agents)]
+        with noting_failure(ARCHIVE, self.failures):
+            yield from self._without_failures(discover_pulled(self.env, agents, prefix))
 
     def listed(self, prefix: str = "") -> list[CatalogEntry]:
         """The same sessions with each uid once, newest file first."""

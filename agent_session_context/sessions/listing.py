@@ -88,11 +88,6 @@ def archive_warnings(listing: Listing) -> list[str]:
     return archive_notes({session.uid: session.path for session in listing})
 
 
-def why_none_listed(env: Environment, agents: Iterable[str]) -> str | None:
-    """A known reason why these agents' sessions may not be on disk."""
-    return Catalog(env, agents).why_missing()
-
-
 def agents_without_sessions(env: Environment, agents: Iterable[str] = ()) -> list[str]:
     """The names of those of these agents, or of all, that have no session."""
     names = (agent.name for agent in agents_named(agents))

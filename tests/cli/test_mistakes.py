@@ -59,3 +59,45 @@ def test_an_extra_is_installed_from_the_clone_and_never_by_name():
     advice = missing_extra("Parquet", "parquet")
     assert "'.[parquet]'" in advice
     assert "agent-session-context[" not in advice
+
+
+FILTERED = [
+    "list",
+    "search coupon",
+    "digest",
+    "digest --branch main",
+    "activity",
+    "activity --format json",
+    "timeline src/checkout.ts",
+    "gate replay",
+    "archive --dry-run",
+    "archive list",
+    "archive expiring --within 1000d",
+    "memory learn",
+    "memory list",
+    "memory search pnpm",
+    "export --all --output tables",
+]
+
+
+@pytest.mark.parametrize("line", FILTERED)
+@pytest.mark.parametrize("narrowing", ["--project nowhere", "--agent pi --agent grok"])
+def test_an_empty_result_names_its_filters(cli, line, narrowing):
+    assert f"found with {narrowing};" in cli("--demo", *f"{line} {narrowing}".split()).err
+
+
+@pytest.mark.parametrize(
+    ("line", "named"),
+    [
+        ("search zebra --role user --until 2026-01-01", "--role user --until 2026-01-01"),
+        ("blame src/checkout.ts:1 --agent pi", "--agent pi"),
+        ("archive push place --yes --machine desk --agent pi", "--agent pi"),
+        ("memory list --state rejected", "--state rejected"),
+        ("search zebra --since all", None),
+        ("search coupon --project shop", None),
+        ("activity --project shop", None),
+    ],
+)
+def test_only_what_narrows_an_empty_result_is_named(cli, line, named):
+    said = cli("--demo", *line.split()).err
+    assert f"found with {named};" in said if named else "found with" not in said

@@ -52,7 +52,7 @@ def command(
     if cost and (follow or output_format == "jsonl"):
         raise typer.BadParameter("--cost gives totals, which --follow and --format jsonl do not")
     if not follow:
-        _print_activity(env, selection, extras, output_format, cost=cost)
+        _print_activity(ctx, selection, extras, output_format, cost=cost)
     elif until:
         raise typer.BadParameter("--follow shows what happens from now on, so it takes no --until")
     elif output_format == "json":
@@ -63,9 +63,10 @@ def command(
 
 
 def _print_activity(
-    env: Environment, selection: Selection, extras: Extras, output_format: str, *, cost: bool
+    ctx: typer.Context, selection: Selection, extras: Extras, output_format: str, *, cost: bool
 ) -> None:
-    activity, page = ActivityScan(env, selection, extras, cost=cost), output.page()
+    activity = ActivityScan(options.environment(ctx), selection, extras, cost=cost)
+    page = output.page()
     streams = extras.detail or output_format != "text"
     # A bar would be torn apart by lines that are printed to the same terminal.
     has_bar = not (streams and sys.stdout.isatty())
@@ -83,6 +84,8 @@ def _print_activity(
     warnings = activity.warnings
     if output_format == "text":
         output.write(view.as_report(activity, selection, page))
+    if activity.totals.is_empty:
+        options.note_filters(ctx)
     if output_format != "text" or not sys.stdout.isatty():
         warnings = [*warnings, *(failure.message for failure in activity.failures)]
     output.finish(warnings, partial=bool(activity.failures))

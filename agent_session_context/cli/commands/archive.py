@@ -85,6 +85,8 @@ def add(
             env=options.environment(ctx),
         )
     output.show(run, view.report(run, output.page()), output_format)
+    if not (run.copied or run.unchanged):
+        options.note_filters(ctx)
     output.note("the archive is exact, so it holds any secret that a transcript holds")
     output.finish_with_failures(run.failures, run.warnings)
 
@@ -108,6 +110,8 @@ def list_(
         env=options.environment(ctx),
     )
     output.show(found, view.listing(found, output.page()), output_format)
+    if not found.sessions:
+        options.note_filters(ctx)
     output.finish_with_failures(found.failures)
 
 
@@ -128,6 +132,8 @@ def expiring(
     except ConfigurationError as error:
         raise typer.BadParameter(str(error), ctx, param_hint="--within") from None
     output.show(found, view.expiring(found, env.now(), output.page()), output_format)
+    if not found.sessions:
+        options.note_filters(ctx)
     output.finish_with_failures(found.failures)
 
 
@@ -199,6 +205,8 @@ def push(
             env=env,
         )
     output.show(run, view.pushed(run, output.page()), output_format)
+    if not (run.copied or run.unchanged):
+        options.note_filters(ctx)
     output.finish_with_failures(run.failures, run.warnings)
 
 

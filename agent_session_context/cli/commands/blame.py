@@ -35,4 +35,6 @@ def command(
             target, repository=repository, agents=agent, limit=limit, progress=progress, env=env
         )
     output.show(found, view.lines(found, output_format, output.page()), output_format)
+    if not found.sessions:
+        options.note_filters(ctx)
     output.finish_with_failures(found.failures, found.warnings)

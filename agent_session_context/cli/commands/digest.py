@@ -5,6 +5,7 @@ import typer
 from agent_session_context.cli import options, output
 from agent_session_context.features.digest.api import digest
 from agent_session_context.features.digest.view import DigestView, why_empty
+from agent_session_context.sessions.catalog import Catalog
 from agent_session_context.sessions.period import SINCE_FORMS
 
 
@@ -68,4 +69,7 @@ def command(
     output.show(found, view.lines(found), output_format)
     if not found.days:
         output.note(why_empty(found))
+        options.note_filters(ctx)
+        if not everyone and any(entry.foreign for entry in Catalog(env).pulled()):
+            output.note("colleagues' sessions count only with --everyone")
     output.finish_with_failures(found.failures, found.warnings)

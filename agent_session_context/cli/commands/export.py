@@ -120,6 +120,8 @@ def command(
                 progress=progress,
                 env=env,
             )
+        if not any(tables.rows.values()):
+            options.note_filters(ctx)
         _report_tables(tables)
         return
 

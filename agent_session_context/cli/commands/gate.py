@@ -98,6 +98,8 @@ def replay(
             progress=progress,
         )
     output.show(found, view.replayed(found, output.page()), output_format)
+    if not found.sessions:
+        options.note_filters(ctx)
     output.finish_with_failures(found.failures, found.warnings)
 
 

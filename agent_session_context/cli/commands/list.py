@@ -11,9 +11,7 @@ from agent_session_context.sessions.listing import (
     list_sessions,
     masked_listing,
     project_names,
-    why_none_listed,
 )
-from agent_session_context.sessions.selection import Selection
 
 
 def command(
@@ -49,9 +47,6 @@ def command(
         output.write(session_table(by_short_id, projects, env.now(), output.page()))
         if len(listing) == limit == DEFAULT_LIMIT:
             output.note(f"these are the newest {limit}; --limit 0 lists all")
-    elif selection == Selection():
+    elif not options.note_filters(ctx):
         output.note("no sessions were found; use --home to look elsewhere, or --demo for a sample")
-    else:
-        advice = "try without --agent, --project, --since or --until"
-        output.note(f"no sessions match; {why_none_listed(env, selection.agents) or advice}")
     output.finish_with_failures(listing.failures, archive_warnings(listing))

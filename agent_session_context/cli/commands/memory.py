@@ -93,6 +93,8 @@ def list_facts(
         )
     listed = FactList(None if all_projects else memory.project, tuple(facts))
     output.show(listed, view.listing(facts, listed.project, output.page()), output_format)
+    if not facts:
+        options.note_filters(ctx)
     if not (facts or kind or state or agent or since or until):
         wider = "" if all_projects else ", and --all-projects looks beyond this project"
         output.note(f"`memory learn` reads your sessions{wider}")
@@ -135,6 +137,8 @@ def search(
     found = FoundFacts(text, tuple(map(ScoredFact.of, hits)))
     lines = view.entries(found.facts, output.page(), with_project=all_projects)
     output.show(found, lines if hits else ["No fact matches."], output_format)
+    if not hits:
+        options.note_filters(ctx)
 
 
 @command.command()

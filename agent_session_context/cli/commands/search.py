@@ -62,4 +62,6 @@ def command(
         env=options.environment(ctx),
     )
     output.show(found, view.results(found, output.page()), output_format)
+    if not found.hits:
+        options.note_filters(ctx)
     output.finish_with_failures(found.failures, found.warnings)

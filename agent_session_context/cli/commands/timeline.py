@@ -61,4 +61,6 @@ def command(
         env=env,
     )
     output.show(found, timeline_lines(found, output.page()), output_format)
+    if not (found.events or found.facts):
+        options.note_filters(ctx)
     output.finish(found.warnings, partial=found.partial)

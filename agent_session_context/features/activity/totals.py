@@ -98,6 +98,11 @@ class TotalsBuilder:
         self._partial: Counter[str | None] = Counter()
         self._usage: dict[str | None, Usage | None] = {}
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether no session has been counted."""
+        return not self._counts
+
     def merge(self, family: FamilyCounts) -> None:
         """Add one family's counts."""
         for measure, counts in family.counts.items():

@@ -143,7 +143,7 @@ def _report(
         if costs:
             yield from _costs(costs, page)
     else:
-        yield "No sessions in this window; --since all lifts it." if since else "No sessions."
+        yield "No sessions match" + ("; --since all looks further back." if since else ".")
     if failures:
         yield from page.heading("Not read", "the figures above leave this out")
         for failure in failures:

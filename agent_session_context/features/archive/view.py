@@ -70,7 +70,7 @@ def pulled(run: SyncReport, page: Page) -> Iterator[str]:
 def listing(found: ArchiveListing, page: Page) -> Iterator[str]:
     """Two lines for each session, and one more for each copy where it has several."""
     if not found.sessions:
-        yield "Nothing is archived here; `agent-session-context archive` copies every session."
+        yield "No archived session was found; `agent-session-context archive` copies every session."
         return
     for session in found.sessions:
         day = timestamp(session.updated_at).partition("T")[0]
