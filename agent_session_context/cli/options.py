@@ -125,6 +125,11 @@ def selection(
     return replace(chosen, project=Selection.of(env, project=project).project)
 
 
+def check_project(ctx: typer.Context, project: Path | None) -> None:
+    """Call it before `blamed_on`: like an unknown session, a refused project is no usage error."""
+    Selection.of(environment(ctx), project=project)
+
+
 @contextmanager
 def blamed_on(ctx: typer.Context, option: str | None) -> Iterator[None]:
     """Report a ConfigurationError as a mistake in this option, or else in the arguments."""

@@ -162,7 +162,13 @@ def test_a_name_that_two_projects_have_is_refused(cli, home):
 
     with pytest.raises(asc.ConfigurationError, match=r"(?s)2 projects.*other/shop.*team/shop"):
         asc.list_sessions(project="shop")
-    assert "--since" not in cli("list", "--project", "shop", code=None).err
+    for line in (
+        *("list", "search x", "activity", "digest", "digest --branch main", "show latest"),
+        *("timeline x", "inject", "memory list", "memory learn", "memory health", "gate replay"),
+        *("archive", "archive list", "archive expiring"),
+    ):
+        error = cli.json(*line.split(), "--project", "shop", code=1)["error"]
+        assert error["message"].startswith("2 projects"), line
 
 
 def test_a_project_without_sessions_points_to_those_of_others(cli, home):

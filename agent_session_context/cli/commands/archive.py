@@ -17,7 +17,6 @@ from agent_session_context.features.archive.api import (
     remove_from_archive,
     restore_session,
 )
-from agent_session_context.model.errors import ConfigurationError
 from agent_session_context.system.places import place_at
 from agent_session_context.text.escaping import one_line
 
@@ -127,10 +126,9 @@ def expiring(
 ) -> None:
     """The sessions that their agents will soon delete."""
     env = options.environment(ctx)
-    try:
+    options.check_project(ctx, project)
+    with options.blamed_on(ctx, "--within"):
         found = expiring_sessions(within, agents=agents, project=project, env=env)
-    except ConfigurationError as error:
-        raise typer.BadParameter(str(error), ctx, param_hint="--within") from None
     output.show(found, view.expiring(found, env.now(), output.page()), output_format)
     if not found.sessions:
         options.note_filters(ctx)

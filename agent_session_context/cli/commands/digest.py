@@ -53,6 +53,7 @@ def command(
     Markdown is a stand-up note to paste.
     """
     env = options.environment(ctx)
+    options.check_project(ctx, project)
     with output.progress("Reading") as progress, options.blamed_on(ctx, None):
         found = digest(
             when,
