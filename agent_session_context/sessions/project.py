@@ -7,7 +7,8 @@ An equal folder name is never enough.
 
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Self
@@ -29,7 +30,7 @@ from agent_session_context.system.git import (
     worktrees_of,
 )
 from agent_session_context.text.masking import mask, unmask_path
-from agent_session_context.text.paths import is_foreign
+from agent_session_context.text.paths import is_absolute, is_foreign
 
 # These match a path that is written with slashes. The group is the project's root.
 _BY_ITS_REPOSITORY = re.compile(
@@ -51,9 +52,9 @@ class Project:
 
     @classmethod
     def of(cls, folder: str | Path, env: Environment) -> Self:
-        """The project that a caller named, as `project_folder` reads it."""
+        """The project that a caller named, as `_locate` reads it."""
         # The text as given counts too, for a path that was recorded on another kind of machine.
-        return cls(project_folder(folder, env), env, [str(folder)])
+        return cls(_locate(folder, env), env, [str(folder)])
 
     @property
     def name(self) -> str:
@@ -123,6 +124,16 @@ class ProjectFinder:
         roots = {root for root in map(self.root_of, self._samples.values()) if root}
         called = sorted(root for root in roots if name_of_root(root) == name)
         return list({self.remote_at(root) or root: root for root in called}.values())
+
+    def pulled_roots_called(self, name: str, sessions: Iterable[Session]) -> list[str]:
+        """The roots of those pulled sessions whose project has this name or address."""
+        roots = set()
+        for session in sessions:
+            if root := self.root_of(session):
+                address = self.remote_at(root) or root
+                if name in (name_of_root(root), name_of_root(address), address):
+                    roots.add(root)
+        return sorted(roots)
 
     def has_sessions_in(self, folder: str) -> bool:
         """Whether any session ran in the folder or below it."""
@@ -195,24 +206,39 @@ def folder_named(folder: str | Path | None, env: Environment) -> str:
 
 
 def project_folder(project: str | Path | None, env: Environment) -> str:
-    """The folder that `--project` stands for. It need not exist.
+    """The folder that `--project` stands for. It need not exist. Raises ConfigurationError."""
+    if not is_absolute(folder := _locate(project, env)):
+        raise ConfigurationError(
+            f"{mask(folder)} is known only from another machine's sessions, and this needs a "
+            "folder; clone it, and give the clone"
+        )
+    return folder
 
-    A bare word that is no folder here is a project's name, as `list` shows it. Raises
-    ConfigurationError if several have the name, or if it would be taken for the current project.
+
+def _locate(project: str | Path | None, env: Environment) -> str:
+    """The folder that `--project` stands for, or the address of a repository with no clone here.
+
+    A bare word that is no folder here is a project's name, as `list` shows it. This machine's
+    projects come first, so that no pull changes what a name means. Raises ConfigurationError if
+    several have the name, or if it would be taken for the current project.
     """
-    name, folder = str(project or ""), folder_named(project, env)
-    if name != name_of_root(folder) or os.path.lexists(folder):
+    folder = folder_named(project, env)
+    name = str(project or "").replace(os.sep, "/")
+    if name.startswith(("~", "./", "../")) or is_absolute(name) or os.path.lexists(folder):
         return folder
     finder = ProjectFinder(env.user_home, [str(env.cwd)], env)
+    if name != name_of_root(folder):
+        return next(iter(finder.pulled_roots_called(name, _pulled_sessions(env))), folder)
     here = finder.root_at(str(env.cwd))
     if finder.has_sessions_in(folder):
         return folder
     roots = [here] if name == name_of_root(here) else finder.roots_called(name)
+    roots = roots or finder.pulled_roots_called(name, _pulled_sessions(env))
     if len(roots) > 1:
         listed = "".join(f"\n  {mask(root)}" for root in roots)
         raise ConfigurationError(f'{len(roots)} projects are called "{name}"; give one of:{listed}')
     if not roots and is_repository(here):
-        raise ConfigurationError(f'"{name}" is no folder here, nor a project of this machine')
+        raise ConfigurationError(f'"{name}" is no folder here, nor a project that `list` shows')
     return roots[0] if roots else folder
 
 
@@ -301,6 +327,12 @@ def _session_per_folder(env: Environment) -> dict[str, Session]:
             if _NOT_A_WORD.sub("", directory.name) == _NOT_A_WORD.sub("", folder):
                 sampled.add(directory)
     return sessions
+
+
+def _pulled_sessions(env: Environment) -> Iterator[Session]:
+    """Of every machine, since a name means the same whichever machines a command counts."""
+    catalog = Catalog(replace(env, machines="all"))
+    return filter(None, map(catalog.describe, catalog.pulled()))
 
 
 def _folder_hint(entry: Entry) -> str | None:

@@ -318,3 +318,36 @@ def test_a_record_that_lies_about_its_files_breaks_no_command(laptop, desk, plac
             assert desk(*command.split(), pulled["uid"], code=None).code in (0, 1, 3)
     for line in ("list", "search walrus", "activity --since all", "memory learn", "digest 9999d"):
         assert desk(*line.split(), code=None).code in (0, 3)
+
+
+@pytest.mark.parametrize("remote", [REMOTE, None])
+def test_a_project_that_was_only_pulled_has_its_name(laptop, desk, place, remote):
+    folder = laptop.clone("checkout", remote) if remote else laptop.home / "shop"
+    session = laptop.session("Paint the kayak", cwd=folder)
+    laptop.session("Paint the canoe", cwd=laptop.home / "boats")
+    laptop.push(place)
+    shutil.rmtree(laptop.home)
+    desk.pull(place)
+    desk.cwd = desk.clone("blog", "git@example.com:acme/blog.git")
+
+    assert desk.listed("--project", "shop") == {session.uid: "laptop"}
+    assert len(desk.json("search", "paint", "--project", "shop")["hits"]) == 1
+    digest = ("digest", "--since", "all", "--project", "shop")
+    assert "only with --everyone" in desk(*digest).err
+    assert "kayak" in desk(*digest, "--everyone").out
+    assert "no work is recorded on" in desk(*digest, "--everyone", "--branch", "other").err
+    if remote:
+        assert "clone it" in desk("memory", "add", "Be brief.", "--project", "shop", code=1).err
+
+
+def test_pulled_namesakes_are_told_apart_and_never_hide_a_project_here(laptop, desk, place):
+    first = laptop.session("one", cwd=laptop.clone("a", REMOTE))
+    laptop.session("two", cwd=laptop.clone("b", "git@example.com:rival/shop.git"))
+    laptop.push(place)
+    shutil.rmtree(laptop.home)
+    desk.pull(place)
+
+    assert "\n  example.com/acme/shop\n" in desk("list", "--project", "shop", code=1).err
+    assert list(desk.listed("--project", "example.com/acme/shop")) == [first.uid]
+    own = desk.session("three", cwd=desk.home / "work" / "shop")
+    assert list(desk.listed("--project", "shop")) == [own.uid]

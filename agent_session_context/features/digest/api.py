@@ -54,7 +54,8 @@ def digest(
         since, until = when, when if is_day(when) else None
     selection = Selection.of(loaded, agents, project, calendar.start(since), calendar.end(until))
     if branch is not None:
-        checkout = None if loaded.isolated else checkout_of(project_folder(project, loaded))
+        has_checkout = not loaded.isolated and (project is None or branch == CURRENT_BRANCH)
+        checkout = checkout_of(project_folder(project, loaded)) if has_checkout else None
         return _read_branch(selection, branch, checkout, calendar, progress or no_progress)
     if since is None:
         selection = replace(selection, since=calendar.start(_first_day(selection, calendar)))
