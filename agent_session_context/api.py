@@ -108,7 +108,7 @@ def prompts(
     loaded, options = Environment.load(env), options_for(format, redact=redact)
     more = Suggestion("prompts", name_of(found, loaded), options, budget, loaded)
     return latest(
-        found.uid,
+        found,
         taken,
         more,
         last=last,

@@ -80,7 +80,7 @@ def loop_of(capture: Capture) -> Loop:
     trips = tuple(_round_trip(m, parts[m.index], refs[m.index], undone) for m in steps.moves)
     calls = sorted(steps.calls, key=lambda call: call.asked_in)
     return Loop(
-        SessionName(session.agent, session.id, session.uid),
+        SessionName(session.agent, session.id, session.uid, session.machine, session.foreign),
         trips,
         tuple(_tool_call(call, undone) for call in calls),
         _ending(last, trips, calls),

@@ -22,6 +22,10 @@ class SessionName:
     agent: str
     id: str
     uid: str
+    machine: str | None = None
+    """The machine that it was pulled from."""
+    foreign: bool = False
+    """Whether that is a colleague's."""
 
 
 @dataclass(frozen=True, slots=True)

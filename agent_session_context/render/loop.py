@@ -15,6 +15,7 @@ from agent_session_context.model.loop import HANDED_OVER, Loop, PartSize, RoundT
 from agent_session_context.model.references import SourceRef
 from agent_session_context.render import json
 from agent_session_context.render.blocks import MARKDOWN, TextWriter, writer_for
+from agent_session_context.render.labels import machine_label
 from agent_session_context.render.page import STATUS_STYLES, Page, Style, clip, pad
 from agent_session_context.render.suggestions import Suggestion
 from agent_session_context.system.environment import Environment
@@ -91,8 +92,9 @@ def _facts(loop: Loop) -> list[tuple[str, str]]:
     if amounts and partial:
         amounts += f" ({wording.partial_counts(partial, len(usages))})"
     speakers = ", ".join(wording.tally(trip.speaker for trip in loop.round_trips))
-    ending = loop.ending
+    ending, machine = loop.ending, loop.session.machine
     facts = {
+        "Machine": machine and machine_label(machine, loop.session.foreign),
         "Round trips": f"{len(loop.round_trips):,}" + (f" ({speakers})" if speakers else ""),
         "Calls": f"{len(loop.tool_calls):,}" + (f" ({statuses})" if statuses else ""),
         "Models": ", ".join(dict.fromkeys(trip.model for trip in loop.round_trips if trip.model)),

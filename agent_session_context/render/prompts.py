@@ -5,35 +5,38 @@ from dataclasses import replace
 from typing import Literal
 
 from agent_session_context.model.errors import ConfigurationError
+from agent_session_context.model.session import Session
 from agent_session_context.model.snapshot import Prompt, Prompts
 from agent_session_context.render import json
 from agent_session_context.render.blocks import MARKDOWN, TextWriter
 from agent_session_context.render.budget import Limits, check_offset, fit
-from agent_session_context.render.labels import cite
+from agent_session_context.render.labels import cite, machine_label
 from agent_session_context.render.page import Page
 from agent_session_context.render.suggestions import Suggestion
-from agent_session_context.text.escaping import markdown_code
+from agent_session_context.text.escaping import markdown_code, markdown_text, one_line
 from agent_session_context.text.excerpts import between_cuts
 from agent_session_context.text.lengths import tokens_in
 from agent_session_context.text.wording import counted, timestamp
 
 PromptsFormat = Literal["text", "markdown", "json", "jsonl"]
 
-WITHOUT_NOTES = ("json", "jsonl")
-"""These hold only prompts, so their notes go to stderr. They count against the budget even so."""
 
-
-def lines(uid: str, prompts: Prompts, format: PromptsFormat, page: Page) -> Iterator[str]:
+def lines(session: Session, prompts: Prompts, format: PromptsFormat, page: Page) -> Iterator[str]:
     """What `prompts` prints on stdout."""
     if format == "json":
         return json.array(prompts)
     if format == "jsonl":
         return json.lines(prompts)
-    return _markdown(uid, prompts) if format == "markdown" else _text(uid, prompts, page)
+    return _markdown(session, prompts) if format == "markdown" else _text(session, prompts, page)
+
+
+def stderr_notes(session: Session, prompts: Prompts, format: PromptsFormat) -> list[str]:
+    """The notes of a format that holds only prompts. They count against the budget even so."""
+    return [*_origin(session), *prompts.notes] if format in ("json", "jsonl") else []
 
 
 def latest(
-    uid: str,
+    session: Session,
     every: Prompts,
     more: Suggestion,
     *,
@@ -68,8 +71,8 @@ def latest(
         return Prompts(shown, every.warnings, every.partial, len(every) - len(shown), tuple(notes))
 
     def tokens(prompts: Prompts) -> int:
-        aside = [f"note: {note}" for note in prompts.notes if format in WITHOUT_NOTES]
-        return tokens_in("\n".join([*lines(uid, prompts, format, Page()), *aside, ""]))
+        aside = [f"note: {note}" for note in stderr_notes(session, prompts, format)]
+        return tokens_in("\n".join([*lines(session, prompts, format, Page()), *aside, ""]))
 
     lengths = [len(prompt.text) - offset for prompt in wanted]
     if budget is None:
@@ -95,26 +98,35 @@ def prompt_as_markdown(prompt: Prompt, uid: str, level: int) -> Iterator[str]:
     yield from MARKDOWN.quote(prompt.text)
 
 
-def _text(uid: str, prompts: Prompts, page: Page) -> Iterator[str]:
-    write = TextWriter(page)
+def _text(session: Session, prompts: Prompts, page: Page) -> Iterator[str]:
+    uid, write = session.uid, TextWriter(page)
     undone = sum(prompt.undone for prompt in prompts)
     total = counted(len(prompts) + prompts.omitted_prompts, "prompt")
     total += f", {len(prompts):,} shown" if prompts.omitted_prompts else ""
     yield page.title(uid)
     yield from write.remark(total + (f", {undone:,} undone" if undone else ""))
+    for origin in _origin(session):
+        yield from write.remark(one_line(origin))
     for prompt in prompts:
         headline, body = prompt_as_text(prompt, uid, page, len(str(prompts[-1].index)))
         yield from ("", headline, *body)
     yield from write.notes(prompts.notes)
 
 
-def _markdown(uid: str, prompts: Prompts) -> Iterator[str]:
-    yield from MARKDOWN.title("Prompts of", uid)
+def _markdown(session: Session, prompts: Prompts) -> Iterator[str]:
+    yield from MARKDOWN.title("Prompts of", session.uid)
+    for origin in _origin(session):
+        yield from MARKDOWN.remark(markdown_text(origin))
     for prompt in prompts:
-        yield from prompt_as_markdown(prompt, uid, level=2)
+        yield from prompt_as_markdown(prompt, session.uid, level=2)
     if not prompts:
         yield from MARKDOWN.remark("None.")
     yield from MARKDOWN.notes(prompts.notes)
+
+
+def _origin(session: Session) -> list[str]:
+    machine = session.machine
+    return [f"Typed on {machine_label(machine, session.foreign)}."] if machine else []
 
 
 def _marks(prompt: Prompt) -> list[str]:

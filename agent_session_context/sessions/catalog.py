@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
-from agent_session_context.model.session import Failure, Session, unescape_id
+from agent_session_context.model.session import Failure, Session, main_id, split_uid, unescape_id
 from agent_session_context.readers.api import describe, discover, discover_pulled
 from agent_session_context.readers.contract import Diagnostics, Entry
 from agent_session_context.readers.registry import capability, reader_for
@@ -105,6 +105,16 @@ class Catalog:
     def listed(self, prefix: str = "") -> list[CatalogEntry]:
         """The same sessions with each uid once, newest file first."""
         return by_uid(self.entries(prefix))
+
+    def machine_of(self, uid: str) -> str | None:
+        """The machine that the copy which is read was pulled from. None if it ran here."""
+        agent, session_id = split_uid(uid)
+        prefix = main_id(session_id)
+        main = f"{agent}:{prefix}"
+        if not any(entry.uid == main for entry in self.pulled(prefix)):
+            return None
+        copies = (entry.open([]) for entry in self.listed(prefix) if entry.uid == main)
+        return next((session.machine for session in copies if session), None)
 
     def why_missing(self) -> str | None:
         """What the agents that were named have to say about sessions that are not on disk."""

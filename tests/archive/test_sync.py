@@ -7,6 +7,7 @@ import signal
 import stat
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -312,3 +313,24 @@ def test_python_functions_and_the_demo(desk, place):
 def test_listing_loads_nothing_of_syncing(session, cli):
     cli("archive")
     assert not {"agent_session_context.system.places", "obstore"} & modules_loaded_by("list")
+
+
+def test_every_view_of_a_pulled_session_names_its_machine(laptop, desk, place):
+    session = laptop.session("Never edit kayak.py by hand.")
+    session.edit("kayak.py")
+    laptop.push(place)
+    desk.pull(place)
+    for command, form in product(("prompts", "loop"), ("text", "markdown")):
+        assert "laptop, a colleague" in desk(command, session.uid, "-f", form).out
+    for form in ("markdown", "html"):
+        assert "laptop" in desk("export", session.uid, "-f", form).out
+        assert "Machine" not in laptop("export", session.uid, "-f", form).out
+    assert "Typed on laptop" in desk("prompts", session.uid, "-f", "json").err
+    assert desk.json("loop", session.uid)["session"]["machine"] == "laptop"
+
+    desk.pull(place, "--mine", "laptop")
+    asked = ("timeline", "kayak.py", "--all-projects")
+    assert "on laptop" in desk(*asked).out
+    for computer, machine in ((desk, "laptop"), (laptop, None)):
+        found = computer.json(*asked)
+        assert [one["machine"] for one in (*found["events"], *found["facts"])] == [machine] * 2

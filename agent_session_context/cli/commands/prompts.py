@@ -5,7 +5,7 @@ import typer
 from agent_session_context import api
 from agent_session_context.cli import options, output
 from agent_session_context.render.page import Page
-from agent_session_context.render.prompts import WITHOUT_NOTES, lines
+from agent_session_context.render.prompts import lines, stderr_notes
 
 
 def command(
@@ -39,8 +39,7 @@ def command(
     )
     if not redact:
         options.remind_of_secrets()
-    output.write(lines(chosen.uid, prompts, output_format, Page() if budget else output.page()))
-    if output_format in WITHOUT_NOTES:
-        for note in prompts.notes:
-            output.note(note)
+    output.write(lines(chosen, prompts, output_format, Page() if budget else output.page()))
+    for note in stderr_notes(chosen, prompts, output_format):
+        output.note(note)
     output.finish(prompts.warnings, partial=prompts.partial)

@@ -43,6 +43,7 @@ def facts(transcript: Transcript) -> list[tuple[str, str]]:
         "Model": transcript.model,
         "Project": transcript.project,
         "Branch": transcript.branch,
+        "Machine": transcript.machine,
         "Started": transcript.started_at and day_and_time(transcript.started_at),
         "Session": transcript.uid,
         "Turns": transcript.turns and str(transcript.turns),

@@ -107,6 +107,8 @@ class Transcript:
     title: str
     project: str | None
     branch: str | None
+    machine: str | None
+    """The machine that it was pulled from."""
     model: str | None
     started_at: datetime | None
     updated_at: datetime | None

@@ -105,6 +105,7 @@ class _TranscriptBuilder:
             title=excerpt_line(title, _SUBJECT_CHARS),
             project=self._project,
             branch=branch,
+            machine=session.machine,
             model=safe_name(self._steps.model),
             started_at=times[0] if times else None,
             updated_at=times[-1] if times else None,

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cache
 from pathlib import Path
 
 from agent_session_context.features.memory.api import open_caught_up
@@ -33,6 +34,7 @@ from agent_session_context.features.memory.values import (
 from agent_session_context.model.errors import ConfigurationError
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Failure
+from agent_session_context.sessions.catalog import Catalog
 from agent_session_context.sessions.period import Calendar
 from agent_session_context.sessions.project import folder_named, worktree_holding
 from agent_session_context.sessions.selection import Selection, Since
@@ -101,7 +103,7 @@ def timeline(
         said = {event.source_refs: event for event in _mentions_of(sessions, scope, env)}
         done = [event for event in _events_of(stored, scope) if event.source_refs not in said]
         latest = in_order([*said.values(), *done, *_facts_of(reader, scope)])
-        kept = latest[-limit:] if limit > 0 else latest
+        kept = _with_machines(latest[-limit:] if limit > 0 else latest, env)
         events = tuple(entry for entry in kept if isinstance(entry, TimelineEvent))
         facts = tuple(entry for entry in kept if isinstance(entry, TimelineFact))
         relations = _relations_of(reader, stored, scope, events, facts)
@@ -141,6 +143,19 @@ class _TimelineScope:
     def is_named_in(self, text: str) -> bool:
         """Whether the text holds one of the names."""
         return any(is_named(name, text) for name in self.names)
+
+
+def _with_machines(
+    entries: Sequence[TimelineEvent | TimelineFact], env: Environment
+) -> list[TimelineEvent | TimelineFact]:
+    """Memory does not store where a session ran, so the archive is asked."""
+    machine_of = cache(Catalog(env.only("own")).machine_of)
+    return [
+        replace(entry, machine=machine_of(entry.source_refs[0].session_uid))
+        if entry.source_refs
+        else entry
+        for entry in entries
+    ]
 
 
 def _names_of(entity: str, env: Environment, project: str) -> tuple[str, ...]:

@@ -259,6 +259,8 @@ class TimelineEvent:
     """The command that installed a package, met an error or named an id."""
     error: str | None = None
     """The error with which that command failed."""
+    machine: str | None = None
+    """The machine that its session was pulled from."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -278,6 +280,8 @@ class TimelineFact:
     """When it was superseded. None, as `successor` is, if the timeline has an `as_of`."""
     successor: str | None = None
     """The id of the fact that superseded it."""
+    machine: str | None = None
+    """The machine that the session of its first reference was pulled from."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -240,6 +240,7 @@ def _timeline_entry_lines(
     start += f"{pad(one_line(entry.agent or ''), widths[0])}  {page.paint(label, style)}"
     yield from page.wrap(_entry_text(entry), _TIME_WIDTH + sum(widths) + 4, first=start)
     source = str(entry.source_refs[0]) if entry.source_refs else _without_reference(entry)
+    source += f" · on {entry.machine}" if entry.machine else ""
     yield " " * _TIME_WIDTH + page.title(source, "dim")
 
 
