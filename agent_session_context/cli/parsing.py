@@ -13,6 +13,8 @@ from typing import Any
 import typer
 import typer.core
 
+from agent_session_context.cli.commands import GUESSES
+
 _BEFORE_THE_COMMAND = {"--demo": "--demo", "--home": "--home DIR"}
 _FORMATS = ("--json", "--jsonl", "--markdown", "--html")
 _GLUED_OPTION = re.compile(r"-n\d+|-f(?:text|json)")
@@ -35,6 +37,17 @@ def advising(root: Any) -> Iterator[None]:
         if ctx and option and any(parameter.metavar == "TEXT" for parameter in _arguments(ctx)):
             ctx.fail(f"{error.format_message()}. If it is part of TEXT, put all of that in quotes.")
         raise
+
+
+def no_such_command(name: str, group: Any) -> str:
+    """The message for a command that a group's context lacks, with what was probably meant."""
+    from difflib import get_close_matches
+
+    names = group.command.list_commands(group) if hasattr(group.command, "list_commands") else []
+    guesses = GUESSES if group.parent is None else {}
+    meant = [line for line, words in guesses.items() if name.lower() in words]
+    meant += get_close_matches(name.lower(), names, n=1)
+    return f"No such command {name!r}." + (f" Did you mean {meant[0]!r}?" if meant else "")
 
 
 def cap_numbers(command: Any) -> None:

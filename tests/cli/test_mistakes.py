@@ -4,6 +4,7 @@ import shlex
 
 import pytest
 
+from agent_session_context.cli.commands import GUESSES
 from agent_session_context.model.errors import missing_extra
 
 
@@ -15,6 +16,11 @@ from agent_session_context.model.errors import missing_extra
         ("list --home=elsewhere", "agent-session-context --home DIR list"),
         ("search coupon --demo", "agent-session-context --demo search"),
         ("--format json list", "--format goes after the command"),
+        ("cost", "Did you mean 'activity --cost'?"),
+        ("why src/cart.py:3", "Did you mean 'blame'?"),
+        ("help cost", "Did you mean 'activity --cost'?"),
+        ("help memory lst", "Did you mean 'list'?"),
+        ("help list more", "No such command 'more'."),
         ("list --json", "chosen with --format"),
         ("inject --task two words", "Put quotes around"),
         ("memory add never use --force", "part of TEXT"),
@@ -26,6 +32,13 @@ from agent_session_context.model.errors import missing_extra
 )
 def test_a_slip_gets_advice(cli, line, advice):
     assert advice in cli(*shlex.split(line), code=2).err
+
+
+@pytest.mark.parametrize(("line", "words"), GUESSES.items())
+def test_a_guess_leads_to_a_command_that_exists(cli, line, words):
+    cli(*line.split(), "--help")
+    for word in words:
+        assert repr(line) in cli(word, code=2).err
 
 
 @pytest.mark.parametrize(

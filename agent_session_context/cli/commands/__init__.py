@@ -45,3 +45,29 @@ GROUPS = {
         "version": "Print the version",
     },
 }
+
+GUESSES = {
+    "activity": ("stats", "usage", "tokens", "report"),
+    "activity --cost": ("cost", "costs", "price", "spend"),
+    "activity --follow": ("watch", "tail", "follow"),
+    "archive": ("backup",),
+    "archive pull": ("pull",),
+    "archive push": ("push", "sync"),
+    "archive restore": ("restore",),
+    "blame": ("why", "who"),
+    "coord claim": ("claim",),
+    "coord status": ("status",),
+    "digest": ("standup", "today", "yesterday", "recap"),
+    "export": ("share",),
+    "handoff": ("brief", "context", "continue"),
+    "inspect": ("cat", "open", "read", "view", "transcript"),
+    "install": ("init", "setup"),
+    "list": ("ls", "log", "history", "sessions"),
+    "memory add": ("remember",),
+    "memory forget": ("forget",),
+    "memory health": ("health",),
+    "memory learn": ("learn",),
+    "memory list": ("facts", "rules"),
+    "search": ("find", "grep"),
+}
+"""For a command line, the words that people type in its place."""

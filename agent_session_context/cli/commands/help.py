@@ -2,7 +2,7 @@ from typing import Annotated, Any
 
 import typer
 
-from agent_session_context.cli import output
+from agent_session_context.cli import output, parsing
 
 
 def command(
@@ -18,6 +18,6 @@ def command(
         group = context.command
         found = group.get_command(context, name) if hasattr(group, "get_command") else None
         if found is None:
-            raise typer.BadParameter(f"there is no command {name!r}")
+            ctx.fail(parsing.no_such_command(name, context))
         context = typer.Context(found, parent=context, info_name=name)
     output.write([context.get_help()])
