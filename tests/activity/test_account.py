@@ -209,3 +209,9 @@ def test_the_report_fits_the_page_and_cannot_act_on_a_terminal(cli, recording, c
     claude_session.call("\x1b[2J" + "long" * 50)
     assert max(map(len, cli(*ALL).out.splitlines())) <= 80
     assert "\x1b" not in cli(*ALL, "--detail").out
+
+
+def test_only_json_has_turns_of_the_smaller_kind(cli):
+    assert "turn" not in cli("--demo", "activity", "--detail").out
+    totals = cli.json("--demo", "activity")["totals"]
+    assert totals["turns"] >= totals["prompts"] + totals["responses"]

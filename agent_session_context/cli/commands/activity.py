@@ -23,7 +23,9 @@ def command(
     until: options.Until = None,
     detail: Annotated[
         bool,
-        typer.Option("--detail", help="Add a line for each call; in JSON, each turn and response."),
+        typer.Option(
+            "--detail", help="Add a line for each call; in JSON, prompts and responses too."
+        ),
     ] = False,
     cost: Annotated[
         bool,

@@ -48,7 +48,7 @@ def read_activity(
 ) -> Activity:
     """What agents did, with no text. `since` is `"all"` or None for every session.
 
-    `detail` adds each turn and response. `include_local` adds what should not be shared: working
+    `detail` adds prompts and responses. `include_local` adds what should not be shared: working
     directories, branches, MCP endpoints, and the paths in failures. `cost` adds list prices, with
     the projects' names.
     Raises UnsupportedAgent, or ConfigurationError for a bad `since`.

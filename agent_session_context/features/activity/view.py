@@ -155,7 +155,6 @@ def _headline(totals: ActivityTotals) -> str:
         "session": totals.sessions,
         "subagent": totals.subagents,
         "prompt": totals.prompts,
-        "turn": totals.turns,
         "call": totals.calls,
         "compaction": totals.compactions,
     }
@@ -164,10 +163,10 @@ def _headline(totals: ActivityTotals) -> str:
 
 def _agents(totals: ActivityTotals, page: Page) -> Iterator[str]:
     rows = [
-        [each.agent, *_numbers(each.sessions, each.subagents, each.prompts, each.turns, each.calls)]
+        [each.agent, *_numbers(each.sessions, each.subagents, each.prompts, each.calls)]
         for each in totals.agents
     ]
-    yield from _table(page, ["Agents", "sessions", "subagents", "prompts", "turns", "calls"], rows)
+    yield from _table(page, ["Agents", "sessions", "subagents", "prompts", "calls"], rows)
 
 
 def _outcomes(totals: ActivityTotals, page: Page) -> Iterator[str]:
@@ -360,7 +359,7 @@ def _session_lines(page: Page, account: SessionActivity) -> list[str]:
 
 
 def _facts(account: SessionActivity) -> Iterator[str]:
-    counts = f"{counted(account.turn_count, 'turn')}, {counted(len(account.calls), 'call')}"
+    counts = f"{counted(account.prompt_count, 'prompt')}, {counted(len(account.calls), 'call')}"
     yield ", ".join(filter(None, (timestamp(account.updated_at), account.model, counts)))
     if account.machine:
         yield f"on {account.machine}"
