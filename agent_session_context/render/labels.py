@@ -1,5 +1,6 @@
-"""The labels that several views give to references, refusals, plans and machines."""
+"""The labels that several views give to sessions, references, refusals, plans and machines."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -11,6 +12,16 @@ REFUSED_BY = {"person": "by the person", "rule": "by a rule", "auto_mode": "by a
 
 _VERDICTS = {True: "approved by the person", False: "declined", None: "no verdict recorded"}
 _EDITED = "as proposed; the person then edited it"
+# Twelve digits reach the millisecond in an id that starts with a time, as a UUIDv7 does.
+_LONG_ID = re.compile(
+    r"(:(?:[A-Za-z]+[-_])?)"
+    r"(?:([0-9a-f]{8}-[0-9a-f]{4})-[0-9a-f-]{22}|([0-9a-f]{12})[0-9A-Za-z]{4,})(?=:|$)"
+)
+
+
+def short_uid(uid: str) -> str:
+    """A uid that commands still accept, without the tails of its random ids."""
+    return _LONG_ID.sub(r"\1\2\3", uid)
 
 
 def cite(refs: Iterable[SourceRef], uid: str, most: int = 3) -> str:

@@ -25,8 +25,9 @@ from agent_session_context.model.activity import (
 from agent_session_context.model.events import Usage
 from agent_session_context.model.mcp import McpConnection
 from agent_session_context.model.progress import Progress
-from agent_session_context.model.session import Failure, split_uid
+from agent_session_context.model.session import Failure
 from agent_session_context.render import json
+from agent_session_context.render.labels import short_uid
 from agent_session_context.render.page import STATUS_STYLES, Page, clip, pad
 from agent_session_context.sessions.selection import Selection
 from agent_session_context.text.escaping import one_line
@@ -55,7 +56,6 @@ _REFUSERS = {"person": "a person", "rule": "a rule", "auto_mode": "auto mode"}
 _STATUS_WIDTH = len("interrupted")
 _NUMBER_WIDTH = 7
 _COST_COLUMNS_WIDTH = 26
-_ID_WIDTH = 13  # enough of a UUIDv7 to reach the millisecond at which its session began
 
 
 def as_json(activity: ActivityScan, selection: Selection, progress: Progress) -> Iterator[str]:
@@ -95,17 +95,13 @@ def as_report(activity: ActivityScan, selection: Selection, page: Page) -> Itera
 
 def update_line(update: CallUpdate, page: Page) -> str:
     """For `--follow`: when a call began, in which session, and its status."""
-    name, child = _short_uid(update.uid), update.uid.split(":")[2:]
+    agent, main, *child = short_uid(update.uid).split(":")
+    name = f"{agent}:{main}"
     clock = f"{update.started_at:%H:%M:%S}" if update.started_at else "--:--:--"
-    mark = page.paint(f"  subagent {one_line(child[-1][:_ID_WIDTH])}", "dim") if child else ""
+    mark = page.paint(f"  subagent {one_line(child[-1])}", "dim") if child else ""
     return (
         f"{page.paint(clock, 'dim')}  {page.title(name, 'cyan')}  {_call_line(update, page)}{mark}"
     )
-
-
-def _short_uid(uid: str) -> str:
-    agent, whole_id = split_uid(uid)
-    return f"{agent}:{whole_id.partition(':')[0][:_ID_WIDTH]}"
 
 
 def _versioned_line(account: SessionActivity) -> str:
@@ -268,7 +264,7 @@ def _costs(costs: Costs, page: Page) -> Iterator[str]:
 
 def _session_name(session: SessionCost) -> str:
     day = f"{session.updated_at:%Y-%m-%d}" if session.updated_at else None
-    return " ".join(filter(None, (_short_uid(session.uid), day, session.project)))
+    return " ".join(filter(None, (short_uid(session.uid), day, session.project)))
 
 
 def _cost_row(name: str | None, cost: Cost, widest: int) -> list[str]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from agent_session_context.extract.files import is_document
 from agent_session_context.features.digest.values import Digest, DigestBranch, DigestItem
 from agent_session_context.model.references import SourceRef
-from agent_session_context.render.labels import machine_label
+from agent_session_context.render.labels import machine_label, short_uid
 from agent_session_context.render.page import Page, width_of
 from agent_session_context.summary.headlines import BARE_COMMAND, CUT
 from agent_session_context.text.escaping import markdown_code, markdown_text, one_line
@@ -21,7 +21,6 @@ _MOST_COMMITS = 8
 _MOST_OPEN = 3
 _MOST_NAMES = 3
 _MOST_FOR_A_BRANCH = 20
-_UUID_TAIL = re.compile(r"(?<=:[0-9a-f]{8}-[0-9a-f]{4})(?:-[0-9a-f]{4}){2}-[0-9a-f]{12}$")
 _PULL_REQUEST = re.compile(r"https?://[\w.:/-]+/(\d+)")
 _CODE = re.compile(r"(`[^`]+`|(?<![^\s(])(?:@|https?://)[^\s`]*[\w/])")
 
@@ -213,6 +212,6 @@ def _day_name(day: date) -> str:
 
 
 def _cited(ref: SourceRef) -> str:
-    """A short form that `inspect` opens. This much of a UUID is unique, even if it is a time."""
+    """A short form that `inspect` opens."""
     part = f"/part:{ref.part_index}" if ref.part_index > 1 else ""
-    return one_line(f"{_UUID_TAIL.sub('', ref.session_uid)}/message:{ref.message_index}{part}")
+    return one_line(f"{short_uid(ref.session_uid)}/message:{ref.message_index}{part}")
