@@ -3,7 +3,9 @@
 import atexit
 import os
 import shutil
+import signal
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -59,5 +61,22 @@ def _temporary_folder(variables: Mapping[str, str]) -> str:
     """Only a name, so that the demo runs where nothing can be written."""
     temporary = variables.get("TMPDIR") or variables.get("TEMP") or "/tmp"
     folder = os.path.join(temporary, f"agent-context-demo-{os.urandom(8).hex()}")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    _remove_at_end(folder)
     return folder
+
+
+def _remove_at_end(folder: str) -> None:
+    """A signal that kills runs no exit handler, so it is caught first, and then sent again."""
+    owner = os.getpid()
+
+    def remove_and_end(number: int, frame: object) -> None:
+        if os.getpid() == owner:  # a forked worker has this handler too
+            shutil.rmtree(folder, ignore_errors=True)
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(number) is signal.SIG_DFL:
+            with suppress(ValueError):  # only the main thread may set a handler
+                signal.signal(number, remove_and_end)

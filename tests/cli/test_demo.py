@@ -1,11 +1,15 @@
 """The demo has something for every reading command, and keeps away from the user's own files."""
 
 import os
+import signal
+import subprocess
 
 import pytest
 
 from agent_session_context.readers.agents.claude.store import ClaudeReader
 from agent_session_context.system.environment import Environment
+from tests.support.cli import COMMAND
+from tests.support.platforms import posix_only
 from tests.support.recordings import fingerprint
 
 NEED_NO_FOLDER = {
@@ -73,3 +77,24 @@ def test_the_users_stores_are_not_listed(cli, claude_session, home, monkeypatch,
     cli("--demo", "inject")
     assert listed
     assert home not in listed
+
+
+@posix_only("signals")
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_server_that_is_stopped_leaves_no_folder(tmp_path, name):
+    pytest.importorskip("mcp")
+    number, pipe = getattr(signal, name), subprocess.PIPE
+    with subprocess.Popen(
+        [*COMMAND, "--demo", "mcp"],
+        env={**os.environ, "TMPDIR": str(tmp_path)},
+        stdin=pipe,
+        stdout=pipe,
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),  # as it is not under nohup
+    ) as server:
+        server.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+        server.stdin.flush()
+        assert server.stdout.readline()
+        assert any(tmp_path.iterdir())
+        server.send_signal(number)
+        assert server.wait(60) == -number
+    assert not any(tmp_path.iterdir())

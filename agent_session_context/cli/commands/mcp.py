@@ -86,4 +86,5 @@ def command(
 
 def _let_interrupt_kill() -> None:
     """Python's own handler would wait for the threads that read or work. A kill loses nothing."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    handler = signal.getsignal(signal.SIGTERM)  # the demo has one, which removes its folder
+    signal.signal(signal.SIGINT, handler if callable(handler) else signal.SIG_DFL)
