@@ -56,7 +56,7 @@ class LazyGroup(typer.core.TyperGroup):
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         names = self.list_commands(ctx)
         if args[0] not in names and not (ctx.resilient_parsing or args[0].startswith("-")):
-            ctx.fail(parsing.no_such_command(args[0], ctx))
+            ctx.fail(f"No such command {args[0]!r}.{parsing.did_you_mean(args[0], ctx)}")
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:

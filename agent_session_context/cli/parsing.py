@@ -39,15 +39,15 @@ def advising(root: Any) -> Iterator[None]:
         raise
 
 
-def no_such_command(name: str, group: Any) -> str:
-    """The message for a command that a group's context lacks, with what was probably meant."""
+def did_you_mean(name: str, group: Any) -> str:
+    """For a command that a group's context lacks, a sentence to add on what was meant, if any."""
     from difflib import get_close_matches
 
     names = group.command.list_commands(group) if hasattr(group.command, "list_commands") else []
     guesses = GUESSES if group.parent is None else {}
     meant = [line for line, words in guesses.items() if name.lower() in words]
     meant += get_close_matches(name.lower(), names, n=1)
-    return f"No such command {name!r}." + (f" Did you mean {meant[0]!r}?" if meant else "")
+    return f" Did you mean {meant[0]!r}?" if meant else ""
 
 
 def cap_numbers(command: Any) -> None:

@@ -22,7 +22,7 @@ class Extras:
     """What an account holds beyond the default."""
 
     detail: bool = False
-    """Each turn and each response."""
+    """Each `ActivityTurn` and each response."""
     local: bool = False
     """The working directory, branch and MCP endpoints, and the paths in failures."""
 
@@ -41,7 +41,7 @@ class ActivityCall:
     """None, as `mcp_tool` is, unless it is an MCP call."""
     mcp_tool: str | None
     turn: int | None
-    """The position of the turn that asked for it."""
+    """The position of the `ActivityTurn` that asked for it."""
     status: Status
     """As the agent recorded it, for a shell line as a whole."""
     refused_by: Refuser | None

@@ -20,7 +20,7 @@ from agent_session_context.model.errors import missing_extra
         ("why src/cart.py:3", "Did you mean 'blame'?"),
         ("help cost", "Did you mean 'activity --cost'?"),
         ("help memory lst", "Did you mean 'list'?"),
-        ("help list more", "No such command 'more'."),
+        ("help list more", "no command 'more'"),
         ("list --json", "chosen with --format"),
         ("inject --task two words", "Put quotes around"),
         ("memory add never use --force", "part of TEXT"),

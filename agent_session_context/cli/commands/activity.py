@@ -23,9 +23,7 @@ def command(
     until: options.Until = None,
     detail: Annotated[
         bool,
-        typer.Option(
-            "--detail", help="Add a line for each call; in JSON, prompts and responses too."
-        ),
+        typer.Option("--detail", help="List each call; in JSON, each prompt and response too."),
     ] = False,
     cost: Annotated[
         bool,

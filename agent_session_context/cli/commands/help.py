@@ -18,6 +18,7 @@ def command(
         group = context.command
         found = group.get_command(context, name) if hasattr(group, "get_command") else None
         if found is None:
-            ctx.fail(parsing.no_such_command(name, context))
+            advice = parsing.did_you_mean(name, context)
+            raise typer.BadParameter(f"there is no command {name!r}.{advice}")
         context = typer.Context(found, parent=context, info_name=name)
     output.write([context.get_help()])
