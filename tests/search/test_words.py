@@ -71,6 +71,7 @@ def test_hashes_that_only_begin_alike_differ(claude_session):
         ("Shiping", "shipping"),
         ("warehose", "warehouse"),
         ("elefant", "elephant"),
+        ("graphana", "grafana"),
         ("discoumt", "discount"),
         ("ocassion", "occasion"),
         ("корзниа", "корзина"),
@@ -90,6 +91,13 @@ def test_a_misspelling_is_corrected_and_said(cli, claude_session, typed, meant):
 def test_a_word_that_exists_or_a_name_is_left_alone(claude_session, query):
     claude_session.prompt("trial trial trail cats getUser invoice_id invoice2 invoice place")
     assert asc.search_sessions(query).corrections == ()
+
+
+@pytest.mark.parametrize("query", ["refused", "Carts", "resorted", "stimulate", "metre"])
+def test_a_real_word_that_no_session_holds_is_not_corrected(claude_session, query):
+    claude_session.prompt("reused charts restored simulate meter")
+    found = asc.search_sessions(query)
+    assert (found.corrections, found.hits) == ((), ())
 
 
 def test_no_word_of_a_deleted_session_is_offered(claude_session, codex_session):

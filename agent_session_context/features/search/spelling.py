@@ -1,14 +1,18 @@
 """Finds the word that was meant, when no session holds the one that was typed.
 
 The index knows only stems. So likely slips are undone, each result is stemmed and looked up, and a
-few passages with a known stem show whether anyone really wrote that word.
+few passages with a known stem show whether anyone really wrote that word. A common English
+word is never taken for a slip: that no session holds it is an answer.
 """
 
+import gzip
 import json
 import math
 import string
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from functools import cache
+from pathlib import Path
 
 from agent_session_context.features.search.hits import fetch_texts, find_terms
 from agent_session_context.features.search.index import SearchIndex
@@ -56,7 +60,7 @@ def respelled(
     unindexed: Sequence[CatalogEntry],
 ) -> dict[Term, Term]:
     """For each plain word that is a slip away from one in the chosen sessions, that word."""
-    if not (words := list(filter(_is_plain_word, unknown))[:_MOST_CORRECTED]):
+    if not (words := list(filter(_may_be_misspelt, unknown))[:_MOST_CORRECTED]):
         return {}
     with closing(SearchIndex.in_memory()) as memory:
         sources = indexed + ([sample(request, unindexed, memory)] if unindexed else [])
@@ -64,11 +68,20 @@ def respelled(
     return {term: found for term, found in meant.items() if found and found.stems != term.stems}
 
 
-def _is_plain_word(term: Term) -> bool:
-    """A name in code, a number or a quotation is meant as it stands."""
+def _may_be_misspelt(term: Term) -> bool:
+    """A name in code, a number, a quotation or a real word is meant as it stands."""
     text = term.text
     is_word = term.kind == "words" and text.isalpha() and text[1:] == text[1:].lower()
-    return is_word and _SHORTEST <= len(text) <= _LONGEST
+    return (
+        is_word and _SHORTEST <= len(text) <= _LONGEST and f"\n{text.lower()}\n" not in _english()
+    )
+
+
+@cache
+def _english() -> str:
+    """Each word between line ends. `english_words.LICENSE` says where they are from."""
+    packed = Path(__file__).with_name("english_words.txt.gz").read_bytes()
+    return "\n" + gzip.decompress(packed).decode()
 
 
 def _meant(word: str, sources: Sequence[ScopedIndex], request: SearchRequest) -> Term | None:
