@@ -1,5 +1,6 @@
 import os
 import re
+import subprocess
 
 import pytest
 
@@ -70,6 +71,30 @@ def test_clashes_and_rules_that_are_repeated(home, project):
     clash, repeated = asc.memory_health().findings
     assert (clash.check, clash.line, "newer rule" in clash.message) == ("clash", 2, True)
     assert (repeated.check, len(repeated.source_refs)) == ("repeated_rule", 2)
+
+
+@pytest.mark.parametrize("folder", ["examples/a", "tests/__fixtures__", "app-template", "testdata"])
+def test_an_example_is_checked_only_for_secrets(home, project, folder):
+    write(project / "AGENTS.md", "Keep money in integer cents.\n")
+    lines = [
+        f"token: {KEY}",
+        "See `src/gone.py`.",
+        "Keep money in integer cents.",
+        "Always use npm.",
+    ]
+    write(project / folder / "AGENTS.md", "\n\n".join(lines))
+    ClaudeSession(home, cwd=project).prompt("Always use pnpm, never npm.")
+    assert findings() == [("secret", f"{folder}/AGENTS.md", 1)]
+
+
+def test_a_path_that_no_checkout_need_have_is_not_dead(project):
+    subprocess.run(["git", "init", "-q", project], check=True)
+    write(project / ".gitignore", "/var/*.db\n.cache/\n")
+    write(project / "src/.gitignore", "/local/\n")
+    write(project / "src/cart_test.go", "")
+    sound = "`./var/shop.db`, `.cache/`, `local/keys.json`, `.git/shop/`, `0/` and `_test.go`"
+    write(project / "src/AGENTS.md", f"Mind {sound}.\n\n`var/shop.sql`\n\n`../../up/a.py`\n")
+    assert findings() == [("dead_path", "src/AGENTS.md", 3), ("dead_path", "src/AGENTS.md", 5)]
 
 
 def test_what_cannot_be_read_is_a_finding(project):

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import unquote
@@ -34,7 +34,9 @@ from agent_session_context.features.memory.values import (
 )
 from agent_session_context.system.agents import AGENTS, CLAUDE, CODEX
 from agent_session_context.system.environment import Environment, EnvLike
+from agent_session_context.system.git import is_repository
 from agent_session_context.system.repository_files import Budget, read_text, real_path
+from agent_session_context.system.run_program import ProgramFailed, git_options, git_output
 from agent_session_context.text import wording
 from agent_session_context.text.masking import find_secrets, mask
 
@@ -42,6 +44,9 @@ T = TypeVar("T")
 
 _FILE_NAMES = (*(name for name in PROJECT_FILES if "/" not in name), "MEMORY.md")
 _NOT_OURS = frozenset({"node_modules", "vendor", "venv", "target", "dist", "build", "__pycache__"})
+_EXAMPLE_FOLDER = re.compile(
+    r"(?:.*[-_])?(?:examples|samples|fixtures|templates?|test[-_]?data)_*", re.IGNORECASE
+)
 _MOST_FOLDERS = 20_000
 _DEEPEST = 100
 _MOST_BYTES = 8 << 20
@@ -60,7 +65,7 @@ _PATH = re.compile(r"(?:\.{1,2}/)*[\w.][\w./-]*")
 _PLACE_IN_FILE = re.compile(r"(?::\d+)+$|::.*|#.*")
 _EXTENSION = re.compile(r"\w\.[A-Za-z]\w{0,7}$")
 _HOST = re.compile(r"[\w.-]+\.(?:com|org|net|io|dev|ai|app)/")
-_EXAMPLE = re.compile(r"path/to|\b(?:foo|bar|your|my)\b|\.\.\.|NN|YYYY|[Xx]{3}")
+_EXAMPLE = re.compile(r"path/to|\b(?:foo|bar|your|my)\b|\.\.\.|NN|YYYY|[Xx]{3}|^\d+/$")
 _SOURCE_FILE = re.compile(r"[\w-]+\.(?:md|py|sh|ts|tsx|go|rs|rb|java|sql|toml|ya?ml)")
 # A file that is forbidden, generated or only an example need not be there.
 _NEED_NOT_EXIST = re.compile(
@@ -68,7 +73,17 @@ _NEED_NOT_EXIST = re.compile(
     r"|(?:never|not|n't) (?:create|add|commit))\b",
     re.IGNORECASE,
 )
-_MADE_BY_TOOLS = ("node_modules", "dist", "build", "target", "coverage", "tmp", "out", ".venv")
+_MADE_BY_TOOLS = (
+    "node_modules",
+    "dist",
+    "build",
+    "target",
+    "coverage",
+    "tmp",
+    "out",
+    ".venv",
+    ".git",
+)
 
 
 def memory_health(project: str | Path | None = None, *, env: EnvLike = None) -> Health:
@@ -83,6 +98,7 @@ def memory_health(project: str | Path | None = None, *, env: EnvLike = None) -> 
     if not tree.is_whole:
         warnings.append(f"only the first {len(tree.folders):,} folders were looked at")
     documents: list[_Document] = []
+    in_force: list[_Document] = []
     findings: list[HealthFinding] = []
     for path, is_global in _instruction_paths(env, memory.folder, tree).items():
         try:
@@ -91,10 +107,12 @@ def memory_health(project: str | Path | None = None, *, env: EnvLike = None) -> 
             name = shown_name(path, env, tree.top)
             findings.append(HealthFinding("unreadable", name, None, str(error.strerror)))
             continue
-        findings += [*_secret_findings(document), *_size_findings(document)]
-        findings += _dead_references(document, tree, env.user_home)
-    findings += [*_duplicates(documents), *_clashes(documents, facts)]
-    findings += _repeated_rules(documents, facts)
+        findings += _secret_findings(document)
+        if not tree.is_example(path):
+            in_force.append(document)
+            findings += [*_size_findings(document), *_dead_references(document, tree, env)]
+    findings += [*_duplicates(in_force), *_clashes(in_force, facts)]
+    findings += _repeated_rules(in_force, facts)
     if tree.budget.is_out_of_time():
         warnings.append("the project's files took too long, and were checked only in part")
     ordered = sorted(dict.fromkeys(findings), key=lambda f: (not f.path, f.path, f.line or 0))
@@ -155,6 +173,23 @@ class _ProjectTree:
                 self.is_whole = False
                 break
         self.budget = Budget(top, _MOST_BYTES, _SECONDS)
+
+    def is_example(self, path: Path) -> bool:
+        """Whether a file is in a folder of examples, and so is about some other project."""
+        folders = path.parent.relative_to(self.top).parts if path.is_relative_to(self.top) else ()
+        return any(map(_EXAMPLE_FOLDER.fullmatch, folders))
+
+    def ignored(self, paths: Iterable[str], env: Environment) -> set[str]:
+        """Those of these paths from the top that git ignores, and so no checkout need have."""
+        inside = [path for path in paths if ".." not in path.split("/")]
+        if not (inside and is_repository(str(self.top))):
+            return set()
+        asked = [*git_options(["core.quotePath=false"]), "check-ignore", "--", *inside]
+        try:
+            answer = git_output(asked, self.top, env.variables, _SECONDS, _MOST_BYTES)
+        except ProgramFailed:  # as it does if it ignores none
+            return set()
+        return set(os.fsdecode(answer).splitlines())
 
 
 def _instruction_paths(env: Environment, project: str, tree: _ProjectTree) -> dict[Path, bool]:
@@ -282,22 +317,28 @@ def _clash(document: _Document, fact: Fact) -> str:
 
 
 def _dead_references(
-    document: _Document, tree: _ProjectTree, home: Path
+    document: _Document, tree: _ProjectTree, env: Environment
 ) -> Iterator[HealthFinding]:
     """A link is relative to its file. A path may be from any folder of the project."""
+    folder, missing = document.path.parent, list[tuple[int, str]]()
     for line in document.lines:
         prose = CODE.sub(" ", line.text)
         targets = ["".join(found) for found in _LINK.findall(prose)] + IMPORT.findall(prose)
         for target in dict.fromkeys(targets):
-            if _is_dead_link(target, document.path.parent, tree, home):
+            if _is_dead_link(target, folder, tree, env.user_home):
                 message = mask(f"the link to {target} leads nowhere")
                 yield HealthFinding("dead_link", document.name, line.number, message)
         if document.is_global or _NEED_NOT_EXIST.search(prose):
             continue
         for path in document.in_time(dict.fromkeys(_paths_in(line.text))):
-            if path not in targets and _is_dead_path(path, document.path.parent, tree):
-                message = mask(f"{path} does not exist")
-                yield HealthFinding("dead_path", document.name, line.number, message)
+            if path not in targets and _is_dead_path(path, folder, tree):
+                missing.append((line.number, path))
+    own = folder.relative_to(tree.top).as_posix() if folder.is_relative_to(tree.top) else "."
+    places = {path: (path, f"{own}/{path}") for _, path in missing}
+    ignored = tree.ignored(chain.from_iterable(places.values()), env)
+    for number, path in missing:
+        if ignored.isdisjoint(places[path]):
+            yield HealthFinding("dead_path", document.name, number, mask(f"{path} does not exist"))
 
 
 def _is_dead_link(target: str, folder: Path, tree: _ProjectTree, home: Path) -> bool:
@@ -328,7 +369,8 @@ def _is_dead_path(path: str, folder: Path, tree: _ProjectTree) -> bool:
         return False
     if "/" not in path:
         is_here = path in tree.file_names or os.path.lexists(folder / path)
-        return tree.is_whole and not is_here
+        is_ending = path[0] == "_" and any(name.endswith(path) for name in tree.file_names)
+        return tree.is_whole and not (is_here or is_ending)
     has_shape = _EXTENSION.search(path) or path.endswith("/") or path.startswith("./")
     # Without that shape, `origin/main` and `and/or` would be paths.
     if first in _MADE_BY_TOOLS or not (has_shape or os.path.isdir(tree.top / first)):
