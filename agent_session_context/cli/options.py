@@ -12,7 +12,6 @@ import typer
 from agent_session_context.cli import output
 from agent_session_context.model.errors import ConfigurationError
 from agent_session_context.model.session import Session
-from agent_session_context.sessions.catalog import Catalog
 from agent_session_context.sessions.period import SINCE_FORMS, Calendar
 from agent_session_context.sessions.resolve import resolve_session
 from agent_session_context.sessions.selection import Selection
@@ -149,9 +148,11 @@ def note_filters(ctx: typer.Context) -> bool:
             given += ((option.opts[0], str(each)) for each in values)
     given = [pair for pair in given if pair not in (("--since", "all"), ("--until", "all"))]
     if given:
+        from agent_session_context.sessions.listing import why_none_listed
+
         agents = [value for name, value in given if name == "--agent"]
         advice = f"try without {'it' if len(given) == 1 else 'one of them'}"
-        reason = Catalog(environment(ctx), agents).why_missing()
+        reason = why_none_listed(environment(ctx), agents)
         named = " ".join(map(shlex.join, given))
         output.note(f"nothing was found with {named}; {reason or advice}")
     return bool(given)

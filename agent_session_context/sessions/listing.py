@@ -88,6 +88,16 @@ def archive_warnings(listing: Listing) -> list[str]:
     return archive_notes({session.uid: session.path for session in listing})
 
 
+def why_none_listed(env: Environment, agents: Iterable[str]) -> str | None:
+    """A known reason why these agents' sessions may not be on disk."""
+    return Catalog(env, agents).why_missing()
+
+
+def has_colleagues_sessions(env: Environment) -> bool:
+    """Whether any was pulled from a machine that the user has not called their own."""
+    return any(entry.foreign for entry in Catalog(env).pulled())
+
+
 def agents_without_sessions(env: Environment, agents: Iterable[str] = ()) -> list[str]:
     """The names of those of these agents, or of all, that have no session."""
     names = (agent.name for agent in agents_named(agents))

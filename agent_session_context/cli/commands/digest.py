@@ -5,7 +5,7 @@ import typer
 from agent_session_context.cli import options, output
 from agent_session_context.features.digest.api import digest
 from agent_session_context.features.digest.view import DigestView, why_empty
-from agent_session_context.sessions.catalog import Catalog
+from agent_session_context.sessions.listing import has_colleagues_sessions
 from agent_session_context.sessions.period import SINCE_FORMS
 
 
@@ -71,6 +71,6 @@ def command(
     if not found.days:
         output.note(why_empty(found))
         options.note_filters(ctx)
-        if not everyone and any(entry.foreign for entry in Catalog(env).pulled()):
+        if not everyone and has_colleagues_sessions(env):
             output.note("colleagues' sessions count only with --everyone")
     output.finish_with_failures(found.failures, found.warnings)
