@@ -13,13 +13,22 @@ def main() -> None:
     """Run the command line, and exit with its code."""
     # Importing and reading make many lasting objects, which the default would scan over and over.
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)  # spares the last collection, of memory that is about to go anyway
     if sys.stderr is None:  # it is closed, and `print` would send warnings to stdout in its place
         sys.stderr = open(os.devnull, "w", encoding="utf-8")  # noqa: SIM115
+    code = 1  # Python's own, after a traceback
+    atexit.register(lambda: _leave(code))  # registered first, so it runs last
     try:
-        sys.exit(_run(sys.argv[1:]))
+        code = _run(sys.argv[1:])
     except KeyboardInterrupt:  # once typer is imported, it handles Ctrl-C itself
-        sys.exit(_INTERRUPTED)
+        code = _INTERRUPTED
+    sys.exit(code)
+
+
+def _leave(code: int) -> None:
+    """Exit without freeing memory that is about to go anyway: a fifteenth of a hook's time."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        stream.flush()
+    os._exit(code)
 
 
 def _run(arguments: list[str]) -> int:
