@@ -24,7 +24,7 @@ def is_random(key: str | None) -> bool:
 
 def identity(*facts: object) -> int:
     """A digest that is the same in every process."""
-    return int.from_bytes(blake2b(msgspec.json.encode(facts), digest_size=_DIGEST_BYTES).digest())
+    return _digest(msgspec.json.encode(facts))
 
 
 def stored_identity(message: Message, at: float | None) -> str:
@@ -43,20 +43,24 @@ class Identities:
     def of(self, kind: str, message: Message) -> int:
         """That of the next thing of this kind, such as a prompt, which the message holds."""
         key = message.id or message.turn_id
-        setting = None if is_random(key) else message.at or self._session.uid
+        setting = "" if is_random(key) else message.at or self._session.uid
         # A turn's id is not enough: Codex gives a review's subagent the id of its parent's turn.
-        return self._next(kind, key, setting, None if message.id else _opening(message))
+        return self._next(f"{kind}\0{key}\0{setting}\0{'' if message.id else _opening(message)}")
 
     def of_call(self, call: Call, message: Message) -> int:
         """That of the next call."""
         if is_random(call.id):
-            return self._next("call", call.id, call.name)
+            return self._next(f"call\0{call.id}\0{call.name}")
         return self.of(f"call {call.id} {call.name}", message)
 
-    def _next(self, *facts: object) -> int:
-        first = identity(self._session.agent, ascii(facts))
+    def _next(self, facts: str) -> int:
+        first = _digest(f"{self._session.agent}\0{facts}".encode("utf-8", "surrogatepass"))
         earlier = self._counts[first] = self._counts.get(first, -1) + 1
         return first + earlier
+
+
+def _digest(facts: bytes) -> int:
+    return int.from_bytes(blake2b(facts, digest_size=_DIGEST_BYTES).digest())
 
 
 def _opening(message: Message) -> str | None:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import chain
 from typing import Any, Generic, TypeVar
 
 from agent_session_context.model.errors import SessionNotFound, UnreadableStore
@@ -61,21 +62,26 @@ class Cursor(Generic[R]):
             yield self.lines.unfinished
 
     def read(self) -> Iterator[Event]:
-        """Everything from here to the end.
+        """Everything from here to the end."""
+        return chain.from_iterable(self._stretches())
 
-        It parses a stretch before yielding any of it. Taking turns with the caller at every record
-        is a sixth slower, since the processor's caches cannot hold the code of both. Stretches
-        start short and double, for a caller that wants only the beginning.
+    def _stretches(self) -> Iterator[Iterable[Event]]:
+        """Parses many records before it yields any of their events.
+
+        Taking turns with the caller at every record is a sixth slower, since the processor's caches
+        cannot hold the code of both. Stretches start short and double, for a caller that wants only
+        the beginning.
         """
+        lines, feed = self.lines, self._parser.feed
         parsed: list[Event] = []
-        start = end = self.lines.offset
-        for event in self.advance():
-            parsed.append(event)
-            if (offset := self.lines.offset) > end:
-                yield from parsed
-                parsed, end = [], offset + min(offset - start, _LONGEST_STRETCH)
-        yield from parsed
-        yield from self.so_far()
+        start = end = lines.offset
+        for record in lines:
+            parsed += (record,) if type(record) is Problem else feed(record, lines)  # type: ignore[arg-type]
+            if lines.offset > end:
+                yield parsed
+                parsed, end = [], lines.offset + min(lines.offset - start, _LONGEST_STRETCH)
+        yield parsed
+        yield self.so_far()
 
 
 class LineReader(Reader, Seekable, Generic[R]):

@@ -137,7 +137,7 @@ def _of_lost_subagents(
     return traces
 
 
-TRACES = RecordKind("blame", Traces, read_traces, revision=2)
+TRACES = RecordKind("blame", Traces, read_traces, revision=3)
 
 
 class _Hashed(NamedTuple):

@@ -77,7 +77,7 @@ def read_work_log(session: Session, failures: list[Failure]) -> WorkLog:
     return log
 
 
-WORK_LOGS = RecordKind("digest", WorkLog, read_work_log)
+WORK_LOGS = RecordKind("digest", WorkLog, read_work_log, revision=2)
 
 
 class _Place(NamedTuple):

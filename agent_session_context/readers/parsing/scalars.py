@@ -7,6 +7,7 @@ from msgspec import Meta
 
 _EARLIEST_MILLISECONDS = 1e11  # 1973 as milliseconds, but the year 5138 as seconds
 _LARGEST_EXACT = 2**53
+_MILLISECOND = timedelta(milliseconds=1)
 
 Count = Annotated[int, Meta(ge=0, lt=_LARGEST_EXACT)]
 """A field that counts something. The decoder drops a value that cannot be a count."""
@@ -17,8 +18,19 @@ def parse_time(value: object) -> datetime | None:
 
     The calendar's first and last years count as none, since rounding or arithmetic overflows there.
     """
-    moment = _moment(value)
-    return moment if moment and MINYEAR < moment.year < MAXYEAR else None
+    try:
+        if isinstance(value, str):
+            moment = datetime.fromisoformat(value)
+            if moment.tzinfo is not UTC:
+                moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        elif isinstance(value, int | float) and not isinstance(value, bool) and value > 0:
+            seconds = value / 1000 if value >= _EARLIEST_MILLISECONDS else value
+            moment = datetime.fromtimestamp(seconds, UTC)
+        else:
+            return None
+    except (ValueError, OverflowError, OSError):
+        return None
+    return moment if MINYEAR < moment.year < MAXYEAR else None
 
 
 def uncached(total: int | None, *cached: int | None) -> int | None:
@@ -33,19 +45,4 @@ def whole_milliseconds(recorded: float | None) -> int | None:
 
 def milliseconds_between(start: datetime | None, end: datetime | None) -> int | None:
     """The duration between two recorded times. None without both, or if they are out of order."""
-    return whole_milliseconds((end - start) / timedelta(milliseconds=1)) if start and end else None
-
-
-def _moment(value: object) -> datetime | None:
-    try:
-        if isinstance(value, str):
-            moment = datetime.fromisoformat(value)
-            if moment.tzinfo is UTC:
-                return moment
-            return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-        if isinstance(value, int | float) and not isinstance(value, bool) and value > 0:
-            seconds = value / 1000 if value >= _EARLIEST_MILLISECONDS else value
-            return datetime.fromtimestamp(seconds, UTC)
-    except (ValueError, OverflowError, OSError):
-        pass
-    return None
+    return round((end - start) / _MILLISECOND) if start and end and start <= end else None

@@ -106,7 +106,11 @@ class Lines(Generic[R]):
 
     def _last_line(self, line: bytes) -> Iterator[R | Problem]:
         """A line with no newline is normal in a live session: its writer may not be done."""
-        found = list(self._decoder.salvage(line))
+        found: list[R | ProblemCode]
+        try:
+            found = [self._decoder.strict(line)]
+        except (ValueError, RecursionError):
+            found = list(self._decoder.salvage(line))
         if found[-1:] == ["malformed_record"] and not line.endswith(b"\0"):
             found.pop()
             self.unfinished = self.problem("unfinished_line")

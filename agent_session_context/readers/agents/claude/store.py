@@ -136,9 +136,10 @@ class ClaudeReader(
                 yield child
 
     def subagent_files(self, entry: Entry) -> list[Path]:
-        side = folders_in(entry.path.parent).get(entry.id)
+        project = entry.path.parent
+        side = folders_in(project).get(entry.id)
         filed = files_under(side / "subagents", 2, is_subagent_name) if side else []
-        return [*filed, *_loose_subagents_of(entry.path, entry.id)]
+        return [*filed, *_loose_subagents_of(project, entry.id)]
 
     def relayed_calls(self, session: Session) -> Iterator[Relayed]:
         from agent_session_context.readers.agents.claude.progress import relayed_calls
@@ -171,7 +172,7 @@ class ClaudeReader(
     def files(self, session: Session) -> list[Path]:
         if session.subagent:
             return [session.path]
-        loose = _loose_subagents_of(session.path, session.id)
+        loose = _loose_subagents_of(session.path.parent, session.id)
         return [session.path, *files_under(side_folder(session.path), 4), *loose]
 
     def retention(self, home: Home) -> timedelta | None:
@@ -212,8 +213,8 @@ def _sidechain_uuids(path: Path) -> Iterator[str]:
             yield record.uuid
 
 
-def _loose_subagents_of(transcript: Path, session_id: str) -> list[Path]:
-    owned, just_begun = _loose_subagents_by_owner(transcript.parent)
+def _loose_subagents_of(project: Path, session_id: str) -> list[Path]:
+    owned, just_begun = _loose_subagents_by_owner(project)
     late = (path for path in just_begun if _recorded_id(path) == session_id)
     return [*owned.get(session_id, ()), *late]
 
