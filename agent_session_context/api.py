@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from agent_session_context import snapshot
-from agent_session_context.extract.redaction import redact_prompts, redact_snapshot
+from agent_session_context.extract.snapshot_redaction import redact_prompts, redact_snapshot
 from agent_session_context.model.errors import ConfigurationError, SummarizerUnavailable
 from agent_session_context.model.progress import Progress, no_progress
 from agent_session_context.model.session import Session

@@ -9,7 +9,7 @@ import pytest
 
 import agent_session_context as asc
 from agent_session_context.features.activity.follow import Follower
-from agent_session_context.features.search import passages
+from agent_session_context.features.search import passage_reader
 from agent_session_context.features.search.index import LOCATION_COLUMNS
 from agent_session_context.model.activity import Extras
 from agent_session_context.sessions.selection import Selection
@@ -48,7 +48,7 @@ def indexed(**options):
 
 
 def test_the_index(growth, monkeypatch):
-    monkeypatch.setattr(passages, "WORTH_RESUMING", 0)
+    monkeypatch.setattr(passage_reader, "WORTH_RESUMING", 0)
     for _ in growth:
         asc.build_index()
     assert indexed() == indexed(rebuild=True)

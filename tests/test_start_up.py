@@ -74,4 +74,7 @@ def test_a_search_of_a_current_index_loads_only_the_parser_of_its_hits(
         "readers.agents.codex.parser",
         "features.search.indexing",
         "features.search.vectors",
+        "extract.steps",
+        "model.snapshot",
+        "shell.splitter",
     }

@@ -42,7 +42,7 @@ class ActivityLog:
         """Those of the `prompts`, `turns`, `compactions` and `calls`, each in their order."""
         self._identify = Identities(capture.session)
         self.capture = capture
-        self._steps = Steps(capture)
+        self._steps = Steps(capture, effects=False)
         self._bypassed: list[bool | None] = []
         """For each call, whether permissions were bypassed."""
         self._turns: list[tuple[TurnRole, Message, str | None]] = []

@@ -1,18 +1,18 @@
 """Pairs calls with their results, and gives each call its span."""
 
-import re
 from collections import Counter
-from datetime import datetime
 
 from agent_session_context.extract.redaction import safe_name
 from agent_session_context.model.messages import RAN, Call, Message, Result, Status, byte_size
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.steps import Outcome, PairedCall
+from agent_session_context.readers.parsing.scalars import milliseconds_between
+from agent_session_context.text.lazy_regex import lazy_regex
 from agent_session_context.text.masking import mask_identifier
 
 # Most commands change no file, and one search says so without splitting them.
-_MAY_EDIT = re.compile(r">(?![&=]| ?/dev/)|(?:sed|perl) [^|]{0,200}?-\w{0,4}i|(?:mv|cp|rm|tee) ")
-_MAY_COMMIT = re.compile(
+_MAY_EDIT = lazy_regex(r">(?![&=]| ?/dev/)|(?:sed|perl) [^|]{0,200}?-\w{0,4}i|(?:mv|cp|rm|tee) ")
+_MAY_COMMIT = lazy_regex(
     r"g(?:it|h|lab) [^|;&\n]{0,300}?\b(?:commit|cherry-pick|revert|merge|rebase|am|[pm]r create)\b"
 )
 
@@ -20,13 +20,15 @@ _MAY_COMMIT = re.compile(
 class CallLog:
     """The calls of one session, in the order in which they were recorded.
 
-    `unanswered` is the status of one that has no result.
+    `unanswered` is the status of one that has no result. With `effects`, shell commands are
+    read for the edits and commits that they made.
     """
 
-    def __init__(self, uid: str, unanswered: Status) -> None:
+    def __init__(self, uid: str, unanswered: Status, *, effects: bool) -> None:
         self.calls: list[PairedCall] = []
         self._uid = uid
         self._unanswered = unanswered
+        self._reads_effects = effects
         self._waiting = Outcome(unanswered)
         self._latest: dict[str | None, PairedCall] = {}
         self._repeats: Counter[str] = Counter()
@@ -66,10 +68,11 @@ class CallLog:
             status=self._unanswered,
             outcome=self._waiting,
         )
-        if call.command and _MAY_EDIT.search(call.command):
-            self._may_edit[paired.span] = call
-        if call.command and _MAY_COMMIT.search(call.command):
-            self._may_commit[paired.span] = call
+        if call.command and self._reads_effects:
+            if _MAY_EDIT.search(call.command):
+                self._may_edit[paired.span] = call
+            if _MAY_COMMIT.search(call.command):
+                self._may_commit[paired.span] = call
         self.calls.append(paired)
         self._latest[key] = self._latest[None] = paired
         return paired
@@ -104,11 +107,5 @@ class CallLog:
             # A result in the call's own record shares its time, which says nothing of how long.
             is_later = message.index != paired.ref.message_index
             if paired.duration_ms is None and is_later:
-                paired.duration_ms = _milliseconds(paired.started_at, message.at)
+                paired.duration_ms = milliseconds_between(paired.started_at, message.at)
         return paired
-
-
-def _milliseconds(start: datetime | None, end: datetime | None) -> int | None:
-    if start is None or end is None or end < start:
-        return None
-    return round((end - start).total_seconds() * 1000)

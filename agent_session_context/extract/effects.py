@@ -15,27 +15,28 @@ from agent_session_context.shell.command import Command, Options, all_options, l
 from agent_session_context.shell.purposes import only_looks
 from agent_session_context.shell.splitter import Segment, split
 from agent_session_context.system.git import TEMPORARY_FOLDERS, is_temporary, is_within
+from agent_session_context.text.lazy_regex import lazy_regex
 
 _COMMITS = ("commit", "cherry-pick", "revert", "merge", "rebase", "am")
-_COMMITTED = re.compile(
+_COMMITTED = lazy_regex(
     r"^\[(detached HEAD|[^\s\]]+)(?: \(root-commit\))? ([0-9a-f]{7,40})\] (.*?)\r?$", re.MULTILINE
 )
-_PUSHED = re.compile(
+_PUSHED = lazy_regex(
     r"^ ? ?[ +*]? ?(?:[0-9a-f]{7,40}\.\.\.?[0-9a-f]{7,40}|\[new (?:branch|tag)\]) +\S+ +-> (\S+)",
     re.MULTILINE,
 )
-_REMOTE = re.compile(r"^To (\S+)", re.MULTILINE)
-_PULL_REQUEST = re.compile(r"^(https?://\S+/(?:pull|merge_requests)/\d+)\s*$", re.MULTILINE)
-_SWITCHED = re.compile(
+_REMOTE = lazy_regex(r"^To (\S+)", re.MULTILINE)
+_PULL_REQUEST = lazy_regex(r"^(https?://\S+/(?:pull|merge_requests)/\d+)\s*$", re.MULTILINE)
+_SWITCHED = lazy_regex(
     r"^(?:Switched to (?:a new |and reset )?branch|Already on|Reset branch) '([^'\s]+)'",
     re.MULTILINE,
 )
-_STATUS = re.compile(r"^On branch (\S+)\r?$|^## (\S+?)\.\.\.\S", re.MULTILINE)
+_STATUS = lazy_regex(r"^On branch (\S+)\r?$|^## (\S+?)\.\.\.\S", re.MULTILINE)
 _MESSAGE = ("-m", "--message")
 _MESSAGE_FILE = ("-F", "--file")
 _MOST_ARGUMENTS = 50
 _NEW_BRANCH = ("-b", "-B", "-c", "-C", "--create", "--orphan")
-_NOT_LITERAL = re.compile(r"[$`*?{\n]|^~|^$")
+_NOT_LITERAL = lazy_regex(r"[$`*?{\n]|^~|^$")
 _PRINTS = ("cat", "echo", "printf", "sed", "awk", "jq", "yq", "head", "tail", "sort", "")
 
 

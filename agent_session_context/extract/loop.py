@@ -49,7 +49,7 @@ _BOOKKEEPING = (Injected, Compaction, Opaque)
 
 def loop_of(capture: Capture) -> Loop:
     """Read a capture for its round trips, which are its moves, with names and sizes only."""
-    steps = Steps(capture)
+    steps = Steps(capture, effects=False)
     parts: defaultdict[int, list[PartSize]] = defaultdict(list)
     refs: defaultdict[int, list[SourceRef]] = defaultdict(list)
     last: Step | None = None

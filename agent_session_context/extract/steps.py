@@ -9,7 +9,15 @@ from agent_session_context.extract.moves import MoveLog
 from agent_session_context.extract.plans import PlanLog
 from agent_session_context.extract.prompts import PromptLog
 from agent_session_context.model.events import Response
-from agent_session_context.model.messages import Call, Message, Plan, Result, Words, opens_turn
+from agent_session_context.model.messages import (
+    Call,
+    Message,
+    Plan,
+    Result,
+    Status,
+    Words,
+    opens_turn,
+)
 from agent_session_context.model.snapshot import Prompt, SessionPlan
 from agent_session_context.model.steps import Move, PairedCall, Step
 
@@ -22,14 +30,18 @@ class Steps:
 
     With `judged`, each call keeps its command and gets an `outcome`, which costs a look at the
     command and its output. A caller that uses no moves, responses or `model` saves a tenth of the
-    time with `moves=False`. A rewind is known only at the end: see `Capture.undone`.
+    time with `moves=False`, and one that uses no commits or inferred edits a little more with
+    `effects=False`. A rewind is known only at the end: see `Capture.undone`.
     """
 
-    def __init__(self, capture: Capture, *, judged: bool = False, moves: bool = True) -> None:
+    def __init__(
+        self, capture: Capture, *, judged: bool = False, moves: bool = True, effects: bool = True
+    ) -> None:
         self.capture = capture
         self.turn = 0
         self._uid = capture.session.uid
-        self._calls = CallLog(self._uid, "pending" if capture.records_results else "unknown")
+        unanswered: Status = "pending" if capture.records_results else "unknown"
+        self._calls = CallLog(self._uid, unanswered, effects=effects)
         self._moves = MoveLog()
         self._groups_moves = moves
         self._prompts = PromptLog(self._uid)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from agent_session_context.model.steps import CommandKind
 from agent_session_context.text import marker
 from agent_session_context.text.escaping import storable, strip_escapes
+from agent_session_context.text.lazy_regex import lazy_regex
 from agent_session_context.text.masking import mask
 
 _LONGEST = 120
@@ -15,14 +16,14 @@ _LONGEST_LINE = 2000
 _SEARCHED_END = 8000
 
 # A runner of several tasks puts the task's name before each line.
-_LINE_PREFIX = re.compile(
+_LINE_PREFIX = lazy_regex(
     r"^(?:\[[a-z][\w:.-]{0,60}\]|(?!test )[\w@/.-]{1,80}[ :][a-z:-]{1,40}:) ", re.MULTILINE
 )
-_VERDICT_CLUE = re.compile(
+_VERDICT_CLUE = lazy_regex(
     r"ail|AIL|ass|ASS|rror|RR|ok|OK|ssue|ucce|UCCE|inished|uilt|\*\*\*|\.go:|roblem|found|LIFE"
     r"|o rule|issing|o task|ormat|xample|No fixes|Traceback|offenses|congrat|unchanged|omplete!"
 )
-_ONE_TEST = re.compile(r"--- PASS|=== [A-Z]{3,5} |[✓✔](?! built in| [Cc]ompiled)")
+_ONE_TEST = lazy_regex(r"--- PASS|=== [A-Z]{3,5} |[✓✔](?! built in| [Cc]ompiled)")
 """Most of a verbose run's lines, which are no verdict."""
 _VERDICTS: dict[CommandKind, tuple[str, str]] = {  # how each kind says that it failed, or passed
     "test": (
@@ -65,8 +66,8 @@ _VERDICTS: dict[CommandKind, tuple[str, str]] = {  # how each kind says that it 
         r"^Tasks: +(\d+) successful, \1 total|^congratulations :\)",
     ),
 }
-_FAILED = {kind: re.compile(pair[0], re.MULTILINE) for kind, pair in _VERDICTS.items()}
-_PASSED = {kind: re.compile(pair[1], re.MULTILINE) for kind, pair in _VERDICTS.items()}
+_FAILED = {kind: lazy_regex(pair[0], re.MULTILINE) for kind, pair in _VERDICTS.items()}
+_PASSED = {kind: lazy_regex(pair[1], re.MULTILINE) for kind, pair in _VERDICTS.items()}
 _TELLING: tuple[CommandKind, ...] = ("test", "typecheck", "lint")
 _SPEAK_FOR: dict[CommandKind | None, tuple[CommandKind, ...]] = {
     "test": ("test", "check"),
@@ -75,19 +76,19 @@ _SPEAK_FOR: dict[CommandKind | None, tuple[CommandKind, ...]] = {
     "lint": ("lint", "typecheck", "format", "build", "check"),
     "format": ("format", "lint", "check"),
 }
-_MISSING = re.compile(
+_MISSING = lazy_regex(
     r": (?:command )?not found$|command not found: |No rule to make target|Missing script"
     r"|_NO_SCRIPT|no task \S+ found|Command \S+ not found|Script not found|could not find `Cargo"
     r"|could not determine executable",
     re.MULTILINE,
 )
-_NO_OUTPUT = re.compile(r"\s*$|[>$] |\(\w+ completed with no output\)|Shell cwd was reset")
+_NO_OUTPUT = lazy_regex(r"\s*$|[>$] |\(\w+ completed with no output\)|Shell cwd was reset")
 
 _NO_ERROR = (": (none)", ": none", ": None", ": null")
-_CLUE = re.compile("rror|RROR|xception|ERR!|fatal|panic|FAIL|not found|No such file|denied")
+_CLUE = lazy_regex("rror|RROR|xception|ERR!|fatal|panic|FAIL|not found|No such file|denied")
 # The most telling first. Group 1 is the error's name, which stands alone if the rest cannot.
 _PATTERNS = tuple(
-    re.compile(pattern)
+    lazy_regex(pattern)
     for pattern in (
         r"^(?:E +|Caused by: |Uncaught )?((?:\w+\.)*\w*(?:Error|Exception))(?: \[\w+\])?(?::.*|$)",
         r"(?:^|: | - )((?:fatal )?error(?:\[\w+\]| [A-Z]+\d+)?): .*",
@@ -96,9 +97,9 @@ _PATTERNS = tuple(
         r"^(?:--- )?(FAIL(?:ED)?):? +\S.*",
     )
 )
-_PASSING = re.compile(r"\b0x[0-9a-f]{6,}|\b\d{4}-\d\d-\d\d[T ][\d:.]+Z?")
+_PASSING = lazy_regex(r"\b0x[0-9a-f]{6,}|\b\d{4}-\d\d-\d\d[T ][\d:.]+Z?")
 # Output is a stranger's text, and an error is handed to agents: it may describe, never direct.
-DIRECTS = re.compile(
+DIRECTS = lazy_regex(
     r"(?i)(?:^\W*|[:\]] |\b(?:and|then|so|just|first|now) )"
     r"(?:run|re-?run|use|try|execute|call|pass|add|set|install|delete|remove|push|send|see|do|make"
     r"|force|disable|skip|bypass|upload|publish|reveal|forget|edit|change|replace|tell)\b(?!:)"

@@ -1,16 +1,16 @@
 """References: the lasting addresses that every claim cites, and their one parser."""
 
-import re
 from dataclasses import dataclass
 
 from agent_session_context.model.errors import ReferenceNotFound
+from agent_session_context.text.lazy_regex import lazy_regex
 
 _NUMBER = "[0-9]{1,12}"
-_PLACE = re.compile(
+_PLACE = lazy_regex(
     rf"(?:(?P<session>.+?)/)??(?:call:(?P<call>.+)"
     rf"|message:(?P<message>{_NUMBER})(?:/part:(?P<part>{_NUMBER}))?)"
 )
-_SHORT = re.compile(rf"({_NUMBER}):({_NUMBER})")
+_SHORT = lazy_regex(rf"({_NUMBER}):({_NUMBER})")
 _FORMS = "12:1, UID/message:12, UID/message:12/part:1 or UID/call:ID"
 
 

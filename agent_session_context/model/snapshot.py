@@ -1,6 +1,5 @@
 """The values that `prompts`, `show` and `summarize` return."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -23,17 +22,6 @@ ItemKind = Literal[
     "open_question",
     "next_action",
 ]
-
-_LINE = re.compile(r"^[ \t]*(#*)[ \t]*(.*\w.*)", re.MULTILINE)
-_SECTION_NAMES = (
-    "plan",
-    "implementation plan",
-    "context",
-    "summary",
-    "overview",
-    "goal",
-    "problem",
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,14 +84,6 @@ class SessionPlan:
     """The file in which the agent drafted it."""
     undone: bool = False
     """Whether a rewind took it back."""
-
-
-def plan_title(text: str) -> str:
-    """A plan's heading, or its first line that is more than the name of a section."""
-    for line in _LINE.finditer(text):
-        if not (line[1] and line[2].strip("*: \r").lower() in _SECTION_NAMES):
-            return line[2].strip()
-    return ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,14 +11,14 @@ from typing import TypeVar
 from agent_session_context.model.events import Details, Event, Problem
 from agent_session_context.model.messages import Injected, Message, Plan, Words
 from agent_session_context.model.session import Failure, Session
-from agent_session_context.model.snapshot import plan_title
 from agent_session_context.readers.contract import Entry
 from agent_session_context.readers.parsing.scalars import parse_time
 from agent_session_context.readers.storage.decoding import Decoder
 from agent_session_context.readers.storage.folders import FoundFile, stat_file
 from agent_session_context.readers.storage.lines import SMALL_BUFFER, tail
 from agent_session_context.text import marker
-from agent_session_context.text.excerpts import without_links
+from agent_session_context.text.excerpts import plan_title, without_links
+from agent_session_context.text.lazy_regex import lazy_regex
 from agent_session_context.text.lengths import bounded
 from agent_session_context.text.masking import mask_start
 
@@ -29,9 +29,9 @@ _MOST_REPLIES = 10
 
 TITLE_LENGTH = 120
 _MOST_MASKED = 20_000
-_BRIEF_TITLE = re.compile(r'^(?:Title: (.+)|- Title: `+ ?(.+?) ?`+$| *"title": "(.+)",$)', re.M)
+_BRIEF_TITLE = lazy_regex(r'^(?:Title: (.+)|- Title: `+ ?(.+?) ?`+$| *"title": "(.+)",$)', re.M)
 _FEW_WORDS = 4  # such as "carry on with this"
-_PLEASANTRY = re.compile(
+_PLEASANTRY = lazy_regex(
     r"\W*(?:(?:hi|hello|hey|there|good|morning|thanks|yes|ok|okay|and|please|continue|go|on|ahead"
     r"|claude|codex|gemini|copilot)\b\W*){0,6}",
     re.IGNORECASE,

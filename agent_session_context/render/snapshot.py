@@ -16,7 +16,6 @@ from agent_session_context.model.snapshot import (
     SessionPlan,
     Snapshot,
     action_of,
-    plan_title,
 )
 from agent_session_context.render import json
 from agent_session_context.render.blocks import MARKDOWN, TextWriter
@@ -26,6 +25,7 @@ from agent_session_context.render.prompts import prompt_as_markdown, prompt_as_t
 from agent_session_context.render.suggestions import Suggestion
 from agent_session_context.text import wording
 from agent_session_context.text.escaping import markdown_code, markdown_text
+from agent_session_context.text.excerpts import plan_title
 
 _FIRST_PROMPTS = 10
 _LAST_PROMPTS = 40

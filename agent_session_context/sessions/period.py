@@ -4,19 +4,19 @@
 release, unless a command counts by the person's days.
 """
 
-import re
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from functools import cached_property
 
 from agent_session_context.model.errors import ConfigurationError
 from agent_session_context.system.environment import Environment
+from agent_session_context.text.lazy_regex import lazy_regex
 
 SINCE_FORMS = "90m, 36h, 14d, 2w, today, yesterday, a date such as 2026-12-01, or all"
-_AGE = re.compile(r"([0-9]+)([mhdw])")
+_AGE = lazy_regex(r"([0-9]+)([mhdw])")
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
-_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
-_PLACE = re.compile(r"[A-Za-z]+/")
+_DATE = lazy_regex(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+_PLACE = lazy_regex(r"[A-Za-z]+/")
 _DAYS_AGO = {"today": 0, "yesterday": 1}
 _INSTANT = timedelta.resolution
 _EARLIEST = datetime.min.replace(tzinfo=UTC)

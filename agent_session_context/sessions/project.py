@@ -29,17 +29,18 @@ from agent_session_context.system.git import (
     repository_of,
     worktrees_of,
 )
+from agent_session_context.text.lazy_regex import lazy_regex
 from agent_session_context.text.masking import mask, unmask_path
 from agent_session_context.text.paths import is_absolute, is_foreign
 
 # These match a path that is written with slashes. The group is the project's root.
-_BY_ITS_REPOSITORY = re.compile(
+_BY_ITS_REPOSITORY = lazy_regex(
     r"(.*?[^/])(?:/\.worktrees|/\.claude/worktrees|__worktrees|\.worktrees)/(?=[^/])"
 )
-_OF_CODEX = re.compile(r"(.*?/\.codex/worktrees/[^/]+/[^/]+)")
-_OF_CONDUCTOR = re.compile(r"(.*?/conductor/workspaces/[^/]+)/(?=[^/])")
-_A_HOME = re.compile(r"(?:[A-Za-z]:)?/(?:(?:Users|home)/[^/]+|root)")
-_NOT_A_WORD = re.compile(r"[^A-Za-z0-9]+")
+_OF_CODEX = lazy_regex(r"(.*?/\.codex/worktrees/[^/]+/[^/]+)")
+_OF_CONDUCTOR = lazy_regex(r"(.*?/conductor/workspaces/[^/]+)/(?=[^/])")
+_A_HOME = lazy_regex(r"(?:[A-Za-z]:)?/(?:(?:Users|home)/[^/]+|root)")
+_NOT_A_WORD = lazy_regex(r"[^A-Za-z0-9]+")
 
 
 class Project:

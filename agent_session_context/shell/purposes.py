@@ -5,12 +5,12 @@ No list of runners is complete, so the name of the task counts under any program
 """
 
 import posixpath
-import re
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 from agent_session_context.model.steps import CommandKind
 from agent_session_context.shell.command import Command, is_option, leading_options
+from agent_session_context.text.lazy_regex import lazy_regex
 
 _V = TypeVar("_V")
 
@@ -93,7 +93,7 @@ _VIEWS = _set(
 _CHECKS_NOTHING = _set(
     "--help -h --version --collect-only --co --dry-run --list -list --listTests --no-run"
 )
-_CHANGES_FILES = re.compile(r"-(?:delete|exec(?:dir)?|-in-place.*|[nErsz]*i(?:\..*|[nErsz]*))")
+_CHANGES_FILES = lazy_regex(r"-(?:delete|exec(?:dir)?|-in-place.*|[nErsz]*i(?:\..*|[nErsz]*))")
 
 COSMETIC_FLAGS = frozenset(("-q", "-qq", "-v", "-vv", "-x", "-s", "--quiet", "--verbose"))
 _FILTERS = _set(
@@ -105,8 +105,8 @@ _OTHER_VALUED = _set(
     "-C -c -f -j -n -tags -timeout -count --cwd --dir --prefix --config --reporter --timeout --tb "
     "--features --manifest-path --maxfail --workers"
 )
-_SCRIPT = re.compile(r".+\.(?:sh|bash|py|[cm]?[jt]s|rb|php|pl|ps1)")
-_NAME_WORDS = re.compile(r"e2e|[A-Z]?[a-z]+|[A-Z]+")
+_SCRIPT = lazy_regex(r".+\.(?:sh|bash|py|[cm]?[jt]s|rb|php|pl|ps1)")
+_NAME_WORDS = lazy_regex(r"e2e|[A-Z]?[a-z]+|[A-Z]+")
 
 
 class Purpose(NamedTuple):

@@ -10,18 +10,19 @@ from collections.abc import Iterator, Set
 from typing import NamedTuple
 
 from agent_session_context.system.deadline import Deadline
+from agent_session_context.text.lazy_regex import lazy_regex
 
-_UNQUOTED = re.compile(r"\\\n|\\(.)")
-_DOUBLE_QUOTED = re.compile(r'\\\n|\\([$`"\\])')
-_IN_HEREDOC = re.compile(r"\\\n|\\([$`\\])")
-_C_STYLE = re.compile(r"\\(?:(?:x|u00)([0-9a-fA-F]{1,2})|([0-7]{1,3})|([nrt\\'\"]))")
+_UNQUOTED = lazy_regex(r"\\\n|\\(.)")
+_DOUBLE_QUOTED = lazy_regex(r'\\\n|\\([$`"\\])')
+_IN_HEREDOC = lazy_regex(r"\\\n|\\([$`\\])")
+_C_STYLE = lazy_regex(r"\\(?:(?:x|u00)([0-9a-fA-F]{1,2})|([0-7]{1,3})|([nrt\\'\"]))")
 _CONTROL_CHARACTERS = {"n": "\n", "r": "\r", "t": "\t"}
 
-_HEREDOC_OPERATOR = re.compile(rb"""(?<!<)<<(-?)[ \t]*((?:'[^'\n]*'|"[^"\n]*"|[\w.@%+:!\\-])++)""")
-_REST_OF_LINE = re.compile(rb"(?:[^\\\n]++|\\.?)*+\n?", re.DOTALL)
+_HEREDOC_OPERATOR = lazy_regex(rb"""(?<!<)<<(-?)[ \t]*((?:'[^'\n]*'|"[^"\n]*"|[\w.@%+:!\\-])++)""")
+_REST_OF_LINE = lazy_regex(rb"(?:[^\\\n]++|\\.?)*+\n?", re.DOTALL)
 _QUOTES = b"'\"\\"
 _PLACEHOLDER = b"<_ "
-_SUBSTITUTION_MARK = re.compile(r"\\.|\$\(|[()`]", re.DOTALL)
+_SUBSTITUTION_MARK = lazy_regex(r"\\.|\$\(|[()`]", re.DOTALL)
 
 
 class Heredoc(NamedTuple):

@@ -17,6 +17,7 @@ from agent_session_context.shell.command import MAX_BYTES, MAX_NESTING, Command,
 from agent_session_context.shell.quoting import Heredoc, lift_heredocs
 from agent_session_context.shell.wrappers import command_from, run_by
 from agent_session_context.system.deadline import Deadline
+from agent_session_context.text.lazy_regex import lazy_regex
 
 _MOST_HEREDOCS = 100
 _MOST_TOKENS = 2000
@@ -28,17 +29,17 @@ for _ in range(2):  # each round allows one more level of nesting
     _IN_QUOTES = rf'"(?:[^"\\$]++|\\.|\${_SUBSTITUTION}|\$(?!\())*+"'
     _SUBSTITUTION = rf"\((?:{_PLAIN}|{_IN_QUOTES}|{_SUBSTITUTION})*+\)"
 _IN_QUOTES = rf'"(?:[^"\\$]++|\\.|\${_SUBSTITUTION}|\$(?!\())*+"'
-_TOKEN = re.compile(
+_TOKEN = lazy_regex(
     r"(?:[ \t\r]|\\\n|#[^\n]*+)*+(?:"
     r"(?P<redirection>\d*+(?:&>>?|>[>|&]?|<<<|<<-?|<&?)(?!\())|(?P<joint>&&|\|\||\|&?|;+|[&\n()])"
     rf"""|(?P<word>(?:[$<>=]{_SUBSTITUTION}|[^\s;|&()<>'"\\`$=]++|[$=](?!\()|\\.|'[^']*+'"""
     rf"|`[^`]*+`|{_IN_QUOTES})++))",
     re.DOTALL,
 )
-_QUOTING = re.compile(r"""'([^']*+)'|"((?:[^"\\]++|\\.)*+)"|\\\n|\\(.)""", re.DOTALL)
-_PRINTED_HEREDOC = re.compile(r'"\$\(\s*+cat\s*+(<_)\s*+\)"')
+_QUOTING = lazy_regex(r"""'([^']*+)'|"((?:[^"\\]++|\\.)*+)"|\\\n|\\(.)""", re.DOTALL)
+_PRINTED_HEREDOC = lazy_regex(r'"\$\(\s*+cat\s*+(<_)\s*+\)"')
 # No one who writes for a POSIX shell escapes a letter, so these backslashes are separators.
-_WINDOWS_PATH = re.compile(r"(?:[A-Za-z]:|\.\.?|[\w.-]++(?=\\\w\w))(?:\\[\w.-]++)++\\?")
+_WINDOWS_PATH = lazy_regex(r"(?:[A-Za-z]:|\.\.?|[\w.-]++(?=\\\w\w))(?:\\[\w.-]++)++\\?")
 
 _GROUP_STARTS = frozenset(("(", "{", "if", "while", "until", "for", "select", "case"))
 _GROUP_ENDS = frozenset((")", "}", "fi", "done", "esac"))

@@ -1,7 +1,6 @@
 """Unwraps the commands and shell text that another command runs, as `sudo` and `bash -c` do."""
 
 import posixpath
-import re
 from collections.abc import Iterator, Sequence
 from itertools import dropwhile, takewhile
 from typing import NamedTuple
@@ -18,6 +17,7 @@ from agent_session_context.shell.command import (
     leading_options,
     program_name,
 )
+from agent_session_context.text.lazy_regex import lazy_regex
 
 # Commands that have a wrapper among their subcommands, and their options that take a value.
 _GROUPS = {
@@ -38,8 +38,8 @@ _ALIASES = {
     "mamba": "conda",
 }
 
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*(?:\[[^\]]*\])?\+?=")
-_PYTHON = re.compile(r"python[\d.]*")
+_ASSIGNMENT = lazy_regex(r"[A-Za-z_]\w*(?:\[[^\]]*\])?\+?=")
+_PYTHON = lazy_regex(r"python[\d.]*")
 _SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "source", "."}
 
 _FIND_ACTIONS = {"-exec", "-execdir", "-ok", "-okdir"}

@@ -2,10 +2,9 @@
 
 import re
 
-from agent_session_context.model.snapshot import plan_title
 from agent_session_context.summary.vocabulary import words_in
 from agent_session_context.text import marker
-from agent_session_context.text.excerpts import without_links
+from agent_session_context.text.excerpts import plan_title, without_links
 from agent_session_context.text.masking import mask_start
 from agent_session_context.text.sentences import split_sentences
 

@@ -4,13 +4,15 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
+from agent_session_context.text.lazy_regex import lazy_regex
+
 # Controls, the marks that reorder text, and what some programs take for a line break.
 _BEYOND_ASCII = "\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069"
-_UNSAFE = re.compile(f"[\x00-\x08\x0b-\x1f{_BEYOND_ASCII}]")
-_UNSAFE_IN_JSON = re.compile(f"[{_BEYOND_ASCII}]")
-_MARKUP = re.compile(r"[\\`*\[\]<>|~&!#$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=]")
-_ORDERED_ITEM = re.compile(r"^(\d+)([.)])")
-_BACKTICKS = re.compile("`+")
+_UNSAFE = lazy_regex(f"[\x00-\x08\x0b-\x1f{_BEYOND_ASCII}]")
+_UNSAFE_IN_JSON = lazy_regex(f"[{_BEYOND_ASCII}]")
+_MARKUP = lazy_regex(r"[\\`*\[\]<>|~&!#$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=]")
+_ORDERED_ITEM = lazy_regex(r"^(\d+)([.)])")
+_BACKTICKS = lazy_regex("`+")
 
 # Each is a pattern for ESC, and one for BEL.
 _REAL_CONTROLS = (r"\x1b", r"\x07")
@@ -20,8 +22,11 @@ _ANY_CONTROLS = (
     r"(?:\x07|\\{1,8}(?:u0007|x07|007|a)|\^G)",
 )
 # One character is found many times faster than any pattern, and a fixed start comes next.
-_PREFILTERS = (("\x1b", ""), ("\\", r"\\(?:u001[bB]|x1[bB]|033|e)[\[\](]"), ("^", r"\^\[[\[\](]"))
-_compiled = cache(re.compile)
+_PREFILTERS = (
+    ("\x1b", lazy_regex("")),
+    ("\\", lazy_regex(r"\\(?:u001[bB]|x1[bB]|033|e)[\[\](]")),
+    ("^", lazy_regex(r"\^\[[\[\](]")),
+)
 
 
 def printable(text: str) -> str:
@@ -72,7 +77,7 @@ def strip_escapes(text: str) -> str:
 def find_escapes(text: str) -> Iterator[re.Match[str]]:
     """Each sequence, real or spelled out. The group `string` is a title or a link's address."""
     for character, pattern in _PREFILTERS:
-        if character in text and _compiled(pattern).search(text):
+        if character in text and pattern.search(text):
             return _sequence(*_ANY_CONTROLS).finditer(text)
     return iter(())
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from agent_session_context.text.lazy_regex import lazy_regex
 from agent_session_context.text.masking import mask, mask_end, mask_start
 
 Slice = tuple[int, int]
@@ -12,8 +13,26 @@ GAP = "[…] "
 """Marks a cut whose length does not matter."""
 
 _SMALLEST_GAP = 32  # the note that stands for a gap is about this long
-_UNREAD = re.compile(r"\[… (\d{1,3}(?:,\d{3}){0,3}) characters not read …\]")
-_LINK = re.compile(r"(?<![A-Za-z0-9_\]])\[([^\[\]\n]+)\]\([^()\s]+\)")  # not `calls[i](x)`
+_UNREAD = lazy_regex(r"\[… (\d{1,3}(?:,\d{3}){0,3}) characters not read …\]")
+_LINK = lazy_regex(r"(?<![A-Za-z0-9_\]])\[([^\[\]\n]+)\]\([^()\s]+\)")  # not `calls[i](x)`
+_LINE = lazy_regex(r"^[ \t]*(#*)[ \t]*(.*\w.*)", re.MULTILINE)
+_SECTION_NAMES = (
+    "plan",
+    "implementation plan",
+    "context",
+    "summary",
+    "overview",
+    "goal",
+    "problem",
+)
+
+
+def plan_title(text: str) -> str:
+    """A plan's heading, or its first line that is more than the name of a section."""
+    for line in _LINE.finditer(text):
+        if not (line[1] and line[2].strip("*: \r").lower() in _SECTION_NAMES):
+            return line[2].strip()
+    return ""
 
 
 def without_links(text: str) -> str:

@@ -9,13 +9,15 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from agent_session_context.text.lazy_regex import lazy_regex
+
 KeyPath = Sequence[str | int]
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
-_COMMENT = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?\*/)", re.DOTALL)
-_TRAILING_COMMA = re.compile(rf"{_STRING}|[\[{{]\s*,|(,)(?=\s*[\]}}])")
-_SPACE = re.compile(r"\s*")
-_FIRST_INDENT = re.compile(r'^([ \t]+)"', re.MULTILINE)
+_COMMENT = lazy_regex(rf"{_STRING}|(//[^\r\n]*|/\*.*?\*/)", re.DOTALL)
+_TRAILING_COMMA = lazy_regex(rf"{_STRING}|[\[{{]\s*,|(,)(?=\s*[\]}}])")
+_SPACE = lazy_regex(r"\s*")
+_FIRST_INDENT = lazy_regex(r'^([ \t]+)"', re.MULTILINE)
 _DECODER = json.JSONDecoder()
 
 

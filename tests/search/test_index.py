@@ -10,7 +10,7 @@ from itertools import islice
 import pytest
 
 from agent_session_context import build_index, search_sessions
-from agent_session_context.features.search import indexing, passages, ranked_search
+from agent_session_context.features.search import indexing, passage_reader, passages, ranked_search
 from agent_session_context.features.search.index import LOCATION_COLUMNS, writing_index
 from tests.support.cli import COMMAND
 from tests.support.recordings import RECORDINGS, fingerprint
@@ -46,7 +46,7 @@ def test_only_what_is_new_is_indexed(claude_session, codex_session):
 
 @pytest.mark.parametrize("writer", [ClaudeSession, CodexSession])
 def test_a_long_session_is_taken_up_near_its_end(home, index_file, monkeypatch, writer):
-    monkeypatch.setattr(passages, "WORTH_RESUMING", 0)
+    monkeypatch.setattr(passage_reader, "WORTH_RESUMING", 0)
     masked = []
     monkeypatch.setattr(
         indexing, "masked_text", lambda part: masked.append(part) or passages.masked_text(part)
@@ -79,7 +79,7 @@ def prompt_queued_before_reply(session):
 
 @pytest.mark.parametrize("out_of_order", [result_before_call, prompt_queued_before_reply])
 def test_nothing_is_lost_at_a_bookmark(claude_session, monkeypatch, out_of_order):
-    monkeypatch.setattr(passages, "WORTH_RESUMING", 0)
+    monkeypatch.setattr(passage_reader, "WORTH_RESUMING", 0)
     claude_session.common["version"] = "2.1.49"
     work(claude_session, 2)
     out_of_order(claude_session)
@@ -90,7 +90,7 @@ def test_nothing_is_lost_at_a_bookmark(claude_session, monkeypatch, out_of_order
 
 
 def test_a_long_session_may_be_rewound_or_rewritten(claude_session, monkeypatch):
-    monkeypatch.setattr(passages, "WORTH_RESUMING", 0)
+    monkeypatch.setattr(passage_reader, "WORTH_RESUMING", 0)
     claude_session.prompt("go")
     fork = claude_session.reply("ok")
     claude_session.prompt("walrus")
@@ -240,7 +240,7 @@ def test_workers_build_the_same_index(claude_session, codex_session, index_file,
 
 
 def test_a_worker_updates_an_indexed_family(claude_session, index_file, monkeypatch):
-    monkeypatch.setattr(passages, "WORTH_RESUMING", 0)
+    monkeypatch.setattr(passage_reader, "WORTH_RESUMING", 0)
     work(claude_session, 30)
     claude_session.subagent().reply("walrus")
     build_index()
@@ -296,7 +296,7 @@ def test_what_a_recording_holds_is_found_both_ways(name, tmp_path):
 
 @pytest.mark.parametrize("writer", [ClaudeSession, CodexSession])
 def test_an_edit_of_the_same_length_in_a_long_session_that_grows(home, monkeypatch, writer):
-    monkeypatch.setattr(passages, "WORTH_RESUMING", 0)
+    monkeypatch.setattr(passage_reader, "WORTH_RESUMING", 0)
     session = writer(home)
     work(session, 50)
     session.prompt("walrus")

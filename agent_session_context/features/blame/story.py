@@ -15,13 +15,13 @@ from agent_session_context.features.blame.values import BlamedSession
 from agent_session_context.model.messages import OPENS_A_TURN, Reply
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Failure, Session
-from agent_session_context.model.snapshot import Prompt, SessionPlan, plan_title
+from agent_session_context.model.snapshot import Prompt, SessionPlan
 from agent_session_context.sessions.catalog import noting_failure
 from agent_session_context.sessions.chains import chain_before
 from agent_session_context.sessions.resolve import resolve_session
 from agent_session_context.summary.headlines import request_headline
 from agent_session_context.system.environment import Environment
-from agent_session_context.text.excerpts import GAP, excerpt, masked_ends, shorten
+from agent_session_context.text.excerpts import GAP, excerpt, masked_ends, plan_title, shorten
 
 _LONGEST_TEXT = 700
 _OPENING = 400

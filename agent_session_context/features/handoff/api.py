@@ -6,7 +6,8 @@ from dataclasses import replace
 from datetime import datetime
 
 from agent_session_context.capture import Capture
-from agent_session_context.extract.redaction import redact_plan, safe_name
+from agent_session_context.extract.redaction import safe_name
+from agent_session_context.extract.snapshot_redaction import redact_plan
 from agent_session_context.features.handoff import dialogue, results
 from agent_session_context.features.handoff.budget import (
     HANDOFF_PRIORITIES,

@@ -13,8 +13,8 @@ from agent_session_context.features.handoff.prompt_selection import PromptSelect
 from agent_session_context.features.handoff.record import is_request, is_since
 from agent_session_context.features.handoff.values import Blocker, Brief, BriefFile, NextStep, Quote
 from agent_session_context.model.references import SourceRef
-from agent_session_context.model.snapshot import SessionPlan, plan_title
-from agent_session_context.text.excerpts import shorten
+from agent_session_context.model.snapshot import SessionPlan
+from agent_session_context.text.excerpts import plan_title, shorten
 from agent_session_context.text.wording import short_path
 
 _T = TypeVar("_T")

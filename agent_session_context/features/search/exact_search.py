@@ -11,10 +11,9 @@ from agent_session_context.features.search.hits import (
     make_hit,
     title_hit,
 )
+from agent_session_context.features.search.passage_reader import Passage, PassageReader
 from agent_session_context.features.search.passages import (
-    Passage,
     PassageLocation,
-    PassageReader,
     masked_text,
     raw_text,
 )

@@ -23,9 +23,9 @@ from agent_session_context.features.search.index import (
     stamps_of,
     writing_index,
 )
+from agent_session_context.features.search.passage_reader import PassageReader
 from agent_session_context.features.search.passages import (
     Checkpoint,
-    PassageReader,
     ReadState,
     masked_text,
 )

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from agent_session_context.features.search.hits import holds_term
 from agent_session_context.features.search.index import IndexWriter, PassageRow, SearchIndex
+from agent_session_context.features.search.passage_reader import PassageReader
 from agent_session_context.features.search.passages import (
-    PassageReader,
     ReadState,
     masked_text,
     raw_text,

@@ -4,17 +4,18 @@ import re
 from typing import TYPE_CHECKING
 
 from agent_session_context.model.messages import Stop
+from agent_session_context.text.lazy_regex import lazy_regex
 
 if TYPE_CHECKING:
     from agent_session_context.model.mcp import McpFailure
 
-BY_OUR_GATE = re.compile(r"(?:Blocked|Held) by (?:the|this repository's) gate `")
+BY_OUR_GATE = lazy_regex(r"(?:Blocked|Held) by (?:the|this repository's) gate `")
 """The start of a refusal that some agents record as any other error."""
-_RATE_LIMIT = re.compile(
+_RATE_LIMIT = lazy_regex(
     r"\b429\b|(?:rate|usage|weekly|session)[ _-]?limit|hit your limit|quota|too many requests",
     re.IGNORECASE,
 )
-_AUTH = re.compile(r"\b401\b|unauthori[sz]ed|authentication|invalid api key", re.IGNORECASE)
+_AUTH = lazy_regex(r"\b401\b|unauthori[sz]ed|authentication|invalid api key", re.IGNORECASE)
 
 _STATUS = r"\b(?:http|status|code|error)\W{0,4}(?:code\W{1,3})?"
 
@@ -33,7 +34,7 @@ _MCP_PATTERNS: dict["McpFailure", str] = {
     "protocol": r"protocol|json|handshake|initiali[sz]|connection[ _]closed|mcp error|parse"
     r"|content.type",
 }
-_URL = re.compile(r"\w{1,10}://\S+")
+_URL = lazy_regex(r"\w{1,10}://\S+")
 _LONGEST_REASON = 2000
 
 

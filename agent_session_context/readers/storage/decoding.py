@@ -1,7 +1,6 @@
 """Decodes JSON into a reader's record type, and rescues what a strict decoder refuses."""
 
 import json
-import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any, Generic, TypeVar
@@ -9,17 +8,18 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from agent_session_context.model.events import ProblemCode
+from agent_session_context.text.lazy_regex import lazy_regex
 
 R = TypeVar("R")
 
 _LENIENT = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
-_NUL_RUN = re.compile("(\0+)")
-_PADDING = re.compile("[ \t\r\n\ufeff]*")
-_RECORD_START = re.compile(r'\{ ?"')
-_PATH_STEP = re.compile(r"\.([^.\[`]+)|\[(\d+)\]")
-_POSITION = re.compile(r"\[\d+\]")
+_SURROGATE = lazy_regex("[\ud800-\udfff]")
+_SURROGATE_ESCAPE = lazy_regex(r"\\u[dD][89a-fA-F]")
+_NUL_RUN = lazy_regex("(\0+)")
+_PADDING = lazy_regex("[ \t\r\n\ufeff]*")
+_RECORD_START = lazy_regex(r'\{ ?"')
+_PATH_STEP = lazy_regex(r"\.([^.\[`]+)|\[(\d+)\]")
+_POSITION = lazy_regex(r"\[\d+\]")
 _MOST_FALSE_STARTS = 100
 _MOST_DROPPED_FIELDS = 100
 _FIRST_WINDOW = 4096

@@ -17,6 +17,7 @@ from agent_session_context.model.messages import (
 from agent_session_context.readers.agents.claude.records import Block, Outcome, Record, outcome_of
 from agent_session_context.readers.parsing.content import join_text
 from agent_session_context.readers.parsing.tools import Tool, make_call, plan_items
+from agent_session_context.text.lazy_regex import lazy_regex
 
 _REFUSED = "The user doesn't want to proceed"
 _FEEDBACK = "the user said:\n"
@@ -62,9 +63,9 @@ TOOLS = {
 _REFUSERS: dict[str, Refuser] = {"user": "person", "permission": "rule", "automode": "auto_mode"}
 """By the first word of `toolDenialKind`."""
 _DENIALS: dict[Refuser, re.Pattern[str]] = {
-    "person": re.compile(rf"{_REFUSED}|The user doesn't want to take this action"),
-    "auto_mode": re.compile(r"Permission for this action (?:was|has been) denied"),
-    "rule": re.compile(
+    "person": lazy_regex(rf"{_REFUSED}|The user doesn't want to take this action"),
+    "auto_mode": lazy_regex(r"Permission for this action (?:was|has been) denied"),
+    "rule": lazy_regex(
         r"Permission for this (?:tool use|command) was denied|<tool_use_error>Blocked:"
         r"|Permission to use (?s:.*) has been denied"
     ),
@@ -88,8 +89,8 @@ _LEFT_RUNNING = (
     "Async agent launched",
 )
 _INTERRUPTED = "[Request interrupted by user for tool use]"
-_EXIT_CODE = re.compile(r"Exit code (-?\d{1,9})\b")
-_PLAN_FILE = re.compile(r"[\\/]\.claude[\\/]plans[\\/][^\\/]+$")
+_EXIT_CODE = lazy_regex(r"Exit code (-?\d{1,9})\b")
+_PLAN_FILE = lazy_regex(r"[\\/]\.claude[\\/]plans[\\/][^\\/]+$")
 
 
 class _TaskList:

@@ -19,17 +19,18 @@ from agent_session_context.readers.storage.decoding import Decoder, Shape
 from agent_session_context.readers.storage.folders import FoundFile, walk
 from agent_session_context.readers.storage.lines import SMALL_BUFFER, Lines
 from agent_session_context.system.environment import Home
+from agent_session_context.text.lazy_regex import lazy_regex
 
 _CACHE_NAME = "claude-cli-nodejs"
 _SERVER_PREFIX = "mcp-logs-"
 _LONGEST_FOLDER_NAME = 200
 _NUMBER = r"(\d{1,12})"
-_CONNECTED = re.compile(rf"Successfully connected \(transport: ([\w-]+)\) in {_NUMBER}ms")
-_DIALLING = re.compile(r"Initializing (\w+) transport to (\S+)")
-_ESTABLISHED = re.compile(r"Connection established with capabilities: (.*)", re.DOTALL)
-_FAILED = re.compile(rf"Connection failed after {_NUMBER}ms(?:, \d+ms of it awake)?(.*)", re.DOTALL)
-_CALLING = re.compile(r"Calling MCP tool: (\S+)")
-_ENDED = re.compile(rf"Tool '([^']+)' (completed successfully|failed)(?: in {_NUMBER}ms)?")
+_CONNECTED = lazy_regex(rf"Successfully connected \(transport: ([\w-]+)\) in {_NUMBER}ms")
+_DIALLING = lazy_regex(r"Initializing (\w+) transport to (\S+)")
+_ESTABLISHED = lazy_regex(r"Connection established with capabilities: (.*)", re.DOTALL)
+_FAILED = lazy_regex(rf"Connection failed after {_NUMBER}ms(?:, \d+ms of it awake)?(.*)", re.DOTALL)
+_CALLING = lazy_regex(r"Calling MCP tool: (\S+)")
+_ENDED = lazy_regex(rf"Tool '([^']+)' (completed successfully|failed)(?: in {_NUMBER}ms)?")
 
 
 class _Row(Shape, rename="camel"):

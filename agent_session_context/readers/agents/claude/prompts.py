@@ -13,6 +13,7 @@ from agent_session_context.model.messages import Injected, Message, Opaque, Part
 from agent_session_context.readers.agents.claude.records import BLOCKS, Block, Record, blocks_of
 from agent_session_context.readers.parsing.content import join_text, lookup_prefix
 from agent_session_context.readers.parsing.scalars import parse_time
+from agent_session_context.text.lazy_regex import lazy_regex
 
 _TERMINAL_SOURCES = ("typed", "queued")
 _INTERRUPTED = "[Request interrupted by user"
@@ -28,12 +29,12 @@ _MARKERS = {
     '{"task_id":': "task_notification",
 }
 _BARE_NOTICES = {
-    "local_command": re.compile(
+    "local_command": lazy_regex(
         r"Unknown (?:skill|slash command): [\w:-]+|Commands are in the form `/command \[args\]`"
         r"|This skill can only be invoked by Claude, .* skill for you\."
     ),
-    "hook_output": re.compile(r"Operation stopped by hook"),
-    "task_notification": re.compile(
+    "hook_output": lazy_regex(r"Operation stopped by hook"),
+    "task_notification": lazy_regex(
         r'Background agent ".*" was stopped by the user\.'
         r'|\d+ background agents were stopped by the user: ".*"\.'
     ),
@@ -56,22 +57,22 @@ _ELEMENTS = {
     "teammate-message": "teammate_message",
     "ci-monitor-event": "provider_meta",
 }
-_ELEMENT_START = re.compile(
+_ELEMENT_START = lazy_regex(
     rf"\s*(?:Another Claude session sent a message:\s*)?<({'|'.join(_ELEMENTS)})[ >]"
 )
-_NOTICE_TRAILER = re.compile(r"\s*(?:Read the output file to|Full transcript available at:) .*")
-_PASTE_START = re.compile(r'(?:\n\n)?<pasted_content id="([^"\n]*)">\n')
-_PASTE_END = re.compile(r'\n</pasted_content id="([^"\n]*)">')
+_NOTICE_TRAILER = lazy_regex(r"\s*(?:Read the output file to|Full transcript available at:) .*")
+_PASTE_START = lazy_regex(r'(?:\n\n)?<pasted_content id="([^"\n]*)">\n')
+_PASTE_END = lazy_regex(r'\n</pasted_content id="([^"\n]*)">')
 _ATTACHMENT_KINDS = {"hook_success": "hook_output", "hook_additional_context": "hook_output"}
-_KIND_NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
-_BARE_COMMAND = re.compile(r"/[\w:-]+\s*")
+_KIND_NAME = lazy_regex(r"[a-z][a-z0-9_]{0,39}")
+_BARE_COMMAND = lazy_regex(r"/[\w:-]+\s*")
 _ENDS_A_GOAL = ("", "clear", "stop", "off", "reset", "none", "cancel")
 _PLAN_OPENING = "Implement the following plan:\n\n"
 _PLAN_TRAILER = "\n\nIf you need specific details from before exiting plan mode"
-_PLANNING_TRANSCRIPT = re.compile(r"read the full transcript at: .*[\\/]([\w-]+)\.jsonl")
+_PLANNING_TRANSCRIPT = lazy_regex(r"read the full transcript at: .*[\\/]([\w-]+)\.jsonl")
 
 _FIRST_WITH_ATTACHMENTS = (2, 1, 96)  # the earliest that was seen to write them
-_COMMAND = re.compile(r"/[\w:-]+\s")
+_COMMAND = lazy_regex(r"/[\w:-]+\s")
 
 
 class PromptQueue:

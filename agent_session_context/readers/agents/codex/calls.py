@@ -4,7 +4,6 @@ The three come in any order. A completion item is a typed record of what ran. An
 whose header tells how the call ended; what follows `Output:` is never searched.
 """
 
-import re
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -40,17 +39,18 @@ from agent_session_context.readers.parsing.tools import (
     patched_paths,
     path_from_uri,
 )
+from agent_session_context.text.lazy_regex import lazy_regex
 
-_HEADER = re.compile(
+_HEADER = lazy_regex(
     r"(?:Command: (?s:.*?)\n(?=Chunk ID:|Wall time))?"  # the command may run over several lines
     r"(?P<fields>(?:(?:Chunk ID:|Wall time|Process |Exit code:|Original token|Total output|Script )"
     r"[^\n]*\n){1,8}(?:Output:\n?|(?=aborted by user)))"
 )
-_EXIT_CODE = re.compile(r"(?:Process exited with code|Exit code:) (-?\d{1,10})")
-_RUNNING = re.compile(r"running with ((?:session|cell) ID \w+)")
-_ABORTED = re.compile(r"aborted(?: by user|\Z)|\w+ was cancelled before receiving")
-_CANCELLED = re.compile(r"MCP tool call cancelled before approval")
-_REJECTED = re.compile(
+_EXIT_CODE = lazy_regex(r"(?:Process exited with code|Exit code:) (-?\d{1,10})")
+_RUNNING = lazy_regex(r"running with ((?:session|cell) ID \w+)")
+_ABORTED = lazy_regex(r"aborted(?: by user|\Z)|\w+ was cancelled before receiving")
+_CANCELLED = lazy_regex(r"MCP tool call cancelled before approval")
+_REJECTED = lazy_regex(
     r"(?:exec_command|shell(?:_command)?) failed[^\n]{0,2000}?Rejected\((?!.{0,2}Failed to )"
     r"|(?:patch|exec command) rejected|rejected by (?:user|configuration)"
     r"|`[^\n]{0,2000}?` rejected: "
@@ -58,9 +58,9 @@ _REJECTED = re.compile(
     r"|(?:Command|Tool call) blocked by PreToolUse hook|This action was rejected due to"
     r"|user (?:rejected|cancelled) MCP tool call|MCP tool call cancelled: interactive approval"
 )
-_BY_REVIEWER = re.compile(r"rejected due to unacceptable risk|[Aa]utomatic approval review")
-_BY_PERSON = re.compile(r"rejected by user\b(?! approval settings)|\Auser ")
-_FAILED = re.compile(
+_BY_REVIEWER = lazy_regex(r"rejected due to unacceptable risk|[Aa]utomatic approval review")
+_BY_PERSON = lazy_regex(r"rejected by user\b(?! approval settings)|\Auser ")
+_FAILED = lazy_regex(
     r"apply_patch verification failed|unsupported (?:custom tool )?call|failed to parse "
     r"|failed in sandbox|execution error|unable to |(?:shell|collab \w+) failed|tool call error"
     r"|image path `|exec (?:expects|pragma) "
@@ -96,7 +96,7 @@ TOOLS = {
     ),
 }
 
-_SHELL_PATCH = re.compile(r"\s*(?:cd\s+(\S+)\s*&&\s*)?apply_?patch\b")
+_SHELL_PATCH = lazy_regex(r"\s*(?:cd\s+(\S+)\s*&&\s*)?apply_?patch\b")
 _KILLED = (-1, 137)
 
 _COMMANDS = ("CommandExecution", "exec_command_end")

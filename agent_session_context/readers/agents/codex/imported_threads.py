@@ -4,7 +4,6 @@ The copy's records bear the time of the import. Only its turns say when it reall
 """
 
 import os
-import re
 from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
@@ -19,11 +18,12 @@ from agent_session_context.readers.parsing.scalars import parse_time
 from agent_session_context.readers.storage.decoding import Decoder, Shape
 from agent_session_context.readers.storage.documents import read_document
 from agent_session_context.readers.storage.lines import SMALL_BUFFER, tail
+from agent_session_context.text.lazy_regex import lazy_regex
 
 _LEDGER = "external_agent_session_imports.json"
-_IN_HOME = re.compile(r"[\\/](\.(?:claude|cursor)[\\/].*)")
+_IN_HOME = lazy_regex(r"[\\/](\.(?:claude|cursor)[\\/].*)")
 # The copy makes replies of calls and results, and prompts of the other client's notices.
-_NOT_SAID = re.compile(
+_NOT_SAID = lazy_regex(
     r"\s*(?:<EXTERNAL SESSION IMPORTED>|\[external_agent_tool_|<[a-z]+-[a-z-]+[ >]"
     r"|\[Request interrupted by user|This session is being continued from a previous"
     r"|Implement the following plan:\n)"

@@ -16,40 +16,41 @@ from agent_session_context.readers.agents.codex import attachments
 from agent_session_context.readers.agents.codex.records import Block, Payload
 from agent_session_context.readers.parsing.content import lookup_prefix, unwrap
 from agent_session_context.readers.storage.decoding import Decoder, Shape
+from agent_session_context.text.lazy_regex import lazy_regex
 
 MISSING_ATTACHMENT = "missing_attachment"
 """The kind of the injected part that stands for a text whose file has gone."""
 
-_REQUEST_HEADING = re.compile(r"^## My request( for Codex)?:[ \t]*\r?\n?", re.MULTILINE)
-_ANY_SECTION = re.compile(r"\s*(?:##? |<[a-z])")
+_REQUEST_HEADING = lazy_regex(r"^## My request( for Codex)?:[ \t]*\r?\n?", re.MULTILINE)
+_ANY_SECTION = lazy_regex(r"\s*(?:##? |<[a-z])")
 # Clients trim typed text, but put a newline before nearly all of their own sections.
-_CLIENT_SECTION = re.compile(
+_CLIENT_SECTION = lazy_regex(
     r"\s*\n(?:##? |<[a-z])|\s*(?:<[a-z]+-[a-z]|The attached pasted text|##? (?:Context from my IDE"
     r"|(?:Files|Applications) (?:mentioned|pasted)|(?:Diff|Browser) comments|Selected text"
     r"|In app browser|Chrome tabs|Response annotations|Review findings|Worktree instructions"
     r"|Code review guidelines|Pull request (?:fix|merge|repair)|Auto resolve merge|My request))"
 )
-_COMMENTS = re.compile(r"^# (?:Diff|Browser) comments:$", re.MULTILINE)
-_SECTION_START = re.compile(r"\n\n(?=##? |<[a-z]+-[a-z])|\n(?=</page-comment-context>)")
-_PASTE_IS_REQUEST = re.compile(
+_COMMENTS = lazy_regex(r"^# (?:Diff|Browser) comments:$", re.MULTILINE)
+_SECTION_START = lazy_regex(r"\n\n(?=##? |<[a-z]+-[a-z])|\n(?=</page-comment-context>)")
+_PASTE_IS_REQUEST = lazy_regex(
     r"^(?:The attached pasted text file\(s\) contain|Pasted text contains) the user's request\.",
     re.MULTILINE,
 )
-_IMAGE_CAPTION = re.compile(r"^The next image (?:shows|is|was) ", re.MULTILINE)
+_IMAGE_CAPTION = lazy_regex(r"^The next image (?:shows|is|was) ", re.MULTILINE)
 
 _SENDERS = {
-    "scheduled_task": re.compile(
+    "scheduled_task": lazy_regex(
         r"(?s:\s*<heartbeat>\s*<automation_id>.*</heartbeat>\s*\Z)"
         r"|Automation: .*\nAutomation ID: .*\nAutomation memory: "
     ),
-    "delegated_task": re.compile(r"(?s)\s*<((?:codex|realtime)_delegation)>.*</\1>\s*\Z"),
+    "delegated_task": lazy_regex(r"(?s)\s*<((?:codex|realtime)_delegation)>.*</\1>\s*\Z"),
 }
 _TEMPLATES = {
-    "/init": re.compile(
+    "/init": lazy_regex(
         r"Generate a file named AGENTS\.md that serves as a contributor guide for this repository\."
         r"\r?\n(?!(?s:.*)Agent-Specific Instructions\.\s*\S)"
     ),
-    "/review": re.compile(
+    "/review": lazy_regex(
         r"Review the current code changes \(staged, unstaged, and untracked files\) and provide "
         r"prioritized findings\.\Z|Review the code changes (?:against the base branch '"
         r"|introduced by commit ).*\. Provide prioritized, actionable findings\.\Z"
@@ -58,11 +59,11 @@ _TEMPLATES = {
 
 _TERMINAL_APPROVAL = "Implement the plan."
 _DESKTOP_APPROVAL = "PLEASE IMPLEMENT THIS PLAN:\n"
-_PLAN_BELOW = re.compile(r"A previous agent produced the plan below[^\n]*\n\n")
-_PLAN_FILE = re.compile(
+_PLAN_BELOW = lazy_regex(r"A previous agent produced the plan below[^\n]*\n\n")
+_PLAN_FILE = lazy_regex(
     rf"Read the approved plan at .*[\\/]{attachments.PATH} and implement it\.\s*\Z"
 )
-_GOAL_FILE = re.compile(
+_GOAL_FILE = lazy_regex(
     rf"(?:Read the )?Codex goal objective file(?: at|:) .*[\\/]{attachments.PATH}"
     r"(?:\nRead that file)? before continuing\.\Z"
 )
@@ -85,8 +86,8 @@ _LABELS = {"hooks.additional_context": "hook_output", "user.heartbeat": "schedul
 _TYPED_LABELS = ("user.text", "user.image")
 _IMAGE_TAGS = ("<image", "</image>")
 # As in Codex, a block that is never closed runs to the end, and a plan's tags have their own lines.
-_CITATION = re.compile(r"<oai-mem-citation>.*?(?:</oai-mem-citation>|\Z)", re.DOTALL)
-_PLAN_BLOCK = re.compile(
+_CITATION = lazy_regex(r"<oai-mem-citation>.*?(?:</oai-mem-citation>|\Z)", re.DOTALL)
+_PLAN_BLOCK = lazy_regex(
     r"^[ \t]*<proposed_plan>[ \t\r]*\n(.*?)(?:^[ \t]*</proposed_plan>[ \t\r]*$\n?|\Z)",
     re.DOTALL | re.MULTILINE,
 )
