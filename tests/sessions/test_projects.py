@@ -12,6 +12,7 @@ import pytest
 import agent_session_context as asc
 from agent_session_context.sessions.project import ProjectFinder, worktree_holding
 from agent_session_context.system.git import branch_of, normalised_remote, repository_of
+from tests.support.records import write_lines
 from tests.support.sessions import START, ClaudeSession, CodexSession
 
 REMOTE = "git@example.test:team/shop.git"
@@ -369,3 +370,18 @@ def test_boards_of_version_1_stay_whole_and_a_new_clone_joins_one(cli, home, mon
         for name, owner in {"third": "first", "second": "second", "first": "first"}.items():
             coord(cli, monkeypatch, home / name, *words)
             assert f"Task of the {owner}" in coord(cli, monkeypatch, home / name, "status").out
+
+
+def test_a_copilot_session_whose_folder_has_gone_belongs_to_the_repository_it_recorded(cli, home):
+    repository("shop", REMOTE)
+    context = {
+        "cwd": str(home / "gone"),
+        "repository": "team/shop",
+        "repositoryHost": "example.test",
+    }
+    write_lines(
+        home / ".copilot/session-state/s1/events.jsonl",
+        {"type": "session.start", "data": {"sessionId": "s1", "context": context}},
+        {"type": "user.message", "data": {"content": "Add tides"}},
+    )
+    assert "Add tides" in cli("list", "--project", "shop").out

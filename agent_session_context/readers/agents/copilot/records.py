@@ -18,9 +18,11 @@ SUBAGENT_START = "subagent.started"
 SUBAGENT_ENDINGS = ("subagent.completed", "subagent.failed")
 
 
-class Context(Shape):
+class Context(Shape, rename="camel"):
     cwd: str | None = None
     branch: str | None = None
+    repository: str | None = None
+    repository_host: str | None = None
 
 
 class ToolRequest(Shape, rename="camel"):

@@ -21,7 +21,13 @@ from agent_session_context.readers.agents.copilot.records import (
     WORKSPACE,
     Record,
 )
-from agent_session_context.readers.contract import Archivable, Entry, Resumable, Subagents
+from agent_session_context.readers.contract import (
+    Archivable,
+    Entry,
+    ProjectHints,
+    Resumable,
+    Subagents,
+)
 from agent_session_context.readers.line_reader import Cursor, LineReader, Parser
 from agent_session_context.readers.listing import (
     file_entries,
@@ -41,7 +47,7 @@ _SIDE_FILES = (WORKSPACE, TODOS, f"{TODOS}-wal")
 _LARGEST_WORKSPACE = 64 << 10
 
 
-class CopilotReader(LineReader[Record], Subagents, Resumable, Archivable):
+class CopilotReader(LineReader[Record], Subagents, Resumable, Archivable, ProjectHints):
     agent = "copilot"
     provides = frozenset({"results", "usage", "compactions", "subagents", "branch"})
     decoder = DECODER
@@ -86,6 +92,13 @@ class CopilotReader(LineReader[Record], Subagents, Resumable, Archivable):
 
     def subagents(self, session: Session, spawned: Collection[str]) -> Iterator[Session]:
         return filter(None, (describe_subagent(session, child_id) for child_id in spawned))
+
+    def remote_url(self, session: Session) -> str | None:
+        start = first_record(session.path, self.decoder)
+        context = start.data.context if start and start.data else None
+        if context and context.repository and context.repository_host:
+            return f"https://{context.repository_host}/{context.repository}"
+        return None
 
     def entry_at(self, path: Path) -> Entry | None:
         session_id = None
