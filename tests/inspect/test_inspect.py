@@ -142,3 +142,19 @@ def test_output_that_is_not_shown_is_not_held(claude_session):
 def test_views(cli, recording, snapshot, output_format):
     uid = recording("claude-rewind")
     assert cli("inspect", uid, "52:1", "--format", output_format).out == snapshot
+
+
+def test_the_results_of_parallel_calls_name_their_calls(cli, codex_session):
+    codex_session.prompt("Check the tides")
+    calls = [codex_session.call("exec_command", cmd=command) for command in ("mypy", "pytest")]
+    for call in calls:
+        codex_session.result(call, "Process exited with code 0\nOutput:\n")
+    codex_session.shell("ls")
+    messages = asc.inspect(codex_session.uid).messages
+    first, second, _ = (each.source_refs[0].short for each in messages if each.kind == "call")
+    lines = cli("inspect", codex_session.uid).out.splitlines()
+    assert [line.split("  ")[2] for line in lines if " result " in line] == [
+        f"result exec_command of {first}",
+        f"result exec_command of {second}",
+        "result exec_command",
+    ]

@@ -1,13 +1,14 @@
 """The view of `inspect` in each format."""
 
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from agent_session_context.features.inspect.values import (
     Conversation,
     ConversationFormat,
     ConversationMessage,
 )
+from agent_session_context.model.references import SourceRef
 from agent_session_context.render import json
 from agent_session_context.render.blocks import writer_for
 from agent_session_context.render.labels import machine_label
@@ -34,16 +35,18 @@ def lines(conversation: Conversation, format: ConversationFormat, page: Page) ->
     write, is_markdown = writer_for(format, page), format == "markdown"
     yield from write.title("Conversation of", conversation.session.uid)
     yield from write.remark(_totals(conversation))
+    answered = _calls_answered(conversation)
     for heading, time, messages in _turns(conversation):
         yield from write.heading(heading, time)
         for message in messages:
             if message.omitted_before:
                 gap = wording.counted(message.omitted_before, "message")
                 yield from write.remark(f"… {gap} not shown", indent=2)
+            name = _name(message) + answered.get(message.source_refs[0], "")
             if is_markdown:
-                yield from write.remark(_markdown_headline(message))
+                yield from write.remark(_markdown_headline(name, message))
             else:
-                yield _headline(message, page)
+                yield _headline(name, message, page)
             if body := message.text.strip("\n"):
                 is_quiet = message.undone or message.role in ("tool", "system")
                 style: Style = "dim" if is_quiet and not message.target else "plain"
@@ -60,6 +63,17 @@ def _turns(conversation: Conversation) -> Iterator[tuple[str, str, list[Conversa
         yield f"Turn {turn:,}" if turn else "Before any prompt", time, messages
 
 
+def _calls_answered(conversation: Conversation) -> dict[SourceRef, str]:
+    """A result that follows another call, or another's result, has to name its own."""
+    messages = conversation.messages
+    calls = {each.span: each.source_refs[0].short for each in messages if each.kind == "call"}
+    return {
+        message.source_refs[0]: f" of {calls.get(message.span, 'an earlier call')}"
+        for before, message in pairwise(messages)
+        if message.kind == "result" and message.span and before.span not in (None, message.span)
+    }
+
+
 def _totals(conversation: Conversation) -> str:
     shown = len(conversation.messages)
     total = wording.counted(shown + conversation.omitted_messages, "message")
@@ -70,15 +84,15 @@ def _totals(conversation: Conversation) -> str:
     return counts
 
 
-def _markdown_headline(message: ConversationMessage) -> str:
+def _markdown_headline(name: str, message: ConversationMessage) -> str:
     facts = markdown_text(", ".join([*_facts(message), *_marks(message)]))
-    return f"**{markdown_text(_name(message))}** `{message.source_refs[0].short}` {facts}".rstrip()
+    return f"**{markdown_text(name)}** `{message.source_refs[0].short}` {facts}".rstrip()
 
 
-def _headline(message: ConversationMessage, page: Page) -> str:
+def _headline(name: str, message: ConversationMessage, page: Page) -> str:
     cells = (
         page.paint(message.source_refs[0].short, "dim"),
-        page.paint(one_line(_name(message)), _STYLES.get(message.kind, "plain")),
+        page.paint(one_line(name), _STYLES.get(message.kind, "plain")),
         page.paint(
             one_line(", ".join(_facts(message))), STATUS_STYLES.get(message.status or "", "dim")
         ),
