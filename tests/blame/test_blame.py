@@ -382,3 +382,11 @@ def test_nobody_is_said_to_have_written_a_blank_line(repo, claude_session):
     commit_in(work(claude_session, code), repo, {PATH: code})
     (first,) = asc.blame(f"{PATH}:{CODE.count(chr(10)) + 1}").sessions
     assert "wrote this line" not in [evidence.text for evidence in first.evidence]
+
+
+def test_a_line_that_no_session_wrote_says_so_beside_its_committer(repo, claude_session):
+    commit_in(work(claude_session), repo, {PATH: CODE + OTHER})
+    written, by_hand = asc.blame(f"{PATH}:2"), asc.blame(f"{PATH}:5")
+    assert written.notes == ()
+    assert by_hand.sessions
+    assert by_hand.notes[0].startswith("no session is known to have written this line")

@@ -26,6 +26,10 @@ from agent_session_context.text.masking import mask
 DEFAULT_LIMIT = 5
 _LONGEST_LINE = 1000
 _INCOMPLETE = "some changes are too large to compare, or their files are not in this clone"
+_NO_WRITER = (
+    "no session is known to have written this line; those below worked near it or on its commit, "
+    "so their words may be about something else"
+)
 _NO_SESSIONS = "no sessions were found; `doctor` shows where we look"
 
 
@@ -60,7 +64,11 @@ def blame(
         Story(sessions[uid], found[uid], _topic(asked), env).told(failures)
         for uid in ranked[: limit or None]
     ]
-    is_incomplete = asked.repository and asked.repository.is_incomplete
+    notes = [*map(_safe, asked.notes)]
+    if asked.line and found and not any(finding.wrote_line for finding in found.values()):
+        notes.append(_NO_WRITER)
+    if asked.repository and asked.repository.is_incomplete:
+        notes.append(_INCOMPLETE)
     return Blame(
         target=_safe(target),
         kind=asked.kind,
@@ -68,7 +76,7 @@ def blame(
         commit=_described(asked.commit) if asked.commit else None,
         sessions=tuple(told),
         left_out=len(ranked) - len(told),
-        notes=(*map(_safe, asked.notes), *([_INCOMPLETE] if is_incomplete else [])),
+        notes=tuple(notes),
         warnings=tuple(map(mask, scan.selected.warnings if sessions else [_NO_SESSIONS])),
         failures=tuple(dict.fromkeys(failures)),
     )

@@ -30,6 +30,7 @@ class Finding:
     """The edit that did most."""
     ending: Place | None = None
     """The call that made the commit, else the pull request."""
+    wrote_line: bool = False
 
     def add(self, kind: EvidenceKind, text: str, places: Sequence[Place]) -> None:
         """Add a piece of evidence, citing the first few of its calls."""
@@ -90,6 +91,7 @@ def _add_writers(
             near = nearby.get(uid)
             found[uid].score = _LINE_SCORE * (1 + (near.edited if near else 0))
             found[uid].work = place = match.lines[line]
+            found[uid].wrote_line = True
             found[uid].add("lines", "wrote this line", [place])
     has_writer = bool(found)
     kept: defaultdict[str, list[Match]] = defaultdict(list)
