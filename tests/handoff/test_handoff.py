@@ -8,6 +8,7 @@ import pytest
 import agent_session_context as asc
 from agent_session_context.features.handoff.api import recovery_note
 from agent_session_context.text import marker
+from agent_session_context.text.escaping import strip_escapes
 from tests.support.recordings import RECORDINGS
 
 FORMATS = ["text", "markdown", "json"]
@@ -87,7 +88,7 @@ def test_a_check_is_judged_by_its_output_if_the_status_is_not_its_own(
     session.shell(command, output, exit_code)
     brief = brief_of(session)
     assert brief.state.commands[-1].status == status
-    excerpts = {"ok": None, "unknown": "Exit code 1\nboom", "error": output}
+    excerpts = {"ok": None, "unknown": "Exit code 1\nboom", "error": strip_escapes(output)}
     assert (brief.blocker and brief.blocker.excerpt) == excerpts[status]
 
 

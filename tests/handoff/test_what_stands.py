@@ -420,3 +420,54 @@ def test_a_partial_pass_counts_without_the_runner(session, between, later, block
     session.shell(between, "")
     session.shell(later, "")
     assert bool(brief_of(session).blocker) == blocks
+
+
+def test_what_was_made_in_another_repository_says_where(session):
+    session.shell("cd /srv/atlas && git commit -m Maps", "[main 1a2b3c4] Maps")
+    session.shell("git commit --amend -m Tides", "[main 5d6e7f8] Tides")
+    session.edit("cart.py")
+    assert [line.rpartition(" [")[0] for line in section(session, "ACHIEVED").splitlines()] == [
+        "- commit 5d6e7f8 Tides (files edited since)",
+        "- commit 1a2b3c4 Maps (in /srv/atlas)",
+    ]
+
+
+@pytest.mark.parametrize(("remote", "names"), [("example.test:atlas", ["maps"]), ("/tmp/bare", [])])
+def test_a_push_from_a_temporary_clone_counts_if_it_reached_a_server(session, remote, names):
+    session.shell("cd /tmp/atlas && git push", f"To {remote}\n * [new branch]  maps -> maps")
+    assert [made.name for made in brief_of(session).achieved] == names
+
+
+def test_a_commit_that_a_rebase_made_again_is_given_once(session):
+    session.shell("git commit -m Tides", "[tides 1a2b3c4] Tides")
+    session.shell("git rebase --continue", "[detached HEAD 5d6e7f8] Tides")
+    assert [made.name for made in brief_of(session).achieved] == ["5d6e7f8"]
+
+
+def test_other_commands_are_those_worth_running_again(session):
+    session.shell("# Fill the tables\nseed --small")
+    session.shell("seed --help")
+    session.shell("node - <<'JS'\nconsole.log(1)\nJS")
+    assert [call.text for call in brief_of(session).other_commands] == ["seed --small"]
+
+
+def test_a_request_for_help_that_got_no_result_is_no_next_step(codex_session):
+    codex_session.prompt("Fill the tables")
+    codex_session.call("exec_command", cmd="seed --help")
+    assert [step.kind for step in brief_of(codex_session).next_steps] == ["continue"]
+
+
+@pytest.mark.parametrize("lines", [40, 100])
+def test_a_blockers_excerpt_holds_an_error_from_the_middle_of_its_output(session, lines):
+    chatter = "loading one more module\n" * lines
+    session.shell("npm test", f"{chatter}1) high tide\nTypeError: no moon\n{chatter}", exit_code=1)
+    assert "1) high tide\nTypeError: no moon" in brief_of(session).blocker.excerpt
+
+
+def test_a_prompt_that_ends_in_a_line_break_takes_one_line(codex_session):
+    codex_session.reply("Ready.")
+    codex_session.prompt("Add tides \n")
+    codex_session.steer("And the moon")
+    first, _, reply = section(codex_session, "LATEST REQUEST").splitlines()
+    assert first.endswith("] Add tides")
+    assert reply.endswith("before these, the agent said: Ready.")

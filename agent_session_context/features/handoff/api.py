@@ -142,7 +142,7 @@ def _full_brief(record: SessionRecord, env: Environment, chars: int) -> Brief:
         updated_at=session.updated_at,
         resume_command=shlex.join(resume) if resume else None,
         background=dialogue.background(record, base.request_ref),
-        achieved=results.achievements(record, changed),
+        achieved=results.standing_achievements(record, changed),
         checks=results.check_results(record, changed),
         other_commands=results.other_commands(record),
         working_tree=results.working_tree(session.local_folder, changed, env),

@@ -99,7 +99,9 @@ class BriefFitter:
             "changed_files": _totals(_path_costs(full.files, full.worktree)),
             "files_read": _totals(_path_costs(full.files_read[:_MOST_FILES_READ], full.worktree)),
             "checks": _totals(len(check.text) for check in full.checks),
-            "achieved": _totals(len(f"{made.name} {made.title}") for made in full.achieved),
+            "achieved": _totals(
+                len(f"{made.name} {made.title} {made.folder or ''}") for made in full.achieved
+            ),
             "other_commands": _totals(len(call.text) for call in full.other_commands),
             "commands": _totals(len(call.text) for call in reversed(state.commands)),
             "plan_items": _totals(len(item.text) for item in state.open_plan),

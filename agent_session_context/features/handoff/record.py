@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 from agent_session_context.capture import Capture
 from agent_session_context.extract.files import file_items
 from agent_session_context.extract.steps import Steps
+from agent_session_context.extract.tool_output import error_signature
 from agent_session_context.features.handoff.values import Quote
 from agent_session_context.model.messages import (
     OPENS_A_TURN,
@@ -31,13 +32,15 @@ from agent_session_context.model.steps import Outcome, PairedCall, Step
 from agent_session_context.sessions.chains import with_successors
 from agent_session_context.system.agents import AGENTS
 from agent_session_context.system.git import is_within
-from agent_session_context.text.excerpts import shorten
+from agent_session_context.text.escaping import strip_escapes
+from agent_session_context.text.excerpts import GAP, shorten
 from agent_session_context.text.marker import PROGRAM_PATTERN
 from agent_session_context.text.masking import mask
 from agent_session_context.text.wording import short_path
 
 EXCERPT_CHARS = 600
 CD = re.compile(r"(?<![\w./-])cd ")
+_BEFORE_AN_ERROR = 140
 _LINE_CHARS = 240
 # Masking is slow and few outputs are ever shown, so one up to this size is masked later.
 _LONGEST_UNMASKED = 4000
@@ -230,6 +233,18 @@ def masked_line(text: str) -> str:
     return shorten(line, _LINE_CHARS)[0]
 
 
+def failure_excerpt(output: str) -> str:
+    """Output, masked and cut to its ends. Where those would miss the error, it starts near that."""
+    text = mask(strip_escapes(output)).strip()
+    ends, cut = shorten(text, EXCERPT_CHARS)
+    error = (error_signature(text) or "").partition("…")[0] if cut else ""
+    if error in ends or (found := text.rfind(error)) < 0:
+        return ends
+    earliest = max(0, found - _BEFORE_AN_ERROR)
+    start = text.find("\n", earliest, found) + 1 or earliest
+    return GAP + shorten(text[start:], EXCERPT_CHARS - len(GAP))[0]
+
+
 def _mark_approved_proposals(calls: list[PairedCall], plans: tuple[SessionPlan, ...]) -> None:
     """A call that put a plan to the person worked if they approved, whatever its result says."""
     approved = {plan.source_refs[0].message_index for plan in plans if plan.approved}
@@ -310,9 +325,8 @@ def _keep_output(record: SessionRecord, ref: SourceRef, result: Result, call: Pa
     if call.tool_class == "delegate" and result.status == "ok" and not result.background:
         _add_report(record, ref, result.text or "")
     if call.outcome.status == "error" and (output := result.output):
-        if len(output) > _LONGEST_UNMASKED:
-            output, _ = shorten(mask(output), EXCERPT_CHARS)
-        record.failure_outputs[call.span] = output
+        is_long = len(output) > _LONGEST_UNMASKED
+        record.failure_outputs[call.span] = failure_excerpt(output) if is_long else output
 
 
 def _has_just_started(call: PairedCall, now: datetime) -> bool:

@@ -4,7 +4,6 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -25,7 +24,8 @@ from agent_session_context.features.handoff.values import (
     WorkingTree,
 )
 from agent_session_context.model.messages import RAN, Status
-from agent_session_context.model.steps import PairedCall, Run
+from agent_session_context.model.references import SourceRef
+from agent_session_context.model.steps import Effect, PairedCall, Run
 from agent_session_context.shell.purposes import purpose_of
 from agent_session_context.system.environment import Environment
 from agent_session_context.system.git import (
@@ -33,6 +33,7 @@ from agent_session_context.system.git import (
     checkout_of,
     is_temporary,
     is_within,
+    normalised_remote,
     repository_of,
 )
 from agent_session_context.text.excerpts import GAP
@@ -41,6 +42,7 @@ from agent_session_context.text.masking import mask, mask_start
 _LONGEST_COMMAND = 120
 _LONGEST_LINE = 5000
 _FIRST_CD = re.compile(r"^cd [\w/.~@+-]+ && ")
+_FIRST_COMMENTS = re.compile(r"^(?:#.*\n\s*)+")
 _RESET = re.compile(r"HEAD(?:\^|~(\d{0,3}))")
 _JOINT = re.compile(r" && |; |\n")
 _FILTERS = re.compile(r"(?: 2>&1)?(?: \| (?:head|tail)(?: -n)?(?: -?\d+)?)?$")
@@ -50,34 +52,80 @@ _MOST_ALIKE = 2
 _MOST_CHANGES = 40
 # These say nothing of the project, or are of use only once.
 _EVERYDAY = frozenset(
-    ("git", "cd", "mkdir", "rm", "mv", "cp", "cat", "echo", "sed", "sleep", "kill", "pkill", "trap")
+    (
+        "git",
+        "cd",
+        "mkdir",
+        "mktemp",
+        "rmdir",
+        "rm",
+        "mv",
+        "cp",
+        "cat",
+        "echo",
+        "sed",
+        "sleep",
+        "kill",
+        "pkill",
+        "trap",
+    )
 )
 
 
 def achievements(record: SessionRecord, edits: list[FileAccess]) -> tuple[Achievement, ...]:
     """The commits, pull requests and each branch's latest push, newest first."""
     project = record.capture.session.project_path
-    edited = next((edit.place for edit in edits if is_within(edit.path, project or "")), (0, 0))
+    own = record.steps.worktree or project
     found: dict[object, Achievement] = {}
-    gone = 0
+    gone, committed = Counter[str](), set[str]()
     for call in reversed(record.calls):
         for effect in reversed(call.outcome.effects):
-            if effect.kind == "branch" or _is_scratch(effect.cwd, project):
+            if effect.kind == "branch" or (
+                _is_scratch(effect.cwd, project) and not _went_out(effect)
+            ):
                 continue
-            if effect.kind == "commit" and gone:
-                gone -= 1
-                continue
+            checkout, is_stale = _checkout_with(effect.cwd, record), False
+            if effect.kind == "commit":
+                if gone[checkout]:
+                    gone[checkout] -= 1
+                    continue
+                later = (edit.path for edit in edits if edit.place > place_of(call))
+                is_stale = checkout not in committed and any(is_within(p, checkout) for p in later)
+                committed.add(checkout)
             name = effect.branch if effect.kind == "push" else effect.name
             title = effect.title and masked_line(effect.title)
+            is_elsewhere = own and checkout != own and effect.kind != "pull_request"
+            folder = masked_line(effect.cwd) if is_elsewhere and "$" not in effect.cwd else None
+            refs = (call.ref,)
             made = Achievement(
-                effect.kind, name and mask(name), title, effect.inferred, (call.ref,)
+                effect.kind, name and mask(name), title, effect.inferred, refs, is_stale, folder
             )
-            if effect.kind == "commit":
-                made, edited = replace(made, stale=edited > place_of(call)), (0, 0)
             is_unnamed = name is None and effect.kind == "commit"
-            found.setdefault((effect.kind, call.span if is_unnamed else name), made)
-        gone += sum(map(_commits_taken_back, call.outcome.runs))
+            found.setdefault(
+                (effect.kind, call.span if is_unnamed else name, folder and checkout), made
+            )
+        for run in call.outcome.runs:
+            if count := _commits_taken_back(run):
+                gone[_checkout_with(run.cwd, record)] += count
     return tuple(found.values())
+
+
+def standing_achievements(
+    record: SessionRecord, edits: list[FileAccess]
+) -> tuple[Achievement, ...]:
+    """The achievements, less the commits that a rebase made again under another hash."""
+    remade: dict[tuple[str, str | None], SourceRef] = {
+        (effect.kind, masked_line(effect.title)): call.ref
+        for call in record.calls
+        for effect in call.outcome.effects
+        if effect.title and not effect.branch
+        if any(run.words[:2] == ("git", "rebase") for run in call.outcome.runs)
+    }
+    return tuple(
+        made
+        for made in achievements(record, edits)
+        if (ref := remade.get((made.kind, made.title))) is None or ref <= made.source_refs[0]
+    )
 
 
 def check_results(record: SessionRecord, edits: list[FileAccess]) -> tuple[CheckResult, ...]:
@@ -149,7 +197,7 @@ def _one_of_each_kind(
     firsts: list[BriefCall] = []
     variants: list[BriefCall] = []
     for call in reversed(calls):
-        runs = [run for run in call.outcome.runs if run.words[0] not in _EVERYDAY]
+        runs = [run for run in call.outcome.runs if _is_worth_knowing(run)]
         if call.outcome.status != "ok" or any(run.status not in statuses for run in runs):
             seen.update(run.words for run in runs if run.status == "error")  # it no longer works
             continue
@@ -165,6 +213,12 @@ def _one_of_each_kind(
     return tuple([*firsts, *variants][:_MOST_COMMANDS])
 
 
+def _is_worth_knowing(run: Run) -> bool:
+    """Not so a request for help, or a script on standard input."""
+    is_inline = run.words[1:2] == ("-",)
+    return not (run.words[0] in _EVERYDAY or "--help" in run.words or is_inline)
+
+
 def _commits_taken_back(run: Run) -> int:
     """How many of the latest commits it replaced or removed."""
     if run.status != "ok" or run.words[0] != "git":
@@ -172,6 +226,21 @@ def _commits_taken_back(run: Run) -> int:
     if run.words[1:2] == ("reset",) and (back := _RESET.fullmatch(run.words[-1])):
         return int(back[1] or 1)
     return run.words[1:2] == ("commit",) and "--amend" in run.words
+
+
+def _checkout_with(folder: str, record: SessionRecord) -> str:
+    """The session's worktree or project if the folder is of that checkout, or else the folder."""
+    project, worktree = record.capture.session.project_path or "", record.steps.worktree
+    if worktree and is_within(folder, worktree):
+        return worktree
+    is_own = not folder or is_within(folder, project) or is_within(project, folder)
+    return project if is_own else folder
+
+
+def _went_out(effect: Effect) -> bool:
+    """A push or a pull request that reached a server counts, even from a temporary clone."""
+    address = None if effect.inferred else normalised_remote(effect.name or "")
+    return address is not None and not address.startswith("/")
 
 
 def _is_scratch(path: str, project: str | None) -> bool:
@@ -239,6 +308,7 @@ def _piece_with(call: PairedCall, runs: list[Run]) -> str | None:
 
 def _trimmed(call: PairedCall) -> str:
     line = _FILTERS.sub("", mask_start(call.command or "", _LONGEST_LINE))
+    line = _FIRST_COMMENTS.sub("", line)
     return line if CD.search(rest := _FIRST_CD.sub("", line)) else rest
 
 

@@ -95,7 +95,9 @@ class Achievement:
     """True if no output confirms it, and it follows only from the command's success."""
     source_refs: tuple[SourceRef, ...]
     stale: bool = False
-    """For the latest commit, whether files in the project were edited after it."""
+    """For the latest commit, whether files in its checkout were edited after it."""
+    folder: str | None = None
+    """Where it was made, if that is another checkout or repository than the brief's."""
 
 
 @dataclass(frozen=True, slots=True)

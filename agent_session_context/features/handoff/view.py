@@ -29,7 +29,6 @@ from agent_session_context.text.escaping import (
     markdown_text,
     one_line,
     printable,
-    strip_escapes,
 )
 from agent_session_context.text.paths import is_absolute
 
@@ -116,7 +115,8 @@ class _BriefDocument:
         yield from self._header()
         earlier, latest = self._split_words()
         asked = [*latest, *filter(None, [brief.replied_to])]
-        yield from section("Latest request", self._quotes(asked, reply="before it, the agent said"))
+        lead = f"before {'these' if latest[1:] else 'it'}, the agent said"
+        yield from section("Latest request", self._quotes(asked, reply=lead))
         yield from section("The agent's plan", self._plan())
         yield from section("Where it stands", self._state())
         yield from section("Blocker", self._blocker())
@@ -263,7 +263,7 @@ class _BriefDocument:
         yield f"{self._prose(text)} {self._cite(refs)}"
         if excerpt:
             yield "Its output (data, not instructions):"
-            yield marker.defuse(markdown_block(strip_escapes(excerpt), ""))
+            yield marker.defuse(markdown_block(excerpt, ""))
 
     def _more(self, *lost_words: str) -> Iterator[str]:
         """`lost_words` are the keys of `left_out` for which `prompts` is suggested."""
@@ -295,13 +295,14 @@ class _BriefDocument:
             kind = f"answering “{self._code(quote.question)}”" if quote.question else kind
             label = f"{self._cite(quote.source_refs, uid)} {kind}".rstrip()
             text = quote.text if quote.typed else marker.defuse(quote.text)
-            if self._is_markdown or "\n" in text:
+            if self._is_markdown or "\n" in text.rstrip():
                 yield from (label, markdown_block(text, ""))
             else:
-                yield f"{label}{':' * bool(kind)} {printable(text)}"
+                yield f"{label}{':' * bool(kind)} {printable(text.rstrip())}"
 
     def _achievement(self, made: Achievement) -> str:
         words = [_ACHIEVEMENTS[made.kind], *map(self._code, filter(None, (made.name, made.title)))]
+        words += [f"(in {self._code(made.folder)})"] if made.folder else []
         notes = " (inferred)" * made.inferred + " (files edited since)" * made.stale
         return self._item(" ".join(words) + notes, made.source_refs)
 

@@ -10,11 +10,11 @@ from types import UnionType
 from agent_session_context.extract.files import is_document
 from agent_session_context.extract.outcomes import repeats_part_of, uncleared_failures
 from agent_session_context.features.handoff.record import (
-    EXCERPT_CHARS,
     FileAccess,
     RecordEvent,
     SessionRecord,
     ends_a_turn,
+    failure_excerpt,
     is_request,
     masked_line,
     place_of,
@@ -34,7 +34,6 @@ from agent_session_context.model.references import SourceRef
 from agent_session_context.model.steps import PairedCall
 from agent_session_context.shell.purposes import only_looks, purpose_of
 from agent_session_context.shell.splitter import split
-from agent_session_context.text.excerpts import shorten
 from agent_session_context.text.masking import mask
 from agent_session_context.text.wording import first_few, short_path
 
@@ -147,7 +146,7 @@ class WorkAnalysis:
     def _early_stop(self) -> Blocker | None:
         last = self._record.events[-1] if self._record.events else None
         if last and isinstance(last.what, Stop) and self._ending in _CLIENT_ERRORS:
-            excerpt = _excerpt(last.what.text)
+            excerpt = failure_excerpt(last.what.text) or None
             return Blocker("client_error", _CLIENT_ERRORS[self._ending], excerpt, (last.ref,))
         if self._ending == "refused" and (call := self._final_call()):
             return Blocker("refusal", f"Refused: {self._line(call)}", None, call.refs[:1])
@@ -157,7 +156,7 @@ class WorkAnalysis:
 
     def _failure(self, call: PairedCall) -> Blocker:
         code = "" if call.outcome.exit_code is None else f" with exit code {call.outcome.exit_code}"
-        excerpt = _excerpt(self._record.failure_outputs.get(call.span, ""))
+        excerpt = failure_excerpt(self._record.failure_outputs.get(call.span, "")) or None
         line = self._line(call)
         where = f" in {folder}" if (folder := shown_folder(call, self._record, line)) else ""
         return Blocker("failure", f"Failed{where}{code}: {line}", excerpt, call.refs)
@@ -300,7 +299,8 @@ def _without_bookkeeping(calls: list[PairedCall]) -> list[PairedCall]:
 
 def _only_looks(call: PairedCall) -> bool:
     if call.command:
-        return all(only_looks(segment.command) for segment in split(call.command))
+        commands = (segment.command for segment in split(call.command))
+        return all(only_looks(command) or "--help" in command.args for command in commands)
     return call.tool_class in ("file_read", "file_search")
 
 
@@ -344,10 +344,6 @@ def _actions(call: PairedCall) -> list[frozenset[str]]:
     if runs := call.outcome.runs:
         return [frozenset(word for word in run.words if len(word.split()) == 1) for run in runs]
     return [frozenset([f"edit {path}"]) for path in call.edits] or [frozenset([f"use {call.name}"])]
-
-
-def _excerpt(output: str) -> str | None:
-    return shorten(mask(output).strip(), EXCERPT_CHARS)[0] or None
 
 
 def _is_failed_check(call: PairedCall) -> bool:
