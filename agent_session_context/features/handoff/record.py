@@ -11,7 +11,6 @@ from typing import Literal, NamedTuple
 from agent_session_context.capture import Capture
 from agent_session_context.extract.files import file_items
 from agent_session_context.extract.steps import Steps
-from agent_session_context.extract.tool_output import error_signature
 from agent_session_context.features.handoff.values import Quote
 from agent_session_context.model.messages import (
     OPENS_A_TURN,
@@ -32,18 +31,15 @@ from agent_session_context.model.steps import Outcome, PairedCall, Step
 from agent_session_context.sessions.chains import with_successors
 from agent_session_context.system.agents import AGENTS
 from agent_session_context.system.git import is_within
-from agent_session_context.text.escaping import strip_escapes
-from agent_session_context.text.excerpts import GAP, shorten
+from agent_session_context.text.excerpts import shorten
 from agent_session_context.text.marker import PROGRAM_PATTERN
 from agent_session_context.text.masking import mask
 from agent_session_context.text.wording import short_path
 
-EXCERPT_CHARS = 600
 CD = re.compile(r"(?<![\w./-])cd ")
-_BEFORE_AN_ERROR = 140
 _LINE_CHARS = 240
-# Masking is slow and few outputs are ever shown, so one up to this size is masked later.
-_LONGEST_UNMASKED = 4000
+_LONGEST_ARGUMENTS = 4000
+_MOST_FAILURE_OUTPUTS = 100
 _MOST_DELEGATIONS = 6
 _TASKS = ("delegated_task", "scheduled_task")
 _PLAN_MODE_TOOLS = frozenset(agent.plan_mode_tool for agent in AGENTS)
@@ -68,8 +64,10 @@ class SessionRecord:
     plans: tuple[SessionPlan, ...] = ()
     events: list[RecordEvent] = field(default_factory=list)
     calls: list[PairedCall] = field(default_factory=list)
-    failure_outputs: dict[str, str] = field(default_factory=dict)
-    """By span; still to be masked."""
+    failure_outputs: deque[tuple[str, str]] = field(
+        default_factory=lambda: deque(maxlen=_MOST_FAILURE_OUTPUTS)
+    )
+    """The latest, with their spans; still to be masked. An older failure is no blocker."""
     arguments: dict[str, str] = field(default_factory=dict)
     """By span, for calls that have no command or path to show; still to be masked."""
     questions: dict[SourceRef, str] = field(default_factory=dict)
@@ -233,18 +231,6 @@ def masked_line(text: str) -> str:
     return shorten(line, _LINE_CHARS)[0]
 
 
-def failure_excerpt(output: str) -> str:
-    """Output, masked and cut to its ends. Where those would miss the error, it starts near that."""
-    text = mask(strip_escapes(output)).strip()
-    ends, cut = shorten(text, EXCERPT_CHARS)
-    error = (error_signature(text) or "").partition("…")[0] if cut else ""
-    if error in ends or (found := text.rfind(error)) < 0:
-        return ends
-    earliest = max(0, found - _BEFORE_AN_ERROR)
-    start = text.find("\n", earliest, found) + 1 or earliest
-    return GAP + shorten(text[start:], EXCERPT_CHARS - len(GAP))[0]
-
-
 def _mark_approved_proposals(calls: list[PairedCall], plans: tuple[SessionPlan, ...]) -> None:
     """A call that put a plan to the person worked if they approved, whatever its result says."""
     approved = {plan.source_refs[0].message_index for plan in plans if plan.approved}
@@ -313,7 +299,7 @@ def _add_call(record: SessionRecord, asked: Call, call: PairedCall) -> None:
         if len(task) >= _LEAST_REPORT:
             record.delegations.append(("delegation", call.ref, task))
     elif (
-        not (asked.command or asked.paths or asked.edits) and call.input_bytes <= _LONGEST_UNMASKED
+        not (asked.command or asked.paths or asked.edits) and call.input_bytes <= _LONGEST_ARGUMENTS
     ):
         record.arguments[call.span] = asked.url or text_of(asked)
 
@@ -325,8 +311,7 @@ def _keep_output(record: SessionRecord, ref: SourceRef, result: Result, call: Pa
     if call.tool_class == "delegate" and result.status == "ok" and not result.background:
         _add_report(record, ref, result.text or "")
     if call.outcome.status == "error" and (output := result.output):
-        is_long = len(output) > _LONGEST_UNMASKED
-        record.failure_outputs[call.span] = failure_excerpt(output) if is_long else output
+        record.failure_outputs.append((call.span, output))
 
 
 def _has_just_started(call: PairedCall, now: datetime) -> bool:

@@ -14,7 +14,6 @@ from agent_session_context.features.handoff.record import (
     RecordEvent,
     SessionRecord,
     ends_a_turn,
-    failure_excerpt,
     is_request,
     masked_line,
     place_of,
@@ -34,6 +33,8 @@ from agent_session_context.model.references import SourceRef
 from agent_session_context.model.steps import PairedCall
 from agent_session_context.shell.purposes import only_looks, purpose_of
 from agent_session_context.shell.splitter import split
+from agent_session_context.text.escaping import strip_escapes
+from agent_session_context.text.excerpts import GAP, shorten
 from agent_session_context.text.masking import mask
 from agent_session_context.text.wording import first_few, short_path
 
@@ -46,6 +47,8 @@ _CLIENT_ERRORS = {
 }
 _CALLS_FOR_A_CHECK = 25
 _CALLS_FOR_A_TASK = 5
+_EXCERPT_CHARS = 600
+_BEFORE_AN_ERROR = 140
 
 
 class WorkAnalysis:
@@ -146,7 +149,7 @@ class WorkAnalysis:
     def _early_stop(self) -> Blocker | None:
         last = self._record.events[-1] if self._record.events else None
         if last and isinstance(last.what, Stop) and self._ending in _CLIENT_ERRORS:
-            excerpt = failure_excerpt(last.what.text) or None
+            excerpt = _excerpt(last.what.text)
             return Blocker("client_error", _CLIENT_ERRORS[self._ending], excerpt, (last.ref,))
         if self._ending == "refused" and (call := self._final_call()):
             return Blocker("refusal", f"Refused: {self._line(call)}", None, call.refs[:1])
@@ -156,7 +159,8 @@ class WorkAnalysis:
 
     def _failure(self, call: PairedCall) -> Blocker:
         code = "" if call.outcome.exit_code is None else f" with exit code {call.outcome.exit_code}"
-        excerpt = failure_excerpt(self._record.failure_outputs.get(call.span, "")) or None
+        output = dict(self._record.failure_outputs).get(call.span, "")
+        excerpt = _excerpt(output, call.outcome.signature)
         line = self._line(call)
         where = f" in {folder}" if (folder := shown_folder(call, self._record, line)) else ""
         return Blocker("failure", f"Failed{where}{code}: {line}", excerpt, call.refs)
@@ -344,6 +348,18 @@ def _actions(call: PairedCall) -> list[frozenset[str]]:
     if runs := call.outcome.runs:
         return [frozenset(word for word in run.words if len(word.split()) == 1) for run in runs]
     return [frozenset([f"edit {path}"]) for path in call.edits] or [frozenset([f"use {call.name}"])]
+
+
+def _excerpt(output: str, signature: str | None = None) -> str | None:
+    """Output, masked and cut to its ends. Where those would miss the error, it starts near that."""
+    text = mask(strip_escapes(output)).strip()
+    ends, _ = shorten(text, _EXCERPT_CHARS)
+    error = (signature or "").partition("…")[0]
+    if error in ends or (found := text.rfind(error)) < 0:
+        return ends or None
+    earliest = max(0, found - _BEFORE_AN_ERROR)
+    start = text.find("\n", earliest, found) + 1 or earliest
+    return GAP + shorten(text[start:], _EXCERPT_CHARS - len(GAP))[0]
 
 
 def _is_failed_check(call: PairedCall) -> bool:
