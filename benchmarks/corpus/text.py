@@ -24,14 +24,21 @@ CODE_LINES = (
     "{hex} {0} {1} {2} {3} {4} {5}",
     "\t{0} {1} {2} {3} {4} {5}",
     # Indexing splits camelCase, and masking looks closely at long words, flags and names of keys.
-    "func ({0} *{Name}) {name}(ctx context.Context) error {{",
-    "\t{0}, err := {1}.{Name}(ctx, {name})",
+    "func ({0} *{Name}) {1}(ctx context.Context) error {{",
+    "\t{0}, err := {1}.{Name}(ctx, {2})",
     "\tif err != nil {{",
     "\t}}",
-    "  const {name} = await {0}({{ {1}Key: {2}.{3}, token: {4} }});",
+    "  const {name} = await {0}({{ {1}: {2}.{3} }});",
     "/home/dev/code/{0}/internal/{1}/{2}_{3}_{4}_test.go:{n}: {5}",
-    "- **{0} {1}**: run `{2} --{3}`, see https://example.com/{4}?{5}={n}",
 )
+# These are as frequent as in five real homes, whose tool output has 0.1 to 0.5 names of keys, 2.5
+# to 7 camelCase names and 1 to 3.6 long words in each kB, and Markdown in 14 to 31% of its text.
+RARE_LINES = (
+    (0.005, "  {0}({{ {1}Key: {2}.{3}, token: {4} }});"),
+    (0.055, "{0} --{1} {2}_{3}_{4}_{5}"),
+)
+MARKDOWN_LINE = "- **{0} {1}**: run `{2} --{3}`, see https://example.com/{4}?{5}={n}"
+MARKDOWN_SHARE = 0.25
 NON_ASCII = ("✓", "→", "—", "é", "日本語", "🚀")
 
 
@@ -44,7 +51,9 @@ class Text:
         self.words = list(dict.fromkeys([*COMMON_WORDS.split(), *made_up]))
         self.weights = list(itertools.accumulate(1 / (n + 2) for n in range(len(self.words))))
         self.sentences = [self._sentence() for _ in range(pool_lines)]
-        self.code_lines = [self._code_line() for _ in range(pool_lines)]
+        self.code_lines = [self._line(self._code_shape()) for _ in range(pool_lines)]
+        markdown = [self._line(MARKDOWN_LINE) for _ in range(pool_lines // 15)]
+        self.mixed_lines = self.code_lines + markdown
 
     def pick(self, count: int) -> list[str]:
         return self.rng.choices(self.words, cum_weights=self.weights, k=count)
@@ -56,7 +65,8 @@ class Text:
         return " ".join(self.rng.choices(self.sentences, k=1 + size // 64))
 
     def code(self, size: int) -> str:
-        return "\n".join(self.rng.choices(self.code_lines, k=1 + size // 42))
+        lines = self.mixed_lines if self.rng.random() < MARKDOWN_SHARE else self.code_lines
+        return "\n".join(self.rng.choices(lines, k=1 + size // 42))
 
     def blob(self, size: int) -> str:
         return base64.b64encode(self.rng.randbytes(size * 3 // 4)).decode()
@@ -73,9 +83,13 @@ class Text:
     def _sentence(self) -> str:
         return self._accent(" ".join(self.pick(self.rng.randint(6, 16))).capitalize() + ".")
 
-    def _code_line(self) -> str:
+    def _code_shape(self) -> str:
+        rare = (shape for share, shape in RARE_LINES if self.rng.random() < share)
+        return next(rare, None) or self.rng.choice(CODE_LINES)
+
+    def _line(self, shape: str) -> str:
         number, digest = self.rng.randrange(999), f"{self.rng.getrandbits(28):07x}"
         first, *rest = self.pick(3)
         humps = "".join(word.capitalize() for word in rest)
         fields = {"n": number, "hex": digest, "name": first + humps, "Name": humps}
-        return self._accent(self.rng.choice(CODE_LINES).format(*self.pick(6), **fields))
+        return self._accent(shape.format(*self.pick(6), **fields))
