@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from agent_session_context.model.errors import UnsupportedAgent
+from agent_session_context.system.folders import APP_NAME, DATA_VARIABLE
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -357,10 +358,11 @@ SESSION_VARIABLES = (
 
 MOVABLE_FOLDERS = {
     folder.variable: folder.default
-    for folder in (agent.folder for agent in AGENTS)
-    if folder.variable and folder.default
-}
-"""The variables that move an agent's files, and where in the home those are otherwise."""
+    for agent in AGENTS
+    for folder in (agent.folder, agent.settings_folder, *agent.stores)
+    if folder and folder.variable and folder.default != NO_DEFAULT
+} | {DATA_VARIABLE: f"{XDG_DATA.default}/{APP_NAME}"}
+"""The variables that move an agent's files or ours, and where in the home those are otherwise."""
 
 ATIF = Agent("atif", "ATIF", folder=Folder(NO_DEFAULT), stores=())
 """Stands for whatever wrote an ATIF file. It has no store, and so is not among `AGENTS`."""

@@ -171,7 +171,16 @@ def test_no_recorded_session_can_be_deleted(name):
             assert guard.check("", command, ())[0].verdict == "deny", command
 
 
-def test_a_moved_store_is_guarded(project, home, monkeypatch):
-    assert verdict("rm -r ~/elsewhere/sessions") == "allow"
-    monkeypatch.setenv("CODEX_HOME", str(home / "elsewhere"))
-    assert verdict("rm -r ~/elsewhere/sessions") == "deny"
+@pytest.mark.parametrize(
+    ("variable", "command"),
+    [
+        ("CODEX_HOME", "rm -r ~/elsewhere/sessions"),
+        ("AGENT_CONTEXT_DATA_DIR", "rm -r ~/elsewhere/archive"),
+        ("GEMINI_CLI_HOME", "echo {} > ~/elsewhere/.gemini/settings.json"),
+        ("XDG_CONFIG_HOME", "rm ~/elsewhere/opencode/plugins/agent-session-context.js"),
+    ],
+)
+def test_a_moved_folder_is_guarded(project, home, monkeypatch, variable, command):
+    assert verdict(command) == "allow"
+    monkeypatch.setenv(variable, str(home / "elsewhere"))
+    assert verdict(command) == "deny"

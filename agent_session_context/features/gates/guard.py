@@ -7,6 +7,7 @@ the prefilter for a command, the parser if a rule could match, and the exemption
 from __future__ import annotations
 
 import os
+import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -80,8 +81,9 @@ class Guard:
         rules = load_rules(folders.config_folder(variables), root, isolated=isolated)
         for variable, folder in MOVABLE_FOLDERS.items():
             if moved := variables.get(variable, "").strip():
+                place = os.path.abspath(folders.expand_home(moved, variables))
                 rules = _with_moved_folder(
-                    rules, f"~/{folder}/", os.path.join(os.path.abspath(moved), "")
+                    rules, posixpath.join("~", folder, ""), os.path.join(place, "")
                 )
         return cls(rules, cwd, home, root, variables)
 
