@@ -14,9 +14,10 @@ from agent_session_context.shell.command import Command
 
 _EQUIVALENTS = {
     **dict.fromkeys(("remove-item", "ri", "del", "erase", "rd", "rmdir"), "rm"),
-    **dict.fromkeys(("move-item", "move", "mi"), "mv"),
+    **dict.fromkeys(("move-item", "move", "mi", "rename-item", "ren", "rni"), "mv"),
     **dict.fromkeys(("copy-item", "copy", "cpi"), "cp"),
     **dict.fromkeys(("set-content", "add-content", "clear-content", "out-file"), "tee"),
+    **dict.fromkeys(("new-item", "ni"), "tee"),
     **dict.fromkeys(("set-location", "sl", "chdir", "cd"), "cd"),
     "push-location": "pushd",
     "pop-location": "popd",
@@ -24,7 +25,9 @@ _EQUIVALENTS = {
 _SHELLS = ("cmd", "powershell", "pwsh")
 _SCRIPT_OPTIONS = ("/c", "//c", "/k", "-c", "-command")
 _FILTERS = ("-filter", "-include", "-exclude")
-_VALUED = (*_FILTERS, "-value", "-encoding", "-erroraction", "-ea", "-inputobject")
+_VALUED = (*_FILTERS, "-value", "-encoding", "-erroraction", "-ea", "-inputobject", "-itemtype")
+_TARGETS = ("-destination", "-newname")
+_SHELL_VALUED = ("-executionpolicy", "-ep", "-windowstyle", "-workingdirectory")
 _FOLDERS = {
     "userprofile": paths.HOME,
     "home": paths.HOME,
@@ -60,7 +63,8 @@ def as_posix_command(command: Command) -> Command:
     """The command that does the same, such as `rm -r X` for `rd /s X`, or else the one given."""
     if command.program in _SHELLS:
         return command._replace(program="sh", args=("-c", _script(command.args)))
-    if (program := _EQUIVALENTS.get(command.program)) is None:
+    is_alias = command.program == "rm" and "-recurse" in map(str.lower, command.args)
+    if (program := "rm" if is_alias else _EQUIVALENTS.get(command.program)) is None:
         return command
     options, operands = _parameters(command.args, program)
     if "-whatif" in options:
@@ -76,24 +80,32 @@ def as_posix_command(command: Command) -> Command:
 
 
 def _script(args: tuple[str, ...]) -> str:
+    """What follows the option that gives a script. PowerShell needs none after its own options."""
     start = next((at + 1 for at, arg in enumerate(args) if arg.lower() in _SCRIPT_OPTIONS), 0)
+    if not start:
+        while start < len(args) and args[start].startswith("-"):
+            start += 2 if args[start].lower() in _SHELL_VALUED else 1
     return args[start] if len(args) == start + 1 else shlex.join(args[start:])
 
 
 def _parameters(args: tuple[str, ...], program: str) -> tuple[set[str], list[str]]:
-    """The options in lower case, and the paths."""
+    """The options in lower case, and the paths, with a target that is named last."""
     options: set[str] = set()
     operands: list[str] = []
+    targets: list[str] = []
     words = iter(args)
     for word in words:
         name = word.lower()
         if name.startswith("-") and name != "-":
+            name, value = name.partition(":")[0], word.partition(":")[2]
             options.add(name)
-            if name in _VALUED:
-                next(words, None)
+            if name in _VALUED or name in _TARGETS:
+                value = value or next(words, "")
+            if value and name not in _VALUED:
+                (targets if name in _TARGETS else operands).append(value)
         # In Git Bash, `cd /d` leads to a drive.
         elif _SWITCHES.fullmatch(name) and (program != "cd" or len(args) > 1):
             options.update(f"/{letter}" for letter in name.replace("/", ""))
         else:
             operands += filter(None, word.split(",")) if program == "rm" else [word]
-    return options, operands
+    return options, operands + targets
