@@ -87,6 +87,15 @@ def test_a_repositorys_rule_is_not_replayed_on_other_projects(cli, claude_sessio
     assert (hits(cli), hits(cli, "--rule", "own")) == ([], [("own", "npm i")])
 
 
+def test_replay_takes_the_rules_of_a_project_that_is_given_by_name(cli, project, home, monkeypatch):
+    session = ClaudeSession(home, cwd=str(project))
+    session.prompt("Go")
+    session.shell("npm i")
+    (project / PROJECT_FILE).write_text(f'{RULE}program = "npm"\n')
+    monkeypatch.chdir(home / ".claude")
+    assert hits(cli, "--project", project.name) == [("own", "npm i")]
+
+
 def test_replay_of_the_recordings_stops_only_what_is_harmful(cli):
     homes = [word for recording in RECORDINGS.values() for word in ("--home", recording.home)]
     found = cli.json(*homes, "gate", "replay", code=None)

@@ -87,6 +87,8 @@ def replay_gates(
     """
     from agent_session_context.features.gates.replay import replay, trial_rules
 
+    if folder and selection.project and not (env.cwd / folder.expanduser()).is_dir():
+        folder = Path(selection.project.root)  # it was given by its name
     guard = guard_for(env, mode, folder)
     if trial := bool(rule_ids or draft):
         guard = trial_rules(guard, rule_ids, draft)
