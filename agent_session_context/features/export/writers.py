@@ -12,7 +12,7 @@ from agent_session_context.features.export.table_rows import FamilyRows
 from agent_session_context.features.export.table_schema import TABLES, columns
 from agent_session_context.features.export.values import TableFormat
 from agent_session_context.model.errors import ConfigurationError, missing_extra
-from agent_session_context.system.errors import DataUnwritable
+from agent_session_context.system.errors import DataUnwritable, reason_of
 from agent_session_context.system.files import replacing
 from agent_session_context.system.places import Place
 
@@ -35,11 +35,10 @@ def writing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
         with replacing(real, mode & real.stat().st_mode if real.exists() else mode) as stream:
             yield stream
     except (OSError, DataUnwritable) as error:
-        cause = error if isinstance(error, OSError) else error.__cause__
         raise DataUnwritable(
-            f"cannot write {path}: {getattr(cause, 'strerror', None) or cause}; what was there "
-            "is unchanged. Mend that, or choose another --output"
-        ) from cause
+            f"cannot write {path}: {reason_of(error)}; what was there is unchanged. "
+            "Mend that, or choose another --output"
+        ) from error
 
 
 class TableWriter:
