@@ -37,8 +37,9 @@ from agent_session_context.text.paths import is_absolute, is_foreign
 _BY_ITS_REPOSITORY = lazy_regex(
     r"(.*?[^/])(?:/\.worktrees|/\.claude/worktrees|__worktrees|\.worktrees)/(?=[^/])"
 )
-_OF_CODEX = lazy_regex(r"(.*?/\.codex/worktrees/[^/]+/[^/]+)")
-_OF_CONDUCTOR = lazy_regex(r"(.*?/conductor/workspaces/[^/]+)/(?=[^/])")
+# These two are not lazy, since a match is told by its `re`.
+_OF_CODEX = re.compile(r"(.*?/\.codex/worktrees/[^/]+/[^/]+)")
+_OF_CONDUCTOR = re.compile(r"(.*?/conductor/workspaces/[^/]+)/(?=[^/])")
 _A_HOME = lazy_regex(r"(?:[A-Za-z]:)?/(?:(?:Users|home)/[^/]+|root)")
 _NOT_A_WORD = lazy_regex(r"[^A-Za-z0-9]+")
 

@@ -5,7 +5,10 @@ from typing import AnyStr, cast
 
 
 def lazy_regex(pattern: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
-    """Like `re.compile`. Use the result by its methods: the functions of `re` will not take it."""
+    """Like `re.compile`, but use the result only by its methods.
+
+    The functions of `re` will not take it, and it is not the `re` of its matches.
+    """
     return cast("re.Pattern[AnyStr]", LazyRegex(pattern, flags))
 
 
