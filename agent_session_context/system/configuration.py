@@ -72,16 +72,16 @@ class Exclusions:
         named = settings.memory.exclude if settings else []
         paths = [expand_home(name, env.variables) for name in named]
         paths += [os.path.realpath(path) for path in paths if os.path.isabs(path)]
-        self._patterns = {_segments(path) for path in paths}
+        self._patterns = set(paths)
 
     def __contains__(self, folder: str) -> bool:
         """Whether it is, or lies below, a folder that a path or glob names."""
-        names = _segments(folder)
-        return any(_starts_with(names, pattern) for pattern in self._patterns)
+        fold = str.lower if is_from_windows(folder) else str
+        names = _segments(fold(folder))
+        return any(_starts_with(names, _segments(fold(pattern))) for pattern in self._patterns)
 
 
 def _segments(path: str) -> tuple[str, ...]:
-    path = path.lower() if is_from_windows(path) else path
     return tuple(filter(None, path.replace("\\", "/").split("/")))
 
 

@@ -49,6 +49,7 @@ def test_a_relative_folder_is_refused_with_an_example(cli):
     assert "memory.exclude.0 should start with / or ~/" in cli("memory", "learn", code=1).err
 
 
-def test_a_windows_folder_has_no_case():
-    exclude("c:/clients/acme-*")
+@pytest.mark.parametrize("pattern", ["c:/clients/acme-*", "/**/Clients", "/**/clients"])
+def test_a_windows_folder_has_no_case(pattern):
+    exclude(pattern)
     assert r"C:\Clients\ACME-web\src" in Exclusions(Environment.load())
