@@ -26,6 +26,7 @@ _SHELLS = ("cmd", "powershell", "pwsh")
 _SCRIPT_OPTIONS = ("/c", "//c", "/k", "-c", "-command")
 _FILTERS = ("-filter", "-include", "-exclude")
 _VALUED = (*_FILTERS, "-value", "-encoding", "-erroraction", "-ea", "-inputobject", "-itemtype")
+_PATHS = ("-path", "-literalpath", "-filepath")
 _TARGETS = ("-destination", "-newname")
 _SHELL_VALUED = ("-executionpolicy", "-ep", "-windowstyle", "-workingdirectory")
 _FOLDERS = {
@@ -98,14 +99,17 @@ def _parameters(args: tuple[str, ...], program: str) -> tuple[set[str], list[str
         name = word.lower()
         if name.startswith("-") and name != "-":
             name, value = name.partition(":")[0], word.partition(":")[2]
-            options.add(name)
+            if not (name == "-whatif" and value):  # which may be `$false`
+                options.add(name)
             if name in _VALUED or name in _TARGETS:
                 value = value or next(words, "")
-            if value and name not in _VALUED:
+            if value and name in (*_PATHS, *_TARGETS):
                 (targets if name in _TARGETS else operands).append(value)
         # In Git Bash, `cd /d` leads to a drive.
         elif _SWITCHES.fullmatch(name) and (program != "cd" or len(args) > 1):
             options.update(f"/{letter}" for letter in name.replace("/", ""))
         else:
-            operands += filter(None, word.split(",")) if program == "rm" else [word]
+            operands.append(word)
+    if program == "rm":
+        operands = [path for listed in operands for path in listed.split(",") if path]
     return options, operands + targets
