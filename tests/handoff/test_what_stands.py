@@ -471,3 +471,9 @@ def test_a_prompt_that_ends_in_a_line_break_takes_one_line(codex_session):
     first, _, reply = section(codex_session, "LATEST REQUEST").splitlines()
     assert first.endswith("] Add tides")
     assert reply.endswith("before these, the agent said: Ready.")
+
+
+def test_a_secret_that_only_its_colour_sets_apart_is_masked(session):
+    key = "AKIA" + "Q3ZX7PLM2VB9KD4R"
+    session.shell("npm test", f"key\x1b[1m{key}\x1b[0mrefused", exit_code=1)
+    assert brief_of(session).blocker.excerpt.endswith("key[REDACTED:aws-key-id]refused")

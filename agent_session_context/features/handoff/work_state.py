@@ -352,7 +352,7 @@ def _actions(call: PairedCall) -> list[frozenset[str]]:
 
 def _excerpt(output: str, signature: str | None = None) -> str | None:
     """Output, masked and cut to its ends. Where those would miss the error, it starts near that."""
-    text = mask(strip_escapes(output)).strip()
+    text = strip_escapes(mask(output)).strip()  # an escape may be all that sets a secret apart
     ends, _ = shorten(text, _EXCERPT_CHARS)
     error = (signature or "").partition("…")[0]
     if error in ends or (found := text.rfind(error)) < 0:
