@@ -432,7 +432,9 @@ def test_what_was_made_in_another_repository_says_where(session):
     ]
 
 
-@pytest.mark.parametrize(("remote", "names"), [("example.test:atlas", ["maps"]), ("/tmp/bare", [])])
+@pytest.mark.parametrize(
+    ("remote", "names"), [("example.test:atlas", ["maps"]), ("/tmp/bare", []), ("C:/bare", [])]
+)
 def test_a_push_from_a_temporary_clone_counts_if_it_reached_a_server(session, remote, names):
     session.shell("cd /tmp/atlas && git push", f"To {remote}\n * [new branch]  maps -> maps")
     assert [made.name for made in brief_of(session).achieved] == names
@@ -442,6 +444,8 @@ def test_a_commit_that_a_rebase_made_again_is_given_once(session):
     session.shell("git commit -m Tides", "[tides 1a2b3c4] Tides")
     session.shell("git rebase --continue", "[detached HEAD 5d6e7f8] Tides")
     assert [made.name for made in brief_of(session).achieved] == ["5d6e7f8"]
+    session.shell("git commit --amend --no-edit", "[tides 9a8b7c6] Tides")
+    assert [made.name for made in brief_of(session).achieved] == ["9a8b7c6"]
 
 
 def test_other_commands_are_those_worth_running_again(session):
@@ -477,3 +481,19 @@ def test_a_secret_that_only_its_colour_sets_apart_is_masked(session):
     key = "AKIA" + "Q3ZX7PLM2VB9KD4R"
     session.shell("npm test", f"key\x1b[1m{key}\x1b[0mrefused", exit_code=1)
     assert brief_of(session).blocker.excerpt.endswith("key[REDACTED:aws-key-id]refused")
+
+
+def test_another_repositorys_subfolder_is_the_same_checkout(session):
+    session.shell("cd /srv/atlas && git commit -m Maps", "[main 1a2b3c4] Maps")
+    session.shell("cd /srv/atlas/web && git commit --amend -m Maps", "[main 5d6e7f8] Maps")
+    achieved = brief_of(session).achieved
+    assert [(made.name, made.folder) for made in achieved] == [("5d6e7f8", "/srv/atlas")]
+
+
+@pytest.mark.parametrize("start", ["", "cd /srv/atlas && "])
+def test_a_rebase_replaces_one_commit_of_its_own_checkout(session, start):
+    session.shell("git commit -m Tides", "[tides 0f0f0f0] Tides")
+    session.shell(f"{start}git commit -m Tides", "[tides 1a2b3c4] Tides")
+    session.shell("git rebase --continue", "[detached HEAD 5d6e7f8] Tides")
+    names = [made.name for made in brief_of(session).achieved]
+    assert names == ["5d6e7f8", "1a2b3c4" if start else "0f0f0f0"]

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
 
@@ -38,6 +38,7 @@ from agent_session_context.system.git import (
 )
 from agent_session_context.text.excerpts import GAP
 from agent_session_context.text.masking import mask, mask_start
+from agent_session_context.text.paths import has_drive
 
 _LONGEST_COMMAND = 120
 _LONGEST_LINE = 5000
@@ -76,6 +77,7 @@ def achievements(record: SessionRecord, edits: list[FileAccess]) -> tuple[Achiev
     """The commits, pull requests and each branch's latest push, newest first."""
     project = record.capture.session.project_path
     own = record.steps.worktree or project
+    folders = _git_folders(record)
     found: dict[object, Achievement] = {}
     gone, committed = Counter[str](), set[str]()
     for call in reversed(record.calls):
@@ -84,7 +86,7 @@ def achievements(record: SessionRecord, edits: list[FileAccess]) -> tuple[Achiev
                 _is_scratch(effect.cwd, project) and not _went_out(effect)
             ):
                 continue
-            checkout, is_stale = _checkout_with(effect.cwd, record), False
+            checkout, is_stale = _checkout_with(effect.cwd, record, folders), False
             if effect.kind == "commit":
                 if gone[checkout]:
                     gone[checkout] -= 1
@@ -95,18 +97,16 @@ def achievements(record: SessionRecord, edits: list[FileAccess]) -> tuple[Achiev
             name = effect.branch if effect.kind == "push" else effect.name
             title = effect.title and masked_line(effect.title)
             is_elsewhere = own and checkout != own and effect.kind != "pull_request"
-            folder = masked_line(effect.cwd) if is_elsewhere and "$" not in effect.cwd else None
+            folder = masked_line(checkout) if is_elsewhere and "$" not in checkout else None
             refs = (call.ref,)
             made = Achievement(
                 effect.kind, name and mask(name), title, effect.inferred, refs, is_stale, folder
             )
             is_unnamed = name is None and effect.kind == "commit"
-            found.setdefault(
-                (effect.kind, call.span if is_unnamed else name, folder and checkout), made
-            )
+            found.setdefault((effect.kind, call.span if is_unnamed else name, folder), made)
         for run in call.outcome.runs:
             if count := _commits_taken_back(run):
-                gone[_checkout_with(run.cwd, record)] += count
+                gone[_checkout_with(run.cwd, record, folders)] += count
     return tuple(found.values())
 
 
@@ -114,17 +114,22 @@ def standing_achievements(
     record: SessionRecord, edits: list[FileAccess]
 ) -> tuple[Achievement, ...]:
     """The achievements, less the commits that a rebase made again under another hash."""
-    remade: dict[tuple[str, str | None], SourceRef] = {
-        (effect.kind, masked_line(effect.title)): call.ref
-        for call in record.calls
-        for effect in call.outcome.effects
-        if effect.title and not effect.branch
-        if any(run.words[:2] == ("git", "rebase") for run in call.outcome.runs)
-    }
+    folders = _git_folders(record)
+    latest: dict[tuple[str, str], tuple[SourceRef, str | None]] = {}
+    remade: set[tuple[SourceRef, str | None]] = set()
+    for call in record.calls:
+        for effect in call.outcome.effects:
+            if effect.kind != "commit" or not effect.title:
+                continue
+            key = (masked_line(effect.title), _checkout_with(effect.cwd, record, folders))
+            is_rebase = any(run.words[:2] == ("git", "rebase") for run in call.outcome.runs)
+            if is_rebase and not effect.branch and key in latest:
+                remade.add(latest[key])
+            latest[key] = (call.ref, effect.name)
     return tuple(
         made
         for made in achievements(record, edits)
-        if (ref := remade.get((made.kind, made.title))) is None or ref <= made.source_refs[0]
+        if made.kind != "commit" or (made.source_refs[0], made.name) not in remade
     )
 
 
@@ -228,18 +233,28 @@ def _commits_taken_back(run: Run) -> int:
     return run.words[1:2] == ("commit",) and "--amend" in run.words
 
 
-def _checkout_with(folder: str, record: SessionRecord) -> str:
-    """The session's worktree or project if the folder is of that checkout, or else the folder."""
+def _git_folders(record: SessionRecord) -> set[str]:
+    return {effect.cwd for call in record.calls for effect in call.outcome.effects}
+
+
+def _checkout_with(folder: str, record: SessionRecord, known: Iterable[str]) -> str:
+    """The session's worktree or project if the folder is of that checkout.
+
+    Else the highest of the `known` folders that holds it but not the project, or the folder itself.
+    """
     project, worktree = record.capture.session.project_path or "", record.steps.worktree
     if worktree and is_within(folder, worktree):
         return worktree
-    is_own = not folder or is_within(folder, project) or is_within(project, folder)
-    return project if is_own else folder
+    if not folder or is_within(folder, project) or is_within(project, folder):
+        return project
+    tops = (top for top in known if is_within(folder, top) and not is_within(project, top))
+    return min(tops, key=len, default=folder)
 
 
 def _went_out(effect: Effect) -> bool:
     """A push or a pull request that reached a server counts, even from a temporary clone."""
-    address = None if effect.inferred else normalised_remote(effect.name or "")
+    name = effect.name or ""
+    address = None if effect.inferred or has_drive(name) else normalised_remote(name)
     return address is not None and not address.startswith("/")
 
 
