@@ -8,8 +8,10 @@ import posixpath
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
-from agent_session_context.model.steps import CommandKind
+from agent_session_context.model.messages import Call
+from agent_session_context.model.steps import CommandKind, PairedCall
 from agent_session_context.shell.command import Command, is_option, leading_options
+from agent_session_context.shell.splitter import split
 from agent_session_context.text.lazy_regex import lazy_regex
 
 _V = TypeVar("_V")
@@ -136,6 +138,14 @@ def only_looks(command: Command) -> bool:
     if program in ("sed", "find"):
         return not any(map(_CHANGES_FILES.fullmatch, args))
     return program in _LOOKS and not (program == "tee" and args)
+
+
+def is_lookup(call: Call | PairedCall) -> bool:
+    """Whether a whole call only reads or searches the machine's files, or asks for help."""
+    if call.command:
+        commands = (segment.command for segment in split(call.command))
+        return all(only_looks(command) or "--help" in command.args for command in commands)
+    return call.tool_class in ("file_read", "file_search")
 
 
 def essential_words(command: Command) -> tuple[str, ...]:

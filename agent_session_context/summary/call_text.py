@@ -11,9 +11,7 @@ from agent_session_context.model.messages import Call
 from agent_session_context.model.steps import Effect, PairedCall
 from agent_session_context.render.labels import REFUSED_BY
 from agent_session_context.shell.command import MAX_BYTES
-from agent_session_context.shell.purposes import only_looks
 from agent_session_context.shell.quoting import lift_heredocs
-from agent_session_context.shell.splitter import split
 from agent_session_context.system.agents import CODEX_PATCH
 from agent_session_context.system.deadline import Deadline
 from agent_session_context.text.masking import mask, mask_data
@@ -65,14 +63,6 @@ def question_texts(call: Call) -> list[str]:
         return []
     asked = (q for q in questions if isinstance(q, dict) and q.get("question"))
     return [mask("\n".join(" ".join(line.split()) for line in _question_lines(q))) for q in asked]
-
-
-def is_lookup(call: Call) -> bool:
-    """Whether it only reads or searches the machine's files."""
-    if call.command:
-        segments = split(call.command)
-        return bool(segments) and all(only_looks(segment.command) for segment in segments)
-    return call.tool_class in ("file_read", "file_search")
 
 
 def outcome_text(call: PairedCall) -> str:

@@ -10,6 +10,7 @@ from agent_session_context.model.messages import Call, Injected, Reply, Words, o
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.snapshot import Item, SessionPlan, action_of
 from agent_session_context.model.steps import PairedCall, Step
+from agent_session_context.shell.purposes import is_lookup
 from agent_session_context.summary import call_text
 from agent_session_context.text.escaping import escape_json
 from agent_session_context.text.masking import mask
@@ -101,7 +102,7 @@ class EvidenceLog:
             self._entries += [_Entry(index, EvidenceLine(step.ref, QUESTION, q)) for q in questions]
         else:
             line = EvidenceLine(step.ref, _CALL, call_text.input_text(call, self._project))
-            self._entries.append(_Entry(index, line, step.call, call_text.is_lookup(call)))
+            self._entries.append(_Entry(index, line, step.call, is_lookup(call)))
 
     def _lookups_line(self, run: list[_Entry]) -> EvidenceLine:
         """One line for a run of reads and searches, which names the first few files read."""

@@ -31,7 +31,7 @@ from agent_session_context.features.handoff.values import (
 from agent_session_context.model.messages import RAN, Plan, Reply, Stop, Words
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.steps import PairedCall
-from agent_session_context.shell.purposes import only_looks, purpose_of
+from agent_session_context.shell.purposes import is_lookup, purpose_of
 from agent_session_context.shell.splitter import split
 from agent_session_context.text.escaping import strip_escapes
 from agent_session_context.text.excerpts import GAP, shorten
@@ -240,7 +240,7 @@ class WorkAnalysis:
             for call in latest.values()
             if call.outcome.status in ("pending", "interrupted")
             and call.asked_index > self._last_prompt
-            and not _only_looks(call)
+            and not is_lookup(call)
         ]
 
     def _open_plan(self) -> list[NextStep]:
@@ -299,13 +299,6 @@ def _without_bookkeeping(calls: list[PairedCall]) -> list[PairedCall]:
         and call.todos is None
         and not (call.tool_class == "script" and call.ref.message_index in scripts)
     ]
-
-
-def _only_looks(call: PairedCall) -> bool:
-    if call.command:
-        commands = (segment.command for segment in split(call.command))
-        return all(only_looks(command) or "--help" in command.args for command in commands)
-    return call.tool_class in ("file_read", "file_search")
 
 
 def _changes_files(call: PairedCall) -> bool:

@@ -13,7 +13,7 @@ from agent_session_context.model.digests import part_digest
 from agent_session_context.model.messages import Call, Result, Status
 from agent_session_context.model.steps import PairedCall, Step
 from agent_session_context.sessions.project import worktree_holding
-from agent_session_context.shell.purposes import only_looks
+from agent_session_context.shell.purposes import is_lookup
 from agent_session_context.shell.splitter import split
 from agent_session_context.system.git import checkout_of, is_within
 from agent_session_context.text import marker
@@ -106,9 +106,8 @@ class ActionLog:
     def _begin(self, step: Step, call: PairedCall, at: float | None) -> None:
         command = (call.command or "").strip() if call.tool_class == "shell" else ""
         if command or call.edits or call.tool_class in ("file_edit", "file_write"):
-            is_lookup = bool(command) and all(only_looks(each.command) for each in split(command))
             typed = self._as_typed(command) if len(command) <= _LONGEST_KEPT else ""
-            self._actions[call.span] = Action(call, _citation(step, at), typed, is_lookup)
+            self._actions[call.span] = Action(call, _citation(step, at), typed, is_lookup(call))
 
     def _as_typed(self, command: str) -> str:
         moved = _CHANGE_OF_FOLDER.match(command)
