@@ -86,7 +86,6 @@ FILTERED = [
     "archive --dry-run",
     "archive list",
     "archive expiring --within 1000d",
-    "memory learn",
     "memory list",
     "memory search pnpm",
     "export --all --output tables",
@@ -109,6 +108,7 @@ def test_an_empty_result_names_its_filters(cli, line, narrowing):
         ("search zebra --since all", None),
         ("search coupon --project shop", None),
         ("activity --project shop", None),
+        ("memory learn --agent pi", None),
     ],
 )
 def test_only_what_narrows_an_empty_result_is_named(cli, line, named):

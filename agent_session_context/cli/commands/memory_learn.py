@@ -77,8 +77,6 @@ def learn(
             else:
                 report = memory.learn(**scope, progress=progress)
     output.show(report, view.learned(report), output_format)
-    if not (report.sessions or report.prompts_sent or from_summary):
-        options.note_filters(ctx)
     output.finish_with_failures(report.failures, report.warnings)
 
 
