@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 import agent_session_context as asc
+from tests.support.platforms import posix_only
 from tests.support.records import write
 from tests.support.secrets import KEY
 from tests.support.sessions import ClaudeSession, CodexSession
@@ -85,6 +86,15 @@ def test_an_example_is_checked_only_for_secrets(home, project, folder):
     write(project / folder / "AGENTS.md", "\n\n".join(lines))
     ClaudeSession(home, cwd=project).prompt("Always use pnpm, never npm.")
     assert findings() == [("secret", f"{folder}/AGENTS.md", 1)]
+
+
+@posix_only("symbolic links")
+def test_a_path_through_a_link_does_not_make_an_ignored_one_dead(project):
+    subprocess.run(["git", "init", "-q", project], check=True)
+    write(project / ".gitignore", "/var/\n")
+    (project / "link").symlink_to("elsewhere")
+    write(project / "AGENTS.md", "`var/shop.db`\n\n`link/gone.py`\n")
+    assert findings() == [("dead_path", "AGENTS.md", 3)]
 
 
 def test_a_path_that_no_checkout_need_have_is_not_dead(project):

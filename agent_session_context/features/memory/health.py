@@ -181,10 +181,19 @@ class _ProjectTree:
 
     def ignored(self, paths: Iterable[str], env: Environment) -> set[str]:
         """Those of these paths from the top that git ignores, and so no checkout need have."""
+        # Git answers for none if one leads out, through a link or, by its index, into a submodule.
+        top = os.path.realpath(self.top)
         inside = [path for path in paths if ".." not in path.split("/")]
+        inside = [p for p in inside if os.path.realpath(Path(top, p)) == str(Path(top, p))]
         if not (inside and is_repository(str(self.top))):
             return set()
-        asked = [*git_options(["core.quotePath=false"]), "check-ignore", "--", *inside]
+        asked = [
+            *git_options(["core.quotePath=false"]),
+            "check-ignore",
+            "--no-index",
+            "--",
+            *inside,
+        ]
         try:
             answer = git_output(asked, self.top, env.variables, _SECONDS, _MOST_BYTES)
         except ProgramFailed:  # as it does if it ignores none
