@@ -37,7 +37,7 @@ def test_a_fresh_install_runs_the_demo(cli, tmp_path, source):
     python = tmp_path / "venv" / "bin" / "python"
     pip(python, "install", source(python, tmp_path))
 
-    for line in ("--demo show", "--demo summarize --dry-run"):
+    for line in ("--demo show", "--demo summarize --dry-run", "--demo search cupon"):
         command = [python.with_name("agent-session-context"), *line.split()]
         done = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
         assert done.stdout == cli(*line.split()).out
