@@ -1,8 +1,8 @@
 """A project: a repository with its subfolders, its worktrees and its clones.
 
 Sessions outlast the worktrees that they ran in. A folder with no checkout is placed by git's record
-of it, by a path that only a worktree tool would make, or by the remote that the session recorded.
-An equal folder name is never enough.
+of it, by a path that only a worktree tool would make, or by the remote that the session recorded,
+or else another session in that folder. An equal folder name is never enough.
 """
 
 import os
@@ -104,6 +104,7 @@ class ProjectFinder:
         self._env = env
         self._roots: dict[str, str] = {}
         self.remote_at = cache(remote_of)
+        self._heir_of = cache(self._find_heir)
 
     def root_at(self, folder: str) -> str:
         """The root of a folder's project, as far as the folder alone tells."""
@@ -118,8 +119,7 @@ class ProjectFinder:
             return root
         if owner := self._nearby.owner_of(folder) or self._everywhere.owner_of(folder):
             return owner
-        there = (session for path, session in self._samples.items() if self.root_at(path) == root)
-        return next(filter(None, map(self.root_of, there)), root)
+        return next(filter(None, map(self.root_of, self._samples_by_root.get(root, ()))), root)
 
     def roots_called(self, name: str) -> list[str]:
         """The roots of the projects with this name. Of several clones, one is given."""
@@ -139,7 +139,7 @@ class ProjectFinder:
 
     def has_sessions_in(self, folder: str) -> bool:
         """Whether any session ran in the folder or below it."""
-        return any(is_within(path, folder) for path in self._samples)
+        return any(is_within(path, folder) for _, path in self._samples)
 
     def root_of(self, session: Session) -> str | None:
         """The root of a session's project. None if its folder is not recorded.
@@ -158,6 +158,8 @@ class ProjectFinder:
         owner = self._nearby.owner_of(folder, session)
         if owner is None and not os.path.isdir(folder):
             owner = self._everywhere.owner_of(folder, session)
+            if owner is None and (heir := self._heir_of(root)) and not recorded_remote(session):
+                return heir
         return owner or root
 
     def remote_of(self, session: Session) -> str | None:
@@ -165,17 +167,31 @@ class ProjectFinder:
         root = self.root_of(session)
         return (root and self.remote_at(root)) or recorded_remote(session)
 
+    def _find_heir(self, root: str) -> str | None:
+        """For a checkout that has gone, the clone of the one remote that its sessions recorded."""
+        remotes = [*{*filter(None, map(recorded_remote, self._samples_by_root.get(root, ())))}]
+        if len(remotes) != 1:
+            return None
+        return self._nearby.clone_of(remotes[0]) or self._everywhere.clone_of(remotes[0])
+
     @cached_property
     def _nearby(self) -> "_Repositories":
         return _Repositories(map(self.root_at, self._known))
 
     @cached_property
     def _everywhere(self) -> "_Repositories":
-        return _Repositories(map(self.root_at, self._samples))
+        return _Repositories(self._samples_by_root)
 
     @cached_property
-    def _samples(self) -> dict[str, Session]:
+    def _samples(self) -> dict[tuple[str, str], Session]:
         return _session_per_folder(self._env) if self._env else {}
+
+    @cached_property
+    def _samples_by_root(self) -> dict[str, list[Session]]:
+        found: dict[str, list[Session]] = {}
+        for (_, folder), session in self._samples.items():
+            found.setdefault(self.root_at(folder), []).append(session)
+        return found
 
 
 class _Repositories:
@@ -312,20 +328,20 @@ def _layout_of(path: str) -> re.Match[str] | None:
     return _OF_CODEX.match(path) or _OF_CONDUCTOR.match(path) or _BY_ITS_REPOSITORY.match(path)
 
 
-def _session_per_folder(env: Environment) -> dict[str, Session]:
-    """A session from each folder in which any ran. The command itself reports unreadable ones.
+def _session_per_folder(env: Environment) -> dict[tuple[str, str], Session]:
+    """A session for each agent and folder. The command itself reports unreadable ones.
 
     Many stores name a directory after each project's path, and one file speaks for all in it.
     """
     catalog = Catalog(env.only("this"))
-    sessions: dict[str, Session] = {}
+    sessions: dict[tuple[str, str], Session] = {}
     sampled: set[Path] = set()
     for entry in catalog.entries():
         directory = entry.path.parent
-        if directory in sampled or _folder_hint(entry) in sessions:
+        if directory in sampled or (entry.agent, _folder_hint(entry)) in sessions:
             continue
         if (session := catalog.describe(entry)) and (folder := session.project_path):
-            sessions.setdefault(folder, session)
+            sessions.setdefault((entry.agent, folder), session)
             if _NOT_A_WORD.sub("", directory.name) == _NOT_A_WORD.sub("", folder):
                 sampled.add(directory)
     return sessions

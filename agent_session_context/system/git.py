@@ -116,7 +116,8 @@ def normalised_remote(url: str) -> str | None:
         name = f"{host.rpartition('@')[2].partition(':')[0]}/{path.lstrip('/')}".lower()
     else:  # a relative path means something else in each clone
         return None
-    return name.rstrip("/").removesuffix(".git").rstrip("/") or None
+    name = name.rstrip("/").removesuffix(".git").rstrip("/")
+    return name if name.rpartition("/")[2].strip(".") else None
 
 
 def is_repository(folder: str) -> bool:

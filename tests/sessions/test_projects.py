@@ -246,6 +246,21 @@ def test_the_spellings_of_a_remote_are_equal(url):
     assert normalised_remote(url) == "example.test/team/shop"
 
 
+@pytest.mark.parametrize(
+    ("url", "joins"),
+    [(None, True), ("https://example.test/..git", True), ("git@example.test:blog", False)],
+)
+def test_a_deleted_clone_is_placed_by_any_of_its_sessions(home, url, joins):
+    repository("shop", REMOTE)
+    uuid = "c0de0000-0000-7000-8000-00000000000{}".format
+    work_in(home, "silent", "gone")
+    work_in(home, uuid(1), "gone__worktrees/a", 1, CodexSession, git={"repository_url": REMOTE})
+    found = {session.id for session in asc.list_sessions(project="shop")}
+    assert found == {"silent", uuid(1)}
+    work_in(home, uuid(2), "gone", 2, CodexSession, git={"repository_url": url})
+    assert (uuid(2) in {session.id for session in asc.list_sessions(project="shop")}) == joins
+
+
 def test_a_relative_remote_joins_nothing():
     assert normalised_remote("../upstream") is None
 
