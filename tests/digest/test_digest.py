@@ -148,6 +148,33 @@ def test_clones_and_worktrees_are_one_project(home, tmp_path):
     assert texts("changed") == ["scale.py", "scale.py"]
 
 
+@needs_git
+def test_a_commit_in_another_deleted_repository_is_not_the_projects(home, monkeypatch):
+    remote = "https://example.com/a/shop.git"
+    subprocess.run(["git", "init", "-q", home / "shop"], check=True)
+    subprocess.run(["git", "-C", home / "shop", "remote", "add", "origin", remote], check=True)
+    monkeypatch.chdir(home / "shop")
+    session = CodexSession(home, cwd="/srv/clone", git={"repository_url": remote})
+    for folder, short in (("/srv/clone.worktrees/a", "aaaaaaa"), ("/srv/atlas", "bbbbbbb")):
+        session.shell(f"cd {folder} && git commit -m Maps", f"[main {short}] Maps\n")
+    (day,) = asc.digest("all").days
+    found = {p.name: [c.name for b in p.branches for c in b.commits] for p in day.projects}
+    assert found == {"shop": ["aaaaaaa"], "atlas": ["bbbbbbb"]}
+
+
+@pytest.mark.parametrize(
+    ("first", "leading"), [("is the scale still in use", 2), ("Look into the scale", 1)]
+)
+def test_a_question_does_not_hide_the_request_that_led_to_edits(claude_session, first, leading):
+    prompts = [first, "Let the scale round up", "Name the constant better"]
+    claude_session.prompt(prompts[0])
+    for prompt in prompts[1:]:
+        claude_session.prompt(prompt)
+        claude_session.edit("scale.py")
+    (branch,) = branches()
+    assert [not item.follow_up for item in branch.asked] == [n < leading for n in range(3)]
+
+
 def test_a_branch_is_the_start_of_a_pull_request(cli, claude_session):
     claude_session.prompt("Weigh the parcels")
     claude_session.edit("scale.py")

@@ -3,7 +3,6 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from datetime import date, datetime
 from functools import cache
 from typing import NamedTuple, TypeVar
@@ -50,6 +49,7 @@ class DigestBuilder:
         self._finder = ProjectFinder(env.user_home, [str(env.cwd)], env)
         self._by_remote: dict[str, _Project] = {}
         self._project_at = cache(self._find_project)
+        self._root_named = cache(self._finder.root_named)
         self._events: dict[int, _Event] = {}
         self._latest: defaultdict[tuple[_Project, str | None], dict[str, datetime]]
         self._latest = defaultdict(dict)
@@ -96,11 +96,13 @@ class DigestBuilder:
         return all(at <= latest[event.session.uid] for at in latest.values())
 
     def _root_of(self, entry: LogEntry, session: Session, root: str | None) -> str | None:
-        """A git command may have run in another repository."""
-        folder = entry.folder and unmask_path(entry.folder)
-        if not folder or (session.project_path and is_within(folder, session.project_path)):
+        """Work may be done in another repository, of which the session's remote says nothing."""
+        folder, own = entry.folder and unmask_path(entry.folder), session.project_path
+        if not folder or (own and is_within(folder, own)):
             return root
-        return self._finder.root_of(replace(session, project_path=folder).found_in(session.home))
+        if own and self._finder.root_at(folder) == self._finder.root_at(own):
+            return root
+        return self._root_named(folder)
 
     def _find_project(self, root: str | None) -> _Project:
         """Clones share a remote. Of folders that are not on this machine only a name is known."""

@@ -12,6 +12,7 @@ from agent_session_context.features.digest.values import DigestKind
 from agent_session_context.features.handoff.record import SessionRecord, is_request, read_record
 from agent_session_context.features.handoff.results import achievements
 from agent_session_context.features.handoff.work_state import WorkAnalysis
+from agent_session_context.features.memory.language.normalization import is_question, plain
 from agent_session_context.model.messages import Call, Plan, Result, Stop
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Failure, Session, escape_id
@@ -77,7 +78,7 @@ def read_work_log(session: Session, failures: list[Failure]) -> WorkLog:
     return log
 
 
-WORK_LOGS = RecordKind("digest", WorkLog, read_work_log, revision=2)
+WORK_LOGS = RecordKind("digest", WorkLog, read_work_log, revision=3)
 
 
 class _Place(NamedTuple):
@@ -247,7 +248,8 @@ class _SessionEntries:
 def _mark_follow_ups(entries: list[LogEntry]) -> None:
     """A task runs from a request to a commit, and a plan for it takes the request's place.
 
-    What is asked after a commit begins another task only if it leads to an edit.
+    What is asked after a commit begins another task only if it leads to an edit. So does what is
+    asked for after a question, since that seldom says what was then done.
     """
     lead: LogEntry | None = None
     has_edits, branches = False, set[str | None]()
@@ -258,7 +260,8 @@ def _mark_follow_ups(entries: list[LogEntry]) -> None:
             lead, has_edits = entry, False
         elif entry.kind == "request":
             entry.follow_up = entry.branch in branches
-            if lead is None or lead.follow_up or not entry.follow_up:
+            is_new = lead is None or lead.follow_up or not entry.follow_up
+            if is_new or (lead and not has_edits and _only_asks(lead) and not _only_asks(entry)):
                 lead, has_edits = entry, False
         elif entry.kind == "edit" and lead:
             lead.follow_up, has_edits = False, True
@@ -266,6 +269,10 @@ def _mark_follow_ups(entries: list[LogEntry]) -> None:
             lead = None
         if entry.kind in ("request", "plan"):
             branches.add(entry.branch)
+
+
+def _only_asks(entry: LogEntry) -> bool:
+    return entry.kind == "request" and is_question(plain(entry.text))
 
 
 def _masked(branch: str | None) -> str | None:
