@@ -39,6 +39,12 @@ class Term(NamedTuple):
     kind: Literal["words", "quoted", "unspaced", "hash"] = "words"
 
     @property
+    def is_word(self) -> bool:
+        """Not so a name in code, a number or a quotation."""
+        text = self.text
+        return self.kind == "words" and text.isalpha() and text[1:] == text[1:].lower()
+
+    @property
     def expression(self) -> str:
         """The term in FTS5's query language."""
         if self.kind == "hash":

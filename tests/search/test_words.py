@@ -100,6 +100,13 @@ def test_a_real_word_that_no_session_holds_is_not_corrected(claude_session, quer
     assert (found.corrections, found.hits) == ((), ())
 
 
+def test_hits_that_lack_a_word_come_with_a_warning(claude_session):
+    claude_session.prompt("the invoice is late")
+    warning = 'no session that was searched holds "refused"'
+    assert asc.search_sessions("invocie refused").warnings[-1] == warning
+    assert "holds" not in str(asc.search_sessions("late invocie").warnings)
+
+
 def test_no_word_of_a_deleted_session_is_offered(claude_session, codex_session):
     claude_session.prompt("invoice")
     codex_session.prompt("go")

@@ -42,9 +42,10 @@ from agent_session_context.retrieval.query import Term
 from agent_session_context.sessions.catalog import CatalogEntry, noting_failure
 from agent_session_context.sessions.selection import Selection
 from agent_session_context.system.errors import DataBusy, DataUnwritable
-from agent_session_context.text.wording import counted
+from agent_session_context.text.wording import counted, first_few
 
 _LOCK_WAIT = 1.0
+_MOST_NAMED = 5
 _BACKLOG = "they are not indexed yet; `agent-session-context index` makes searches faster"
 _BUSY = "another process is writing the index"
 _UNWRITABLE = "the index cannot be written here"
@@ -147,6 +148,9 @@ class RankedSearch:
         if behind:
             scanned = counted(len(behind), "session")
             request.warnings.append(f"scanned {scanned} directly, because {self._why_scanned}")
+        if hits and (lacking := [t.text for t in unknown if t.is_word and t in self._terms]):
+            listed = ", ".join(first_few([f'"{word}"' for word in lacking], _MOST_NAMED))
+            request.warnings.append(f"no session that was searched holds {listed}")
         if ranker.capped and len(hits) != request.most:
             request.warnings.append(
                 "only the best passages are ranked for a common word; --exact finds all"

@@ -70,11 +70,8 @@ def respelled(
 
 def _may_be_misspelt(term: Term) -> bool:
     """A name in code, a number, a quotation or a real word is meant as it stands."""
-    text = term.text
-    is_word = term.kind == "words" and text.isalpha() and text[1:] == text[1:].lower()
-    return (
-        is_word and _SHORTEST <= len(text) <= _LONGEST and f"\n{text.lower()}\n" not in _english()
-    )
+    word = term.text.lower()
+    return term.is_word and _SHORTEST <= len(word) <= _LONGEST and f"\n{word}\n" not in _english()
 
 
 @cache
