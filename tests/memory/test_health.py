@@ -107,6 +107,11 @@ def test_a_path_that_no_checkout_need_have_is_not_dead(project):
     assert findings() == [("dead_path", "src/AGENTS.md", 3), ("dead_path", "src/AGENTS.md", 5)]
 
 
+def test_a_line_that_says_a_file_is_missing_has_no_dead_path(project):
+    write(project / "AGENTS.md", 'If `bin/tide.sh` fails with "no such file", use `tide`.\n')
+    assert findings() == []
+
+
 def test_what_cannot_be_read_is_a_finding(project):
     os.mkfifo(project / "AGENTS.md")
     (project / "CLAUDE.md").symlink_to("gone")

@@ -236,6 +236,14 @@ def test_a_change_during_the_question_is_not_overwritten(project):
     assert (project / "A.md").read_text() == "mine"
 
 
+@pytest.mark.parametrize(("days", "repeats"), [(1, True), (0.001, False)])
+def test_a_scripts_runs_are_no_repetition(home, project, days, repeats):
+    prompt = "When is high tide?\nDo not add any emoji."
+    for number in range(3):
+        session(home, number, number * days, project).prompt(prompt)
+    assert suggested() == ["Do not add any emoji."] * repeats
+
+
 def test_only_the_person_writes_unconfirmed_lines(cli, project, in_sessions, monkeypatch):
     for one in in_sessions(3):
         one.prompt(HABIT)

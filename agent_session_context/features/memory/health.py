@@ -69,7 +69,7 @@ _EXAMPLE = re.compile(r"path/to|\b(?:foo|bar|your|my)\b|\.\.\.|NN|YYYY|[Xx]{3}|^
 _SOURCE_FILE = re.compile(r"[\w-]+\.(?:md|py|sh|ts|tsx|go|rs|rb|java|sql|toml|ya?ml)")
 # A file that is forbidden, generated or only an example need not be there.
 _NEED_NOT_EXIST = re.compile(
-    r"\b(?:e\.g|example|such as|generate[sd]?|gitignored"
+    r"\b(?:e\.g|example|such as|generate[sd]?|gitignored|no such file"
     r"|(?:never|not|n't) (?:create|add|commit))\b",
     re.IGNORECASE,
 )

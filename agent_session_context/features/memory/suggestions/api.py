@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from datetime import timedelta
 from itertools import islice
 from pathlib import Path
 
@@ -33,6 +34,7 @@ from agent_session_context.text.wording import counted
 MOST_LINES = 10
 _FEWEST_SESSIONS = 2
 _FEWEST_SESSIONS_IF_NARROW = 5
+_A_BURST = timedelta(hours=1)
 _UNCONFIRMED = " (unconfirmed)"
 
 
@@ -159,8 +161,10 @@ def _is_general(command: Fact) -> bool:
 
 
 def _recurs(fact: Fact) -> bool:
+    """Not so what was said in one burst, as by a script's runs or by retries."""
     return (
         fact.state == "pending"
         and fact.origin in ("user", "model")
         and fact.sessions >= _FEWEST_SESSIONS
+        and not (fact.first_at and fact.last_at and fact.last_at - fact.first_at < _A_BURST)
     )
