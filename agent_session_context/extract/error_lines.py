@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from agent_session_context.extract.error_patterns import BLANK, SHELL_ERROR
 from agent_session_context.extract.tool_output import DIRECTS, error_signature, read_report
-from agent_session_context.text.escaping import storable, strip_escapes
-from agent_session_context.text.masking import has_secret
+from agent_session_context.text.escaping import storable
+from agent_session_context.text.masking import has_secret, uncoloured
 
 _SEARCHED = 4000
 _LONGEST = 120
@@ -60,7 +60,7 @@ def opens_with_error(output: str, program: str) -> bool:
 def _opening_lines(output: str) -> list[str]:
     """Whole lines only, since a secret that is cut can no longer be told."""
     start = output if len(output) <= _SEARCHED else output[:_SEARCHED].rpartition("\n")[0]
-    lines = (line.strip() for line in strip_escapes(start).splitlines())
+    lines = (line.strip() for line in uncoloured(start).splitlines())
     return [line for line in lines if 0 < len(line) <= _LONGEST_LINE and not _NO_ERROR.match(line)]
 
 

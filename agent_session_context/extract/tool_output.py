@@ -9,7 +9,7 @@ from agent_session_context.model.steps import CommandKind
 from agent_session_context.text import marker
 from agent_session_context.text.escaping import storable, strip_escapes
 from agent_session_context.text.lazy_regex import lazy_regex
-from agent_session_context.text.masking import mask
+from agent_session_context.text.masking import mask, uncoloured
 
 _LONGEST = 120
 _LONGEST_LINE = 2000
@@ -157,7 +157,7 @@ def read_report(output: str | None, echoed: Container[str] = ()) -> Report:
 def error_signature(output: str) -> str | None:
     """A short, masked line such as `KeyError: 'id'`, or None if no line names an error."""
     lines = [
-        strip_escapes(line).strip()
+        uncoloured(line).strip()
         for line in _ends(marker.without_trailing(output)).splitlines()
         if len(line) <= _LONGEST_LINE and _CLUE.search(line) and not line.endswith(_NO_ERROR)
     ]

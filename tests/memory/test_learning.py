@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from agent_session_context import open_memory, resolve
+from agent_session_context.extract.error_lines import error_line
 from agent_session_context.extract.tool_output import error_signature
 from agent_session_context.features.memory.values import EVERY_STATE
 from agent_session_context.text import marker
@@ -135,6 +136,13 @@ def test_recordings_give_facts_only_from_permitted_sources(recording, name):
 )
 def test_a_signature_describes_and_never_directs(output, signature):
     assert error_signature(output) == signature
+
+
+def test_a_secret_that_only_its_colour_sets_apart_is_in_no_error():
+    output = "ValueError: key\x1b[1mAKIA" + "Q3ZX7PLM2VB9KD4R\x1b[0mis bad"
+    for line in (error_signature(output), error_line(output)[0], error_line(f"zsh: {output}")[0]):
+        assert "ValueError" in line
+        assert "Q3ZX" not in line
 
 
 def test_a_command_needs_two_sessions_and_goes_stale_when_it_fails(home):

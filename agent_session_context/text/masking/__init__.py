@@ -7,6 +7,7 @@ from agent_session_context.text.masking.api import (
     mask_identifier,
     mask_path,
     mask_start,
+    uncoloured,
     unmask_path,
 )
 from agent_session_context.text.masking.scanner import find_secrets, has_secret
@@ -22,5 +23,6 @@ __all__ = [
     "mask_identifier",
     "mask_path",
     "mask_start",
+    "uncoloured",
     "unmask_path",
 ]

@@ -42,6 +42,12 @@ def mask(text: str) -> str:
     return replaced(text, secrets, lambda secret: marker(secret.kind)) if secrets else text
 
 
+def uncoloured(text: str) -> str:
+    """Without escapes, for masking later. One may be all that sets a secret apart, so mask now."""
+    plain = strip_escapes(text)
+    return plain if plain == text else strip_escapes(mask(text))
+
+
 def mask_start(text: str, length: int) -> str:
     """Return the start of `text`, masked: `length` characters of it, or more if it is short."""
     if len(text) <= length + _MARGIN:
