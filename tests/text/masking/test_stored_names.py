@@ -94,7 +94,7 @@ def test_a_task_that_was_stored_under_the_clear_path_is_found(cli, home, monkeyp
     session = session_in(home, KEY)
     monkeypatch.chdir(session.cwd)
     with monkeypatch.context() as earlier_release:
-        earlier_release.setattr(board, "storable", str)
+        earlier_release.setattr(board, "stored_path", str)
         cli("coord", "task", "add", "Price the cart", "--session", session.uid)
 
     assert "Price the cart" in cli("coord", "task", "list").out
