@@ -6,7 +6,7 @@ What recurs is believed, and so is what the person says is lasting. The rest is 
 import re
 import sqlite3
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Container, Sequence
 from itertools import groupby
 
 from agent_session_context.features.memory.storage.schema import HIDDEN, key_of
@@ -42,9 +42,7 @@ def _template(task: str) -> str:
     return " ".join(_PLAIN_WORD.findall(task)[:_TEMPLATE_WORDS])
 
 
-def wording_of(
-    row: sqlite3.Row, events: Sequence[sqlite3.Row], has_key: Callable[[str], bool]
-) -> str:
+def wording_of(row: sqlite3.Row, events: Sequence[sqlite3.Row], keys: Container[str]) -> str:
     """A command, a lesson or a request has many wordings, of which this is the most typical.
 
     That is a command's plainest form if it was ever run so, else the one with the most usual words.
@@ -58,12 +56,12 @@ def wording_of(
     uses = Counter(word for quote in counts.elements() for word in set(quote.split()))
 
     def rank(quote: str) -> tuple[bool, float, int, str]:
-        is_plainest = has_key(key_of(row["project"], row["kind"], quote))
+        is_plainest = key_of(row["project"], row["kind"], quote) in keys
         shares = [uses[word] for word in quote.split()]
         return not is_plainest, -sum(shares) / max(1, len(shares)), len(quote), quote
 
     text = str(min(counts, key=rank))
-    if row["kind"] != "command" or has_key(key_of(row["project"], row["kind"], text)):
+    if row["kind"] != "command" or key_of(row["project"], row["kind"], text) in keys:
         return text
     least = min(counts.total(), max(_RECURS, counts.total() / 3))
     runs = groupby(text.split(), lambda word: uses[word] >= least)

@@ -56,6 +56,8 @@ class FactWriter:
         self.touched: set[int] = set()
         self.facts_added = 0
         """How many facts stopped being hidden in `update_derived`."""
+        self._cited: dict[int, set[str]] = {}
+        """Each fact's events. No index finds one, and a usual command has thousands."""
 
     def is_forgotten(self, key: str) -> bool:
         """Whether the fact, event, entity or session with this key was forgotten."""
@@ -133,8 +135,11 @@ class FactWriter:
         place = (first.session, fact, first.event, first.message, first.part, first.digest)
         if self._execute(query, place).fetchone() or self.is_forgotten(first.event):
             return False
-        query = "SELECT 1 FROM evidence WHERE fact = ? AND event = ?"
-        is_copy = self._execute(query, (fact, first.event)).fetchone()
+        if fact not in self._cited:
+            rows = self._execute("SELECT event FROM evidence WHERE fact = ?", (fact,))
+            self._cited[fact] = {event for (event,) in rows}
+        is_copy = first.event in self._cited[fact]
+        self._cited[fact].add(first.event)
         columns, marks = ", ".join(EvidenceRow._fields), ", ?" * len(EvidenceRow._fields)
         self.connection.executemany(
             f"INSERT INTO evidence (fact, {columns}) VALUES (?{marks})",
@@ -184,6 +189,7 @@ class FactWriter:
         statement = """DELETE FROM evidence
             WHERE fact = ?1 AND event = ?2 AND (?3 IS NULL OR session = ?3)"""
         self._execute(statement, (fact, event, session_uid))
+        self._cited.pop(fact, None)
         self.touched.add(fact)
 
     def withdraw_by_first_prompt(self, opening: str) -> int:
@@ -195,6 +201,7 @@ class FactWriter:
             AND session NOT IN (SELECT uid FROM sessions WHERE stamp IS NULL OR stamp GLOB '?:*')
             RETURNING fact"""
         facts = [row[0] for row in self._execute(statement, (f"\n{opening}",))]
+        self._cited.clear()
         self.touched.update(facts)
         return len(facts)
 
@@ -276,7 +283,8 @@ class FactWriter:
         said = [event["at"] for event in stated if event["at"] is not None]
         sessions = self._count_sessions(fact)
         state = state_of(row, origin, sessions, events)
-        text = wording_of(row, events, lambda key: self.find(key) == fact)
+        keys = {key for (key,) in self._execute("SELECT key FROM keys WHERE fact = ?", (fact,))}
+        text = wording_of(row, events, keys)
         if text != row["text"]:
             self._execute("UPDATE facts SET text = ? WHERE number = ?", (text, fact))
             self._execute("DELETE FROM vectors WHERE fact = ?", (fact,))
