@@ -78,7 +78,7 @@ class Learner:
 
         families = self._in_time(scan.run(_extract, make_jobs, self._changed))
         # A commit goes over all the evidence of its facts, so equal batches would take time n².
-        while batch := list(islice(families, max(_SESSIONS_PER_COMMIT, self._read // 2))):
+        while batch := list(islice(families, max(_SESSIONS_PER_COMMIT, self._read // 8))):
             self._record(batch)
         self._failures += scan.failures
         read = (choice for uid, choice in scan.selected.duplicates.items() if uid in self._paths)
