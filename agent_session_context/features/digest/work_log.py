@@ -12,7 +12,6 @@ from agent_session_context.features.digest.values import DigestKind
 from agent_session_context.features.handoff.record import SessionRecord, is_request, read_record
 from agent_session_context.features.handoff.results import achievements
 from agent_session_context.features.handoff.work_state import WorkAnalysis
-from agent_session_context.features.memory.language.normalization import is_question, plain
 from agent_session_context.model.messages import Call, Plan, Result, Stop
 from agent_session_context.model.references import SourceRef
 from agent_session_context.model.session import Failure, Session, escape_id
@@ -272,6 +271,9 @@ def _mark_follow_ups(entries: list[LogEntry]) -> None:
 
 
 def _only_asks(entry: LogEntry) -> bool:
+    # A digest from the cache should not wait for these patterns to compile.
+    from agent_session_context.features.memory.language.normalization import is_question, plain
+
     return entry.kind == "request" and is_question(plain(entry.text))
 
 
