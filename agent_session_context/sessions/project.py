@@ -152,7 +152,7 @@ class ProjectFinder:
         if (origin := origin_of(session)) and (remote := origin.remote):
             if self.remote_at(root) == remote:
                 return root
-            return self._nearby.clone_of(remote) or self._everywhere.clone_of(remote) or remote
+            return self._clone_of(remote) or remote
         if is_repository(root):
             return root
         owner = self._nearby.owner_of(folder, session)
@@ -169,10 +169,11 @@ class ProjectFinder:
 
     def _find_heir(self, root: str) -> str | None:
         """For a checkout that has gone, the clone of the one remote that its sessions recorded."""
-        remotes = [*{*filter(None, map(recorded_remote, self._samples_by_root.get(root, ())))}]
-        if len(remotes) != 1:
-            return None
-        return self._nearby.clone_of(remotes[0]) or self._everywhere.clone_of(remotes[0])
+        remotes = set(filter(None, map(recorded_remote, self._samples_by_root.get(root, ()))))
+        return self._clone_of(remotes.pop()) if len(remotes) == 1 else None
+
+    def _clone_of(self, remote: str) -> str | None:
+        return self._nearby.clone_of(remote) or self._everywhere.clone_of(remote)
 
     @cached_property
     def _nearby(self) -> "_Repositories":
