@@ -1,4 +1,4 @@
-"""Finds the small requests that a person may make again and again: "open a draft PR"."""
+"""Finds the small requests that a person may make again and again: "add a changelog entry"."""
 
 import re
 from collections.abc import Iterator
